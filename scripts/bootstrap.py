@@ -1,0 +1,21 @@
+"""Build .venv from conda-forge on a machine that has only python3.
+
+A plain virtual environment is not enough: ArviZ needs a newer Python than many systems have, and
+WeasyPrint needs Pango.
+"""
+
+import asyncio
+import sys
+
+from rattler import VirtualPackage, install, solve
+
+PACKAGES = ["python=3.13", "pip", "pango", "font-ttf-noto-cjk"]
+
+
+async def build(prefix: str) -> None:
+    records = await solve(["conda-forge"], PACKAGES, virtual_packages=VirtualPackage.detect())
+    await install(records, target_prefix=prefix, show_progress=False)
+
+
+if __name__ == "__main__":
+    asyncio.run(build(sys.argv[1]))

@@ -1,0 +1,37 @@
+"""Lock in the best reaction condition, or pay for another round?
+
+study = screenvoi.load_study("study.toml")
+fit = screenvoi.fit(study)
+decision = screenvoi.decide(fit)
+screenvoi.report(decision, "out")
+"""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Loaded on first use, so that `screenvoi --help` imports none of the numerical libraries.
+_HOMES = {
+    "InputError": "errors",
+    "ScreenvoiError": "errors",
+    "load_study": "study.study",
+    "fit": "models.fit",
+    "decide": "results.recommendation",
+    "effects": "results.effects",
+    "load_fit": "results.storage",
+    "to_arviz": "results.labelled",
+    "audit": "evaluation.audit",
+    "replay": "evaluation.replay",
+    "plot": "memo.plots",
+    "report": "pipeline",
+    "save": "pipeline",
+    "show_progress": "progress",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'screenvoi' has no attribute '{name}'")
+    return getattr(import_module(f"screenvoi.{_HOMES[name]}"), name)

@@ -1,0 +1,94 @@
+"""Choose the reactions of a round from joint draws of their gains."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from screenvoi.decision.terms import Batch, Terms
+
+type Gains = NDArray[np.floating]  # candidate, draw: points above the incumbent, or zero
+
+SETTINGS_TRIED = 4
+SIZES_POLISHED = 2
+
+
+def choose_batches(gains: Gains, terms: Terms) -> list[Batch]:
+    """The best batch found for each size that the terms allow, smallest first."""
+    everything = np.arange(len(gains))
+    if terms.uniform:
+        order = _grow(gains, terms, everything, thrift=0)
+        return [order[:size] for size in terms.sizes if size <= len(order)]
+
+    # A plate or a purchase can repay itself only over several reactions, which one greedy pass
+    # cannot see. So grow batches from several starts, and keep the best of each size.
+    best: dict[int, tuple[float, Batch]] = {}
+    for pool, thrift in _starts(gains, terms):
+        order = _grow(gains, terms, pool, thrift)
+        worth = terms.value_per_point * np.maximum.accumulate(gains[order]).mean(1)
+        for size in (size for size in terms.sizes if size <= len(order)):
+            net = worth[size - 1] - terms.cost(order[:size])
+            if size not in best or net > best[size][0]:
+                best[size] = net, order[:size]
+    batches = {size: batch for size, (_, batch) in sorted(best.items())}
+    for size in sorted(best, key=lambda size: -best[size][0])[:SIZES_POLISHED]:
+        batches[size] = _polish(gains, terms, batches[size])
+    return list(batches.values())
+
+
+def _grow(gains: Gains, terms: Terms, pool: Batch, thrift: float) -> Batch:
+    """Keep adding the affordable candidate that adds most gain, less `thrift` times its cost."""
+    own, best = gains[pool], np.zeros(gains.shape[1], gains.dtype)
+    # A candidate adds less as the batch grows, so what it last added bounds what it can add now.
+    added = own.mean(1, dtype=float)
+    free, chosen = np.ones(len(pool), bool), np.zeros(0, np.intp)
+    while len(chosen) < min(max(terms.sizes, default=0), len(pool)):
+        cost = terms.cost_with_each(chosen)[pool]
+        penalty = np.where(free & (cost <= terms.budget), thrift * cost, np.inf)
+        if np.isinf(penalty).all():
+            break
+        current = np.zeros(len(pool), bool)
+        while not current[pick := int(np.argmax(terms.value_per_point * added - penalty))]:
+            order = np.argsort(penalty - terms.value_per_point * added, kind="stable")
+            stale = order[~current[order]][:32]
+            added[stale] = np.maximum(own[stale] - best, 0).mean(1)
+            current[stale] = True
+        free[pick], chosen, best = False, np.append(chosen, pool[pick]), np.maximum(best, own[pick])
+    return chosen
+
+
+def _starts(gains: Gains, terms: Terms) -> Iterator[tuple[Batch, float]]:
+    everything = np.arange(len(gains))
+    yield everything, 1
+    yield everything, 0
+    pools = []
+    if terms.purchases:
+        pools.append(~np.any([item.needed_by for item in terms.purchases], axis=0))
+    if terms.plates:
+        groups = [terms.plates.setting == setting for setting in np.unique(terms.plates.setting)]
+        groups.sort(key=lambda group: -gains[group].max(0).mean())
+        pools += [*groups[:SETTINGS_TRIED], np.any(groups[:2], axis=0)]
+    for pool in pools:
+        yield everything[pool], 1
+    if np.isfinite(terms.budget):  # a tight budget makes money worth more than its face
+        for pool in [np.ones(len(gains), bool), *pools]:
+            yield everything[pool], 1000
+        yield everything, 4
+
+
+def _polish(gains: Gains, terms: Terms, batch: Batch) -> Batch:
+    """Swap one reaction at a time for a better one, until none helps."""
+    batch = batch.copy()
+    for _ in range(3):
+        before = batch.copy()
+        for slot in range(len(batch)):
+            rest = np.delete(batch, slot)
+            cost = terms.cost_with_each(rest)
+            worth = np.maximum(gains, gains[rest].max(0, initial=0)).mean(1)
+            net = np.where(cost <= terms.budget, terms.value_per_point * worth - cost, -np.inf)
+            net[rest] = -np.inf
+            if net.max() > net[batch[slot]]:
+                batch[slot] = net.argmax()
+        if (batch == before).all():
+            break
+    return batch

@@ -1,0 +1,97 @@
+"""Price a round of every size, and say which to buy."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from screenvoi.decision.batches import choose_batches
+from screenvoi.decision.terms import Batch, Terms
+
+CHOOSING_SHARE = 1 / 3
+ERROR_GROUPS = 24
+NEARLY = 0.1  # a size within this share of the best net value is nearly as good
+
+
+@dataclass(frozen=True)
+class Pricing:
+    """One entry for each size priced. The first is locking in."""
+
+    batches: list[Batch]
+    gains: NDArray[np.floating]  # size, draw
+    costs: NDArray[np.float64]
+    value_per_point: float
+
+    @cached_property
+    def sizes(self) -> NDArray[np.intp]:
+        return np.array([len(batch) for batch in self.batches])
+
+    @cached_property
+    def net(self) -> NDArray[np.float64]:
+        return self.value_per_point * self.gains.astype(float) - self.costs[:, None]
+
+    @cached_property
+    def expected_gain(self) -> NDArray[np.float64]:
+        return self.gains.mean(1, dtype=float)
+
+    @cached_property
+    def expected_net(self) -> NDArray[np.float64]:
+        return self.value_per_point * self.expected_gain - self.costs
+
+    @cached_property
+    def p_pays(self) -> NDArray[np.float64]:
+        return (self.net > 0).mean(1)
+
+    @property
+    def best(self) -> int:
+        """The entry with the highest expected net value, locking in included."""
+        return int(self.expected_net.argmax())
+
+    @property
+    def best_round(self) -> int:
+        """The same with locking in left out, unless no round can be run."""
+        return int(self.expected_net[1:].argmax()) + 1 if len(self.batches) > 1 else 0
+
+    @property
+    def verdict(self) -> str:
+        entry = self.best_round
+        margin = max(2 * monte_carlo_error(self.net[entry]), 0.1 * self.costs[entry])
+        if self.expected_gain[entry] > 0 and abs(self.expected_net[entry]) <= margin:
+            return "too_close"
+        return "buy" if self.best else "lock_in"
+
+    @property
+    def nearly_as_good(self) -> tuple[int, int]:
+        """The smallest and largest size worth nearly as much as the best."""
+        top = self.expected_net[self.best]
+        close = self.sizes[self.expected_net >= top - NEARLY * top]
+        return (int(close.min()), int(close.max())) if self.best else (0, 0)
+
+    @property
+    def break_even(self) -> float | None:
+        """The value of a point at which the first of these rounds starts to pay."""
+        gaining = self.expected_gain > 0
+        ratios = self.costs[gaining] / self.expected_gain[gaining]
+        return float(ratios.min()) if gaining.any() else None
+
+
+def price(gains: NDArray[np.floating], terms: Terms) -> Pricing:
+    """From (draw, candidate) gains. Batches priced on the draws that chose them look too good."""
+    cut = int(CHOOSING_SHARE * len(gains))
+    choosing, pricing = (np.ascontiguousarray(part.T) for part in (gains[:cut], gains[cut:]))
+    batches = [np.zeros(0, np.intp), *choose_batches(choosing, terms)]
+    outcomes = np.zeros((len(batches), pricing.shape[1]), pricing.dtype)
+    for entry in range(1, len(batches)):
+        batch, previous = batches[entry], batches[entry - 1]
+        if np.array_equal(batch[: len(previous)], previous):
+            batch, outcomes[entry] = batch[len(previous) :], outcomes[entry - 1]
+        outcomes[entry] = np.maximum(outcomes[entry], pricing[batch].max(0))
+    costs = np.array([terms.cost(batch) for batch in batches], float)
+    return Pricing(batches, outcomes, costs, terms.value_per_point)
+
+
+def monte_carlo_error(draws: NDArray[np.floating] | NDArray[np.bool_]) -> float:
+    """Standard error of a mean, from runs of consecutive draws, since neighbours are correlated."""
+    means = [group.mean(dtype=float) for group in np.array_split(draws, ERROR_GROUPS)]
+    return float(np.std(means, ddof=1) / np.sqrt(ERROR_GROUPS))

@@ -1,0 +1,67 @@
+"""What a round costs, and which rounds the lab can run."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+type Batch = NDArray[np.intp]  # columns of the gains, in the order chosen
+
+
+@dataclass(frozen=True)
+class Plates:
+    setting: NDArray[np.intp]  # candidates with one number here can share a plate
+    wells: int
+    cost: float
+
+    def needed(self, batch: Batch) -> int:
+        return int(np.ceil(np.bincount(self.setting[batch]) / self.wells).sum())
+
+
+@dataclass(frozen=True)
+class Purchase:
+    """Something bought once, if any reaction of the round needs it."""
+
+    needed_by: NDArray[np.bool_]
+    cost: float
+
+
+@dataclass(frozen=True)
+class Terms:
+    value_per_point: float
+    cost_per_round: float
+    reaction_cost: NDArray[np.float64]  # of each candidate
+    sizes: Sequence[int]  # the sizes to price, rising
+    plates: Plates | None = None
+    purchases: Sequence[Purchase] = field(default_factory=tuple)
+    budget: float = math.inf
+
+    @property
+    def uniform(self) -> bool:
+        """Does a round's cost follow from its size alone?"""
+        plated = self.plates is not None and self.plates.cost > 0
+        return not plated and not self.purchases and len(np.unique(self.reaction_cost)) <= 1
+
+    def bill(self, batch: Batch) -> dict[str, float]:
+        return {
+            "round": self.cost_per_round * (len(batch) > 0),
+            "reactions": float(self.reaction_cost[batch].sum()),
+            "plates": self.plates.cost * self.plates.needed(batch) if self.plates else 0,
+            "purchases": sum(item.cost for item in self.purchases if item.needed_by[batch].any()),
+        }
+
+    def cost(self, batch: Batch) -> float:
+        return sum(self.bill(batch).values())
+
+    def cost_with_each(self, batch: Batch) -> NDArray[np.float64]:
+        """The cost of the batch with one more candidate, for every candidate."""
+        total = self.reaction_cost + (self.cost(batch) if len(batch) else self.cost_per_round)
+        if plates := self.plates:
+            filled = np.bincount(plates.setting[batch], minlength=plates.setting.max() + 1)
+            total = total + plates.cost * (filled[plates.setting] % plates.wells == 0)
+        for item in self.purchases:
+            if not item.needed_by[batch].any():
+                total = total + item.cost * item.needed_by
+        return total

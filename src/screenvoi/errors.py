@@ -1,0 +1,42 @@
+"""The errors that reach a user as one message, with no traceback."""
+
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+
+class ScreenvoiError(Exception):
+    """A failure that the user can act on. Its text says what, where and what to do."""
+
+    exit_status = 1
+
+
+class InputError(ScreenvoiError):
+    """Something is wrong in a study file, a results file, a Stan program or an option."""
+
+    exit_status = 2
+
+
+class ToolchainError(ScreenvoiError):
+    """CmdStan, its compiler or Pango is missing or broken."""
+
+
+class SamplerError(ScreenvoiError):
+    """A Stan process stopped with an error."""
+
+
+def nearest(word: str, choices: Iterable[str]) -> str | None:
+    """The choice that `word` is probably a misspelling of."""
+    by_folded = {choice.casefold(): choice for choice in choices}
+    matches = get_close_matches(word.casefold(), by_folded, n=1, cutoff=0.75)
+    return by_folded[matches[0]] if matches else None
+
+
+def unknown(word: str, choices: Sequence[str]) -> str:
+    """What to tell someone who wrote `word` where one of `choices` belongs."""
+    guess = nearest(word, choices)
+    return f"Did you mean '{guess}'?" if guess else f"Choose from: {listing(choices, 20)}."
+
+
+def listing(items: Sequence[object], most: int = 12) -> str:
+    shown = ", ".join(str(item) for item in items[:most])
+    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"

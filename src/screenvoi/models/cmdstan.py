@@ -1,0 +1,126 @@
+"""The one doorway into Stan: sample a program, and run its generated quantities."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from cmdstanpy import write_stan_json
+from numpy.typing import NDArray
+
+from screenvoi.models.compiler import executable, variables_of
+from screenvoi.models.processes import run_all
+from screenvoi.models.program import Program
+from screenvoi.progress import progress_bar
+from screenvoi.study.settings import SamplerSettings
+
+type Arrays = dict[str, NDArray[Any]]
+
+# What the shared blocks need from a program. They are no use to a reader, and can be large.
+WORKING_VARIABLES = {"link", "alike", "main_cov", "product_cov", "row_noise", "latent"}
+
+
+@dataclass(frozen=True)
+class Chains:
+    """What the sampler wrote: one row a draw, one column a scalar."""
+
+    columns: list[str]
+    values: NDArray[np.float64]  # chain, draw, column
+
+    def variables(self) -> Arrays:
+        """Each variable by chain and draw, flattened beyond those in Stan's column order."""
+        owners = np.array([column.split(".")[0] for column in self.columns])
+        return {
+            name: self.values[..., self.columns.index(name)]
+            if name in self.columns
+            else self.values[..., owners == name]
+            for name in dict.fromkeys(owners.tolist())
+        }
+
+
+def sample(program: Program, data: dict[str, Any], settings: SamplerSettings) -> Chains:
+    binary = executable(program)
+    # Short windows: the first metric comes early, so few iterations run on a bad one.
+    windows = {"init_buffer": settings.warmup // 10, "term_buffer": settings.warmup // 5}
+    method = [
+        *("sample", f"num_warmup={settings.warmup}", f"num_samples={settings.draws}"),
+        *("adapt", f"engaged={int(settings.warmup > 0)}", f"delta={settings.adapt_delta}"),
+        *(f"{name}={size}" for name, size in windows.items()),
+        f"window={max(1, settings.warmup // 10)}",
+    ]
+    with (
+        _workspace(data) as folder,
+        progress_bar(
+            f"Sampling {program.name}", settings.chains * (settings.warmup + settings.draws)
+        ) as bar,
+    ):
+        commands = [
+            [str(binary), *method, "init=1", *_common(folder, chain, settings.seed, digits=12)]
+            for chain in range(settings.chains)
+        ]
+        chains = run_all(commands, lambda chain: _read_chain(folder / f"{chain}.csv"), bar.update)
+    return Chains(chains[0][0], np.stack([values for _, values in chains]))
+
+
+def generate(
+    program: Program, data: dict[str, Any], chains: Chains, seed: int, label: str = "Forecasting"
+) -> Arrays:
+    """Generated quantities by chain and draw, flattened beyond those in Stan's column order."""
+    binary, parameters = executable(program), variables_of(program)["parameters"]
+    wanted = [i for i, name in enumerate(chains.columns) if name.split(".")[0] in parameters]
+    header = ",".join(chains.columns[i] for i in wanted)
+    with _workspace(data) as folder, progress_bar(label, len(chains.values)) as bar:
+        commands = []
+        for chain, draws in enumerate(chains.values):
+            fitted = folder / f"fitted-{chain}.csv"
+            np.savetxt(fitted, draws[:, wanted], "%.12g", ",", header=header, comments="")
+            method = ["generate_quantities", f"fitted_params={fitted}"]
+            commands.append([str(binary), *method, *_common(folder, chain, seed, digits=7)])
+
+        def collect(chain: int) -> Arrays:
+            quantities = _read_quantities(folder / f"{chain}.csv")
+            bar.update()
+            return quantities
+
+        parts = run_all(commands, collect)
+    return {name: np.stack([part.pop(name) for part in parts]) for name in list(parts[0])}
+
+
+@contextmanager
+def _workspace(data: dict[str, Any]) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="screenvoi-") as name:
+        write_stan_json(str(Path(name) / "data.json"), data)
+        yield Path(name)
+
+
+def _common(folder: Path, chain: int, seed: int, digits: int) -> list[str]:
+    return [
+        *(f"id={chain + 1}", "random", f"seed={seed}", "data", f"file={folder / 'data.json'}"),
+        *("output", f"file={folder / f'{chain}.csv'}", f"sig_figs={digits}", "refresh=25"),
+    ]
+
+
+def _read_chain(path: Path) -> tuple[list[str], NDArray[np.float64]]:
+    with path.open() as file:
+        names = next(line for line in file if line[0] != "#").strip().split(",")
+        kept = [i for i, name in enumerate(names) if name.split(".")[0] not in WORKING_VARIABLES]
+        return [names[i] for i in kept], np.loadtxt(file, delimiter=",", usecols=kept, ndmin=2)
+
+
+def _read_quantities(path: Path) -> Arrays:
+    with path.open() as file:
+        header = "," + next(line for line in file if line[0] != "#").strip()
+        values = np.loadtxt(file, np.float32, delimiter=",", ndmin=2)
+    path.unlink()
+    # The header can hold millions of names, so count each variable's and skip to the next.
+    quantities, start, column = {}, 0, 0
+    while start >= 0:
+        name = header[start + 1 : start + 200].split(",")[0].split(".")[0]
+        count = header.count(f",{name}.")
+        quantities[name] = values[:, column : column + count] if count else values[:, column]
+        column += max(count, 1)
+        start = header.find(",", (header.rfind(f",{name}.") if count else start) + 1)
+    return quantities

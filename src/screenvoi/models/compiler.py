@@ -1,0 +1,103 @@
+"""Compile Stan programs into a locked user cache, keyed on content."""
+
+import hashlib
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from filelock import FileLock
+
+from screenvoi.errors import InputError, ToolchainError
+from screenvoi.files import cache_folder
+from screenvoi.models.program import Program
+from screenvoi.models.toolchain import Toolchain, find_toolchain
+from screenvoi.progress import log
+
+# The time goes into Cholesky factors, which this processor's vector instructions speed up.
+FLAGS = "-march=native -fno-math-errno"
+
+
+def _build_folder(toolchain: Toolchain) -> Path:
+    processor = np.show_config(mode="dicts")["SIMD Extensions"]
+    key = json.dumps([str(toolchain.cmdstan), toolchain.version, FLAGS, processor])
+    return cache_folder() / "programs" / hashlib.sha256(key.encode()).hexdigest()[:12]
+
+
+def executable(program: Program) -> Path:
+    """The program's binary, built now if no earlier run built it."""
+    toolchain = find_toolchain()
+    binary = _build_folder(toolchain) / program.source_hash[:20]
+    if not binary.exists():
+        binary.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(binary.with_suffix(".lock")):
+            if not binary.exists():
+                _build(program, toolchain, binary)
+    return binary
+
+
+def variables_of(program: Program) -> dict[str, dict[str, Any]]:
+    """What the program declares in each block, with types and dimensions."""
+    toolchain = find_toolchain()
+    saved = _build_folder(toolchain) / f"{program.source_hash[:20]}.json"
+    if not saved.exists():
+        saved.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=saved.parent) as scratch:
+            unfinished = Path(scratch) / saved.name
+            unfinished.write_text(_stanc(program, toolchain, "--info"))
+            unfinished.replace(saved)
+    return json.loads(saved.read_text())
+
+
+def _build(program: Program, toolchain: Toolchain, binary: Path) -> None:
+    with tempfile.TemporaryDirectory(dir=binary.parent) as scratch:
+        source = Path(scratch) / "program.hpp"
+        _stanc(program, toolchain, "--name=program_model", f"--o={source}")
+        log.info("Compiling %s (once for each edit, about a minute)", program.name)
+        # CmdStan's own main.o was built without FLAGS, and Eigen cannot mix the two.
+        main = binary.parent / "main.o"
+        _make(toolchain, main, source.with_suffix(".o"))
+        with FileLock(main.with_suffix(".lock")):
+            if not main.exists():
+                unfinished = Path(scratch) / "main.o"
+                _make(toolchain, unfinished, unfinished)
+                unfinished.replace(main)
+            _make(toolchain, main, source.with_suffix(""))
+        source.with_suffix("").replace(binary)
+
+
+def _stanc(program: Program, toolchain: Toolchain, *options: str) -> str:
+    includes = "--include-paths=" + ",".join(map(str, program.include_paths))
+    with tempfile.TemporaryDirectory() as scratch:
+        # The user's own file gives errors their true lines, but a saved fit may have outlived it.
+        source = program.path
+        if not program.is_on_disk():
+            source = Path(scratch) / source.name
+            source.write_text(program.code, "utf-8")
+        command = [str(toolchain.stanc), includes, *options, str(source)]
+        run = subprocess.run(command, capture_output=True, text=True)
+    if run.returncode:
+        raise InputError(f"Stan cannot compile {program.path}:\n{run.stderr.strip()}")
+    return run.stdout
+
+
+def _make(toolchain: Toolchain, main: Path, target: Path) -> None:
+    variables = toolchain.make_variables() | {
+        "CXXFLAGS_OPTIM": FLAGS,
+        "CMDSTAN_MAIN_O": str(main),
+        "PRECOMPILED_HEADERS": "false",
+    }
+    make = shutil.which("make", path=f"{toolchain.cmdstan.parent}{os.pathsep}{os.environ['PATH']}")
+    if not make:
+        raise ToolchainError("`make` is missing. Unset CMDSTAN and run `screenvoi setup`.")
+    command = [make, *(f"{name}={value}" for name, value in variables.items()), str(target)]
+    run = subprocess.run(command, cwd=toolchain.cmdstan, capture_output=True, text=True)
+    if run.returncode:
+        raise ToolchainError(
+            f"The C++ compiler failed:\n{run.stderr[-2000:]}\n"
+            f"Unset CMDSTAN, delete {cache_folder()} and run `screenvoi setup`."
+        )

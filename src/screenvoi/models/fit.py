@@ -1,0 +1,204 @@
+"""Fit a model to a study, trying harder until the fit can be trusted."""
+
+import hashlib
+import json
+import re
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from screenvoi import __version__
+from screenvoi.models.cmdstan import Arrays, Chains, sample
+from screenvoi.models.contract import check_contract, parameter_names
+from screenvoi.models.diagnostics import Diagnostics, diagnose, rhat_and_ess
+from screenvoi.models.forecast import (
+    SHORTLIST,
+    Draws,
+    Request,
+    draw,
+    in_slices,
+    pricing_request,
+    promise,
+    survey_request,
+)
+from screenvoi.models.model import Model, chosen_model
+from screenvoi.models.stan_data import StanData
+from screenvoi.progress import log
+from screenvoi.study.settings import SamplerSettings
+from screenvoi.study.study import Study
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """Draws of a model's parameters, given some or all of the screen."""
+
+    data: StanData
+    chains: Chains
+    settings: SamplerSettings  # those of the attempt that was kept
+    diagnostics: Diagnostics
+
+    def draw(self, request: Request, stream: int = 0) -> Draws:
+        """Fresh joint draws. Different streams are independent."""
+        seed = np.random.SeedSequence([self.settings.seed, stream]).generate_state(1)[0]
+        return draw(self.data, self.chains, request, int(seed))
+
+
+@dataclass(frozen=True)
+class Fit:
+    posterior: Posterior
+    survey: Draws  # every condition not yet run
+    shortlist: Draws  # the most promising of them, with more draws
+    prior_screens: NDArray[np.float32] | None = None  # screens simulated from the priors alone
+
+    @property
+    def study(self) -> Study:
+        return self.posterior.data.study
+
+    @property
+    def model(self) -> Model:
+        return self.posterior.data.model
+
+    @property
+    def diagnostics(self) -> Diagnostics:
+        return self.posterior.diagnostics
+
+    @cached_property
+    def parameters(self) -> Arrays:
+        """What a reader would call the parameters, by chain and draw."""
+        working = re.compile(r".*__|.*_free|depth|latent_log_density")
+        variables = self.posterior.chains.variables()
+        return {name: draws for name, draws in variables.items() if not working.fullmatch(name)}
+
+    def labels(self, name: str) -> tuple[str, list[str]]:
+        """What a vector parameter runs over, read from the size it is declared with."""
+        factors = self.study.factors
+        pairs = [" × ".join(factors[f].name for f in pair) for pair in self.model.pairs(self.study)]
+        known = {
+            "n_factors": ("factor", [factor.name for factor in factors]),
+            "n_numeric": ("numeric_factor", [factor.name for factor in factors if factor.numeric]),
+            "n_pairs": ("pair", pairs),
+        }
+        declared = re.search(rf"vector(?:<.*>)?\[(\w+)\]\s+{name}\b", self.model.program.code)
+        numbered = [str(i + 1) for i in range(self.parameters[name].shape[-1])]
+        return known.get(declared[1] if declared else "", (f"{name}_index", numbered))
+
+    def summary(self) -> pd.DataFrame:
+        """One row a parameter, with its 90% interval and convergence."""
+        names = [
+            f"{name}[{label}]" if label else name
+            for name, draws in self.parameters.items()
+            for label in (self.labels(name)[1] if draws.ndim > 2 else [""])
+        ]
+        draws = np.dstack(list(self.parameters.values()))
+        rhat, ess = rhat_and_ess(draws)
+        low, high = np.quantile(draws, [0.05, 0.95], axis=(0, 1))
+        columns = {"mean": draws.mean((0, 1)), "sd": draws.std((0, 1)), "q05": low, "q95": high}
+        return pd.DataFrame(columns | {"rhat": rhat, "ess": ess}, pd.Index(names, name="parameter"))
+
+    def __repr__(self) -> str:
+        table = self.summary().round({"rhat": 3}).astype({"ess": int})
+        table[["mean", "sd", "q05", "q95"]] = table[["mean", "sd", "q05", "q95"]].round(2)
+        heading = f"{self.model.name}: {self.model.program.header.about}"
+        size = f"{len(self.study.screen):,} reactions, {len(self.study.open):,} conditions forecast"
+        return f"{heading}\n{size}\n\n{table.to_string(max_rows=80)}\n\n{self.diagnostics}"
+
+
+def fit(study: Study, model: Model | str | Path | None = None, seed: int | None = None) -> Fit:
+    """Sample the model, forecast every condition, and check both."""
+    study = study.with_seed(seed)
+    model = model if isinstance(model, Model) else chosen_model(study, model)
+    data = StanData(study, model, np.ones(len(study.screen), bool))
+    posterior = sample_posterior(data)
+    while True:
+        result = _forecast(posterior)
+        if result.diagnostics.passed or posterior.diagnostics.attempts > study.sampler.retries:
+            return result
+        posterior = sample_posterior(data, after=result.diagnostics)
+
+
+def sample_posterior(data: StanData, after: Diagnostics | None = None) -> Posterior:
+    """Sample until the parameters pass their checks or the retries run out."""
+    program, usual = data.model.program, data.study.sampler
+    inputs = data.for_sampling()
+    check_contract(program, inputs)
+    while True:
+        if after:
+            log.info("Sampling again with more effort: %s", "; ".join(after.faults))
+        settings = _with_effort(usual, after)
+        chains = sample(program, inputs, settings)
+        attempts = after.attempts + 1 if after else 1
+        after = replace(diagnose(chains, parameter_names(program)), attempts=attempts)
+        if after.passed or attempts > usual.retries:
+            return Posterior(data, chains, settings, after)
+
+
+def _with_effort(usual: SamplerSettings, failed: Diagnostics | None) -> SamplerSettings:
+    if not failed:
+        return usual
+    effort = 2**failed.attempts
+    # Smaller steps cost time and cure only divergences, so the first retry does without them.
+    cautious = failed.divergences > 0 or failed.attempts > 1
+    return usual.model_copy(
+        update={
+            "warmup": usual.warmup * effort,
+            "draws": usual.draws * effort,
+            "adapt_delta": 1 - (1 - usual.adapt_delta) / (effort**2 if cautious else 1),
+        }
+    )
+
+
+def shortlist_size(study: Study) -> int:
+    return max(SHORTLIST, 2 * (study.economics.largest_round or 0))
+
+
+def _forecast(posterior: Posterior) -> Fit:
+    study, limits = posterior.data.study, posterior.data.model.limits
+    survey = posterior.draw(survey_request(study.open), stream=1)
+    best = study.condition_means(study.screen.value).max()
+    worth = np.concatenate(
+        [
+            promise(limits.read(survey.yields[:, part]) - np.float32(best)).mean(0)
+            for part in in_slices(len(study.open))
+        ]
+    )
+    promising = study.open[np.argsort(-worth, kind="stable")[: shortlist_size(study)]]
+    shortlist = posterior.draw(pricing_request(promising), stream=2)
+
+    checked = posterior.diagnostics
+    if len(posterior.data.blocks) > 1:
+        inside = np.abs(shortlist.rows["pit"] - 0.5) < 0.45
+        checked = replace(checked, coverage=float(inside.mean()))
+    elif shortlist.watched.size:
+        rhat, ess = rhat_and_ess(shortlist.watched)
+        checked = replace(
+            checked,
+            max_rhat=max(checked.max_rhat, float(rhat.max())),
+            min_ess=min(checked.min_ess, float(ess.min())),
+        )
+    return Fit(replace(posterior, diagnostics=checked), survey, shortlist)
+
+
+def with_prior_screens(fitted: Fit) -> Fit:
+    """Add screens simulated with the likelihood off."""
+    if fitted.prior_screens is not None:
+        return fitted
+    data = StanData(fitted.study, fitted.model, np.zeros(len(fitted.study.screen), bool))
+    settings = fitted.study.sampler
+    chains = sample(fitted.model.program, data.for_sampling(), settings)
+    count = int(np.clip(2e8 / len(data.order) ** 2, 24, 400))
+    screens = draw(data, chains, Request(np.zeros(0, np.intp), count, count), settings.seed)
+    return replace(fitted, prior_screens=screens.per_draw("y_rep"))
+
+
+def fit_key(study: Study, model: Model) -> str:
+    """Equal for two fits exactly when they would come out the same."""
+    described = [__version__, model.fingerprint, study.sampler.model_dump(), shortlist_size(study)]
+    digest = hashlib.sha256(json.dumps([described, repr(study.factors)]).encode())
+    screen = study.screen
+    for array in (study.conditions, screen.condition, screen.value, screen.side):
+        digest.update(np.ascontiguousarray(array))
+    return digest.hexdigest()

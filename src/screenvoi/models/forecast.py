@@ -1,0 +1,96 @@
+"""Joint yield draws for conditions, from a program's generated quantities."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from screenvoi.errors import InputError
+from screenvoi.models.cmdstan import Arrays, Chains, generate
+from screenvoi.models.stan_data import StanData
+
+WATCHED = 50
+SHORTLIST = 400
+SURVEY_DRAWS = (100, 2000)
+SURVEY_NUMBERS = 24_000_000  # conditions times draws, which is what the survey's time follows
+PRICING_DRAWS = 6000
+ROW_QUANTITIES = ("y_filled", "y_rep", "log_lik", "pit")
+
+
+@dataclass(frozen=True)
+class Draws:
+    """Joint draws for some conditions, in the order of the chains."""
+
+    conditions: NDArray[np.intp]
+    yields: NDArray[np.float32]  # draw, condition; not yet cut at the reading limits
+    rows: Arrays  # each of ROW_QUANTITIES by chain, posterior draw and reaction
+    watched: NDArray[np.float32]  # chain, posterior draw, condition
+    taken: NDArray[np.intp]  # which posterior draws of each chain were used
+
+    def per_draw(self, name: str) -> NDArray[np.float32]:
+        """A row quantity, repeated to line up with `yields`."""
+        values = self.rows[name].reshape(-1, self.rows[name].shape[-1])
+        return np.repeat(values, len(self.yields) // len(values), axis=0)
+
+
+@dataclass(frozen=True)
+class Request:
+    conditions: NDArray[np.intp]
+    draws: int  # at least this many
+    posterior_draws: int  # spread over at most this many
+    watched: int = 0
+
+
+def draw(data: StanData, chains: Chains, request: Request, seed: int) -> Draws:
+    n_chains, length = chains.values.shape[:2]
+    # Each posterior draw costs a factorisation of the whole screen, and further surfaces little.
+    affordable = max(24, int(1e10 / (1 + int(data.fitted.sum())) ** 3))
+    per_chain = min(length, max(1, min(request.posterior_draws, affordable) // n_chains))
+    taken = np.linspace(0, length - 1, per_chain).round().astype(np.intp)
+    surfaces = -(-request.draws // (n_chains * per_chain))
+    watched = min(request.watched, len(request.conditions))
+    found = generate(
+        data.model.program,
+        data.for_forecast(request.conditions, surfaces, watched),
+        Chains(chains.columns, chains.values[:, taken]),
+        seed,
+    )
+
+    def shaped(name: str, *shape: int) -> NDArray[np.float32]:
+        values = found.pop(name, np.zeros((n_chains, per_chain, 0), np.float32))
+        if values.shape[2:] != (np.prod(shape),) or np.isnan(values).any():
+            raise InputError(
+                f"{data.model.program.path} must give `{name}` as {' x '.join(map(str, shape))} "
+                "numbers, none of them NaN. See docs/own-models.md."
+            )
+        return values.reshape(n_chains, per_chain, *reversed(shape))
+
+    yields = shaped("yield_draws", surfaces, len(request.conditions)).swapaxes(2, 3)
+    screen_order = np.argsort(data.order)
+    return Draws(
+        request.conditions,
+        yields.reshape(n_chains * per_chain * surfaces, len(request.conditions)),
+        {name: shaped(name, len(data.order))[..., screen_order] for name in ROW_QUANTITIES},
+        shaped("watched_latent", watched),
+        taken,
+    )
+
+
+def survey_request(conditions: NDArray[np.intp]) -> Request:
+    """A first look at every condition, with fewer draws the more there are."""
+    draws = int(np.clip(SURVEY_NUMBERS // max(1, len(conditions)), *SURVEY_DRAWS))
+    return Request(conditions, draws, posterior_draws=min(draws, 500))
+
+
+def pricing_request(conditions: NDArray[np.intp]) -> Request:
+    return Request(conditions, PRICING_DRAWS, posterior_draws=PRICING_DRAWS // 2, watched=WATCHED)
+
+
+def promise(margins: NDArray[np.floating]) -> NDArray[np.floating]:
+    """Expected improvement, softened below zero so that few draws still rank near misses."""
+    return np.maximum(margins, 0) + 3 * np.exp(np.minimum(margins, 0) / 3)
+
+
+def in_slices(count: int, size: int = 4096) -> list[slice]:
+    """Columns a few at a time, so that work on a large survey needs no second copy of it."""
+    return [slice(start, start + size) for start in range(0, max(count, 1), size)]

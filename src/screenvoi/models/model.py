@@ -1,0 +1,113 @@
+"""A model: a Stan program together with the priors, limits and interactions chosen for it."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from screenvoi.errors import InputError, unknown
+from screenvoi.models.program import DEFAULT_MODEL, Program, load_program
+from screenvoi.study.candidates import factor_index
+from screenvoi.study.settings import ModelSettings
+from screenvoi.study.study import Study
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Yields beyond these are censored in the likelihood, and read as 0 or 100."""
+
+    below: float | None
+    above: float | None
+
+    def read(self, yields: NDArray[np.floating]) -> NDArray[np.floating]:
+        if self.below is not None:
+            yields = np.where(yields < self.below, 0, yields)
+        if self.above is not None:
+            yields = np.where(yields > self.above, 100, yields)
+        return yields
+
+
+@dataclass(frozen=True)
+class Model:
+    program: Program
+    limits: Limits
+    interactions: str | list[list[str]]
+    priors: dict[str, float | list[float]]
+    extra_data: dict[str, Any]
+
+    @property
+    def name(self) -> str:
+        return self.program.name
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes with any edit to the program or its settings."""
+        settings = [vars(self.limits), self.interactions, self.priors, self.extra_data]
+        text = self.program.source_hash + json.dumps(settings, sort_keys=True, default=str)
+        return hashlib.sha256(text.encode()).hexdigest()
+
+    def pairs(self, study: Study) -> list[tuple[int, ...]]:
+        """The factors, by position, that get an interaction scale."""
+        if isinstance(self.interactions, list):
+            named = [
+                tuple(sorted({factor_index(study.factors, n, "model.interactions") for n in pair}))
+                for pair in self.interactions
+            ]
+            if any(len(pair) != 2 for pair in named):
+                raise InputError(
+                    f"model.interactions is {self.interactions}. Each entry must name two "
+                    'different factors, such as [["ligand", "solvent"]].'
+                )
+            return sorted(set(named))
+        chosen = [
+            index
+            for index, factor in enumerate(study.factors)
+            if len(factor.levels) > 1 and (self.interactions == "all" or not factor.numeric)
+        ]
+        return [] if self.interactions == "none" else list(combinations(chosen, 2))
+
+
+def configure(program: Program, settings: ModelSettings | None = None) -> Model:
+    """The program's own defaults, changed by what the study says."""
+    header, settings = program.header, settings or ModelSettings()
+    for name, value in settings.priors.items():
+        if name not in header.priors:
+            raise InputError(
+                f"model.priors.{name} is not a prior of {program.name}. "
+                + unknown(name, list(header.priors))
+            )
+        if np.shape(value) != np.shape(header.priors[name]) or np.ravel(value)[-1] <= 0:
+            raise InputError(
+                f"model.priors.{name} is {value}. Give it in the form of its default for "
+                f"{program.name}, {header.priors[name]}, with a positive spread."
+            )
+    limits = Limits(settings.below or header.below, settings.above or header.above)
+    if (limits.below or 0) >= (limits.above or 100):
+        raise InputError(f"model.below is {limits.below}, not under model.above, {limits.above}.")
+    interactions = header.interactions if settings.interactions is None else settings.interactions
+    priors = header.priors | settings.priors
+    return Model(program, limits, interactions or "none", priors, settings.data)
+
+
+def chosen_model(study: Study, name: str | Path | None = None) -> Model:
+    """The model asked for, else the study's, else the default."""
+    if name:
+        program = load_program(name)
+    else:
+        program = load_program(study.model.name or DEFAULT_MODEL, study.folder)
+    model = configure(program, study.model)
+    model.pairs(study)  # refuse bad names before anything compiles
+    return model
+
+
+def compared_models(study: Study) -> list[Model]:
+    """Each with its own priors. Only the limits carry over, being facts about the assay."""
+    programs = [load_program(name, study.folder) for name in dict.fromkeys(study.model.compare)]
+    assay = ModelSettings(below=study.model.below, above=study.model.above, data=study.model.data)
+    uncensored = ModelSettings(data=study.model.data)
+    return [configure(p, assay if p.header.below else uncensored) for p in programs]

@@ -1,0 +1,28 @@
+"""Progress on long steps. It goes to standard error, and only once a caller turns it on."""
+
+import logging
+import sys
+
+from tqdm import tqdm
+
+log = logging.getLogger("screenvoi")
+
+
+def show_progress() -> None:
+    if not log.handlers:
+        log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+
+
+def progress_bar(label: str, total: int, done: int = 0) -> tqdm:
+    """A bar that appears only if the step turns out to be slow."""
+    return tqdm(
+        desc=label,
+        total=total,
+        initial=done,
+        disable=not log.isEnabledFor(logging.INFO),
+        delay=2,
+        leave=False,
+        mininterval=0.2 if sys.stderr.isatty() else 15,
+        bar_format="{desc}: {percentage:3.0f}% |{bar:24}| {elapsed} gone, {remaining} left",
+    )

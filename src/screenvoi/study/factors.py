@@ -1,0 +1,161 @@
+"""Factors, their levels, and which level a cell means."""
+
+import math
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from screenvoi.errors import InputError, listing, nearest
+from screenvoi.study import limits
+from screenvoi.study.settings import Level, Steps, validated
+from screenvoi.study.tables import Unreadable
+from screenvoi.study.text import fold, number_text, quantity
+
+_YES_NO = {"yes": True, "y": True, "1": True, "no": False, "n": False, "0": False}
+
+
+def level_text(level: Level) -> str:
+    if isinstance(level, bool):
+        return str(level).lower()
+    return level if isinstance(level, str) else number_text(level)
+
+
+def _key(text: str) -> str:
+    found = quantity(text)
+    return number_text(found[0]) + found[1] if found else fold(text)
+
+
+@dataclass(frozen=True)
+class Factor:
+    name: str
+    declared: tuple[Level, ...]
+    off_grid: tuple[float, ...] = ()  # settings that were run but are not candidates
+
+    @cached_property
+    def numeric(self) -> bool:
+        return not any(isinstance(level, str | bool) for level in self.declared)
+
+    @cached_property
+    def levels(self) -> tuple[Level, ...]:
+        return self.declared + self.off_grid
+
+    @cached_property
+    def labels(self) -> list[str]:
+        return [level_text(level) for level in self.levels]
+
+    @cached_property
+    def _codes(self) -> dict[str, int]:
+        return {label: code for code, label in enumerate(self.labels)}
+
+    @cached_property
+    def _spellings(self) -> dict[str, list[Level]]:
+        found: dict[str, list[Level]] = {}
+        for level in self.declared:
+            found.setdefault(_key(level_text(level)), []).append(level)
+        return found
+
+    def code(self, level: Level) -> int:
+        return self._codes[level_text(level)]
+
+    def including(self, settings: Iterable[Level]) -> "Factor":
+        extra = {level_text(level) for level in settings} - set(self.labels)
+        grown = replace(self, off_grid=tuple(sorted([*self.off_grid, *map(float, extra)])))
+        _check_size(self.name, len(grown.levels))
+        return grown
+
+    def read(self, text: str) -> Level:
+        """The declared level that a cell means or, for a number, its true setting."""
+        if text in self._codes:
+            return self.levels[self._codes[text]]
+        if not text:
+            raise Unreadable(f"{self.name} is blank. Fill it in; write a word for 'none'.")
+        return self._setting(text) if self.numeric else self._name(text)
+
+    def _name(self, text: str) -> Level:
+        matches = self._spellings.get(_key(text))
+        if not matches and (found := quantity(text)):
+            matches = self._spellings.get(number_text(found[0]))
+        if not matches and fold(text) in _YES_NO:
+            matches = [level for level in self.declared if level is _YES_NO[fold(text)]]
+        if matches and len(matches) == 1:
+            return matches[0]
+        if matches:
+            raise Unreadable(f"{self.name} '{text}' could be {listing(matches)}. Spell it exactly.")
+        if guess := nearest(text, self.labels):
+            raise Unreadable(
+                f"{self.name} '{text}' looks like a typo for '{guess}'. Correct it, or add it "
+                "under [factors] if it is a new level."
+            )
+        raise Unreadable(
+            f"{self.name} '{text}' is not among the declared levels ({listing(self.labels, 8)}). "
+            "Add it under [factors], or remove the row."
+        )
+
+    def _setting(self, text: str) -> Level:
+        found = quantity(text)
+        if not found:
+            raise Unreadable(f"{self.name} '{text}' is not a number. Write the setting as one.")
+        readings = [found[0]]
+        if re.match(r"[1-9]\d{0,2},\d{3}(?!\d)", text):
+            readings.append(found[0] * 1000)  # the comma may separate thousands
+        known = [self._codes[t] for t in map(number_text, readings) if t in self._codes]
+        if len(known) == 1:
+            return self.levels[known[0]]
+        low, high = (pick(map(float, self.declared)) for pick in (min, max))
+        reach = max(high - low, 0.25 * abs(high))
+        plausible = [value for value in readings if low - reach <= value <= high + reach]
+        if len(plausible) > 1:
+            raise Unreadable(f"{self.name} '{text}' is ambiguous. Write it without the comma.")
+        if not plausible:
+            raise Unreadable(
+                f"{self.name} '{text}' is far outside the declared {low:g} to {high:g}. Check its "
+                "unit, or add it under [factors]."
+            )
+        return plausible[0]
+
+
+def declare_factors(declared: dict[str, Any], where: str) -> tuple[Factor, ...]:
+    if len(declared) > limits.FACTORS:
+        raise InputError(f"{where} has {len(declared)} factors; the limit is {limits.FACTORS}.")
+    return tuple(Factor(name, _levels(name, given, where)) for name, given in declared.items())
+
+
+def _levels(name: str, given: Any, where: str) -> tuple[Level, ...]:
+    if isinstance(given, dict):
+        return _stepped(name, validated(Steps, given, f"{where}, factor '{name}'"), where)
+    if not isinstance(given, list) or not given or not all(map(_is_level, given)):
+        raise InputError(
+            f"In {where}, factor '{name}' is {given!r}. Give a list of names or numbers, such as "
+            '["THF", "DMAc"], or a range, such as { from = 60, to = 120, step = 10 }.'
+        )
+    _check_size(name, len(given))
+    levels = tuple(level.strip() if isinstance(level, str) else level for level in given)
+    labels = [level_text(level) for level in levels]
+    if twice := [label for label in labels if labels.count(label) > 1]:
+        raise InputError(f"In {where}, factor '{name}' lists '{twice[0]}' twice. Remove one.")
+    return levels
+
+
+def _is_level(level: Any) -> bool:
+    if isinstance(level, str):
+        return bool(level.strip())
+    return isinstance(level, int | float) and math.isfinite(level)
+
+
+def _stepped(name: str, steps: Steps, where: str) -> tuple[Level, ...]:
+    if steps.stop < steps.start:
+        raise InputError(f"In {where}, factor '{name}' has `to` below `from`. Swap them.")
+    count = int(min((steps.stop - steps.start) / steps.step + 1e-9, 1e15)) + 1
+    _check_size(name, count)
+    values = (float(number_text(round(steps.start + i * steps.step, 12))) for i in range(count))
+    return tuple(int(value) if value.is_integer() else value for value in values)
+
+
+def _check_size(name: str, count: int) -> None:
+    if count > limits.LEVELS:
+        raise InputError(
+            f"Factor '{name}' has {count:,} distinct levels; the limit is {limits.LEVELS:,}. "
+            "Use a larger step, or round its settings."
+        )

@@ -1,0 +1,76 @@
+"""Results given by well, joined to the layout that says what each well held."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from screenvoi.errors import InputError
+from screenvoi.study.sheets import Row, Sheet, ask_which
+from screenvoi.study.tables import HEADER_DEPTH, Table, table_with
+
+_WELL = re.compile(r"([A-Z]{1,2})[ :-]?0*(\d{1,2})")
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    sheet: Sheet
+    row: Row
+    column: int
+
+    @property
+    def place(self) -> str:
+        return self.sheet.place(self.row, self.column)
+
+
+def cell_at(sheet: Sheet, row: Row, column: int) -> Cell:
+    return Cell(row[column], sheet, row, column)
+
+
+def rows_by_well(table: Table) -> dict[str, Row]:
+    (column,) = table.columns(["well"])
+    return _by_well([(row[column], cell_at(table.sheet, row, column), row) for row in table.rows])
+
+
+def results_by_well(sheets: Sequence[Sheet], response: str) -> dict[str, Cell]:
+    """From a plate-shaped matrix, or from a table with a `well` column."""
+    matrices = [(sheet, found) for sheet in sheets if (found := _matrix(sheet))]
+    if len(matrices) > 1:
+        raise ask_which([sheet for sheet, _ in matrices])
+    if matrices:
+        return matrices[0][1]
+    table = table_with(sheets, ["well", response])
+    _, column = table.columns(["well", response])
+    return {well: cell_at(table.sheet, row, column) for well, row in rows_by_well(table).items()}
+
+
+def is_matrix(sheet: Sheet) -> bool:
+    return bool(_matrix(sheet))
+
+
+def _matrix(sheet: Sheet) -> dict[str, Cell]:
+    """Cells under a row that counts 1, 2, 3 and beside a column of letters."""
+    for header in sheet.rows[:HEADER_DEPTH]:
+        numbered = [column for column, cell in enumerate(header.cells) if cell.isdecimal()]
+        counts = [int(header[column]) for column in numbered]
+        if len(counts) > 1 and counts == list(range(1, len(counts) + 1)) and numbered[0] > 0:
+            letter = numbered[0] - 1
+            lettered = [
+                (row[letter] + header[column], cell_at(sheet, row, column))
+                for row in sheet.rows
+                if row.line > header.line and re.fullmatch("[A-Za-z]{1,2}", row[letter])
+                for column in numbered
+            ]
+            return _by_well([(well, cell, cell) for well, cell in lettered])
+    return {}
+
+
+def _by_well[T](entries: list[tuple[str, Cell, T]]) -> dict[str, T]:
+    wells: dict[str, T] = {}
+    for name, cell, entry in entries:
+        if not (found := _WELL.fullmatch(name.upper())):
+            raise InputError(f"{cell.place}: '{name}' is not a well. Write it like A1 or H12.")
+        if (well := found[1] + found[2]) in wells:
+            raise InputError(f"{cell.place}: well {well} is there twice. Use one file a plate.")
+        wells[well] = entry
+    return wells

@@ -1,0 +1,208 @@
+"""Read one results file into reactions, accounting for every row."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from screenvoi.errors import InputError, listing, unknown
+from screenvoi.study import limits
+from screenvoi.study.factors import Factor, level_text
+from screenvoi.study.plates import Cell, cell_at, is_matrix, results_by_well, rows_by_well
+from screenvoi.study.settings import Level, ResultsFile
+from screenvoi.study.sheets import Row, Sheet, read_sheets
+from screenvoi.study.tables import Table, Unreadable, refuse, table_with
+from screenvoi.study.text import fold, quantity
+from screenvoi.study.yields import EXACT, Measurement, in_percent, multiplier, read_yield
+
+
+@dataclass(frozen=True)
+class Reaction:
+    settings: tuple[Level, ...]
+    value: float  # percent, as recorded
+    side: int
+    line: int
+
+
+@dataclass
+class Results:
+    """Everything that one file held."""
+
+    name: str
+    reactions: list[Reaction] = field(default_factory=list)
+    not_run: int = 0
+    left_out: list[tuple[int, str]] = field(default_factory=list)  # row and reason
+
+    def account(self) -> str:
+        censored = sum(reaction.side != EXACT for reaction in self.reactions)
+        parts = [f"{len(self.reactions):,} used"]
+        if censored:
+            parts[0] += f" ({censored:,} of them censored, given only as a limit)"
+        if self.not_run:
+            parts.append(f"{self.not_run:,} not yet run")
+        for reason in dict.fromkeys(reason for _, reason in self.left_out):
+            lines = [line for line, why in self.left_out if why == reason]
+            rows = f"row{'s' * (len(lines) > 1)} {listing(lines, 5)}"
+            parts.append(f"{len(lines):,} left out as {reason} ({rows})")
+        return f"{self.name}: {', '.join(parts)}."
+
+
+class ConditionReader:
+    """Reads the factor columns of a table."""
+
+    def __init__(self, table: Table, factors: Sequence[Factor], fixed: dict[str, Level]) -> None:
+        names = [factor.name for factor in factors]
+        if strays := [name for name in fixed if name not in names]:
+            raise InputError(f"`fixed` names '{strays[0]}', no factor. {unknown(strays[0], names)}")
+        self.table, self.factors = table, factors
+        self._fixed = {name: level_text(level) for name, level in fixed.items()}
+        present = [name for name in names if name not in fixed or table.column(name) is not None]
+        self._columns = dict(zip(present, table.columns(present), strict=True))
+        self._level = cache(lambda index, text: factors[index].read(text))
+
+    def text(self, row: Row, factor: Factor) -> str:
+        own = row[self._columns[factor.name]] if factor.name in self._columns else ""
+        return own or self._fixed.get(factor.name, "")
+
+    def read(self, row: Row) -> tuple[tuple[Level, ...], list[str]]:
+        """The levels that could be read, and a message for each that could not."""
+        settings, problems = [], []
+        for index, factor in enumerate(self.factors):
+            try:
+                settings.append(self._level(index, self.text(row, factor)))
+            except Unreadable as error:
+                place = self.table.sheet.place(row, self._columns.get(factor.name, 0))
+                problems.append(f"{place}: {error}")
+        return tuple(settings), problems
+
+    def cells(self, row: Row) -> list[str]:
+        return [row[column] for column in self._columns.values()]
+
+    def check_units(self, rows: Sequence[Row]) -> None:
+        for factor in filter(lambda factor: factor.numeric, self.factors):
+            found = map(quantity, {self.text(row, factor) for row in rows})
+            units = {_same_unit(reading[1]) for reading in found if reading and reading[1]}
+            if len(units) > 1:
+                raise InputError(
+                    f"{self.table.sheet.name} gives {factor.name} in several units "
+                    f"({listing(sorted(units))}). Convert them to the unit of the study file."
+                )
+
+
+def _same_unit(unit: str) -> str:
+    stems = {"h": "h", "min": "min", "eq": "eq", "s": "s", "°": "c", "oc": "c", "deg": "c"}
+    return next((name for stem, name in stems.items() if unit.startswith(stem)), unit)
+
+
+def read_results(
+    source: ResultsFile,
+    folder: Path,
+    factors: Sequence[Factor],
+    response: str,
+    most: int = limits.RESULT_LINES,
+) -> Results:
+    sheets = read_sheets(folder / source.file, source.sheet, most)
+    names = [factor.name for factor in factors if factor.name not in source.fixed]
+    if source.layout:
+        table = table_with(read_sheets(folder / source.layout), ["well", *names])
+        entries = list(_wells(table, results_by_well(sheets, response)))
+        name, header = sheets[0].path.name, response
+    else:
+        table = table_with(sheets, [*names, response])
+        _require_conditions(table, names)
+        column = table.columns([*names, response])[-1]
+        entries = [(row, cell_at(table.sheet, row, column)) for row in table.rows]
+        name, header = table.sheet.name, table.header[column]
+
+    results = Results(name)
+    reader = ConditionReader(table, factors, source.fixed)
+    measured, problems = _sort_rows(reader, entries, header, results)
+    reader.check_units([row for row, _ in entries])
+    factor = 1 if problems else multiplier([m for *_, m in measured], source.unit, header, name)
+    for settings, cell, measurement in measured:
+        try:
+            value = in_percent(measurement, factor, cell.text)
+            results.reactions.append(Reaction(settings, value, measurement.side, cell.row.line))
+        except Unreadable as error:
+            problems.append(f"{cell.place}: {header} {error}")
+    refuse(problems)
+    return results
+
+
+def _sort_rows(
+    reader: ConditionReader, entries: list[tuple[Row, Cell]], header: str, results: Results
+) -> tuple[list[tuple[tuple[Level, ...], Cell, Measurement]], list[str]]:
+    """Count rows that are no measurement in `results`; return the others, and the bad cells."""
+    measured, problems = [], []
+    for position, (row, cell) in enumerate(entries):
+        settings, faults = reader.read(row)
+        if faults and (reason := _not_a_reaction(reader, row, cell, position)):
+            results.left_out.append((row.line, reason))
+            continue
+        problems += _overflow(reader.table, row)
+        try:
+            if measurement := read_yield(cell.text):
+                measured.append((settings, cell, measurement))
+                problems += faults
+            else:
+                results.not_run += 1
+        except Unreadable as error:
+            problems.append(f"{cell.place}: {header} {error}")
+    return measured, problems
+
+
+def _not_a_reaction(reader: ConditionReader, row: Row, cell: Cell, position: int) -> str | None:
+    cells = reader.cells(row)
+    if list(map(fold, cells)) == list(map(fold, reader.cells(reader.table.header))):
+        return "a repeated header"
+    if len(reader.read(row)[1]) < len(cells):
+        return None
+    numeric = any(character.isdigit() for character in cell.text)
+    if position < 2 and not numeric:
+        return "a row of units or labels"
+    labelled = sum(map(bool, cells))
+    summary = any(fold(text).strip(":") in ("total", "average", "mean", "sum") for text in cells)
+    if not labelled or summary or (labelled == 1 and (len(cells) > 1 or not cell.text)):
+        return "a note or total, with no conditions"
+    return None
+
+
+def _overflow(table: Table, row: Row) -> list[str]:
+    """A separator inside a cell shifts its neighbours, which could pass for other values."""
+    width = len(table.header.cells)
+    if table.sheet.tab or not any(row.cells[width:]):
+        return []
+    return [
+        f"{table.sheet.name}, row {row.line} has {len(row.cells)} cells under {width} headings. "
+        "Put quotes around names and decimals that hold the separator."
+    ]
+
+
+def _require_conditions(table: Table, names: Sequence[str]) -> None:
+    absent = [name for name in names if table.column(name) is None]
+    if absent == names and names and (is_matrix(table.sheet) or has_wells(table)):
+        raise conditions_missing(table.sheet)
+
+
+def has_wells(table: Table) -> bool:
+    return any(fold(cell) in ("well", "location", "position") for cell in table.header.cells)
+
+
+def conditions_missing(sheet: Sheet) -> InputError:
+    return InputError(
+        f"The conditions are missing from {sheet.name}: it has readings, but no columns that say "
+        "what each reaction held. Add a column for each factor or, for a plate, name a file with "
+        'a `well` column and the factors: `layout = "layout.csv"` under [screen], or --layout.'
+    )
+
+
+def _wells(layout: Table, results: dict[str, Cell]) -> Iterator[tuple[Row, Cell]]:
+    held = rows_by_well(layout)
+    for well, cell in results.items():
+        if well not in held and cell.text:
+            raise InputError(
+                f"{cell.place}: well {well} has the result '{cell.text}' but is not in "
+                f"{layout.sheet.name}. Add it there, with blank conditions if it is a control."
+            )
+    for well, row in held.items():
+        yield row, results.get(well) or Cell("", layout.sheet, row, 0)

@@ -1,0 +1,156 @@
+"""What a study file may say."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+from pydantic_core import ErrorDetails
+
+from screenvoi.errors import InputError, unknown
+from screenvoi.study import limits
+
+type Level = str | bool | int | float
+type Unit = Literal["percent", "fraction"]
+Amount = Annotated[float, Field(ge=0, le=1e15)]
+Limit = Annotated[float, Field(gt=0, lt=100)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", strict=True, frozen=True, allow_inf_nan=False, defer_build=True
+    )
+
+
+class ResultsFile(Section):
+    file: str
+    sheet: str | None = None
+    unit: Unit | None = None
+    layout: str | None = None
+    fixed: dict[str, Level] = {}  # factors that this file has no column for
+
+
+class ScreenSettings(Section):
+    file: Annotated[list[ResultsFile], Field(min_length=1)]
+    response: str
+    sheet: str | None = None
+    unit: Unit | None = None
+    layout: str | None = None
+    candidates: str | None = None
+
+    @field_validator("file", mode="before")
+    @classmethod
+    def _as_list(cls, value: Any) -> list[Any]:
+        entries = value if isinstance(value, list) else [value]
+        return [{"file": entry} if isinstance(entry, str) else entry for entry in entries]
+
+
+class Steps(Section):
+    start: float = Field(alias="from")
+    stop: float = Field(alias="to")
+    step: Annotated[float, Field(gt=0)]
+
+
+class Economics(Section):
+    value_per_point: Annotated[float, Field(gt=0, le=1e15)]
+    cost_per_reaction: Amount
+    cost_per_round: Amount
+    currency: Annotated[str, Field(max_length=8)] = "$"
+    largest_round: Annotated[int, Field(ge=1, le=limits.LARGEST_ROUND)] | None = None
+
+
+class ModelChoices(Section):
+    """What a program's header gives defaults for, and a study may change."""
+
+    below: Limit | None = None
+    above: Limit | None = None
+    interactions: Literal["none", "categorical", "all"] | list[list[str]] | None = None
+    priors: dict[str, float | list[float]] = {}
+
+    @model_validator(mode="after")
+    def _limits_in_order(self) -> Self:
+        if (self.below or 0) >= (self.above or 100):
+            raise ValueError("`below` must be less than `above`")
+        return self
+
+
+class ModelSettings(ModelChoices):
+    name: str | None = None
+    compare: list[str] = []
+    data: dict[str, Any] = {}
+
+
+class SamplerSettings(Section):
+    chains: Annotated[int, Field(ge=2, le=32)] = 4
+    warmup: Annotated[int, Field(ge=0, le=20_000)] = 150
+    draws: Annotated[int, Field(ge=8, le=20_000)] = 600
+    adapt_delta: Annotated[float, Field(gt=0, lt=1)] = 0.85
+    retries: Annotated[int, Field(ge=0, le=3)] = 2
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 1
+
+
+class StudyFile(Section):
+    title: Annotated[str, Field(max_length=200)] | None = None
+    screen: ScreenSettings
+    factors: Annotated[dict[str, Any], Field(min_length=1)]
+    exclude: list[dict[str, Any]] = []
+    economics: Economics
+    model: ModelSettings = ModelSettings()
+    sampler: SamplerSettings = SamplerSettings()
+
+
+def read_settings(text: str, path: Path) -> StudyFile:
+    try:
+        return validated(StudyFile, tomllib.loads(text), str(path))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f"{path} is not valid TOML: {error}. Put text in quotes, and write numbers with a "
+            "decimal point and no currency sign or thousands separator."
+        ) from None
+
+
+def validated[S: Section](section: type[S], values: Any, where: str) -> S:
+    try:
+        return section.model_validate(values)
+    except ValidationError as error:
+        # A misspelt key also makes the right one missing; the misspelling is the cause.
+        first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
+        raise InputError(f"In {where}, {_explain(section, first)}") from None
+
+
+def changed[S: Section](settings: S, **changes: Any) -> S:
+    return validated(type(settings), settings.model_dump() | changes, "the options given")
+
+
+def _explain(section: type[Section], error: ErrorDetails) -> str:
+    keys = [key for key in error["loc"] if isinstance(key, str) and "[" not in key]
+    keys = [key for key in keys if key not in ("float", "int", "str", "bool")]
+    name = ".".join(keys) or "the settings"
+    if error["type"] == "extra_forbidden":
+        return f"`{name}` is not a setting. {unknown(keys[-1], _keys_under(section, keys[:-1]))}"
+    if error["type"] == "missing":
+        return f"`{name}` is missing. Add it."
+    rule = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    if error["type"] == "value_error":
+        return f"{name}: {rule}."
+    return f"`{name}` is {error['input']!r}, but {rule[0].lower()}{rule[1:]}. Change it."
+
+
+def _keys_under(section: type[Section], keys: list[str]) -> list[str]:
+    for key in keys:
+        if key in section.model_fields:
+            section = _section_in(section.model_fields[key].annotation) or section
+    return [field.alias or name for name, field in section.model_fields.items()]
+
+
+def _section_in(annotation: Any) -> type[Section] | None:
+    if isinstance(annotation, type) and issubclass(annotation, Section):
+        return annotation
+    return next(filter(None, map(_section_in, get_args(annotation))), None)

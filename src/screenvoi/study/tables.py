@@ -1,0 +1,94 @@
+"""Find a table's header and named columns within a sheet."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from screenvoi.errors import InputError, listing, nearest
+from screenvoi.study.sheets import Row, Sheet, ask_which
+from screenvoi.study.text import fold, quantity, without_unit
+
+HEADER_DEPTH = 60  # rows of titles and notes that may come before a header
+
+
+@dataclass(frozen=True)
+class Table:
+    sheet: Sheet
+    header: Row
+    rows: list[Row]
+
+    def column(self, name: str) -> int | None:
+        found = _columns_named(self.header, name)
+        if len(found) > 1:
+            places = " and ".join(f"'{self.header[c]}' (column {c + 1})" for c in found)
+            raise InputError(
+                f"{self.sheet.name} has several columns that could be '{name}': {places}. "
+                "Rename all but one."
+            )
+        return found[0] if found else None
+
+    def columns(self, names: Sequence[str]) -> list[int]:
+        found = {name: self.column(name) for name in names}
+        if missing := [name for name, column in found.items() if column is None]:
+            headers = [cell for cell in self.header.cells if cell]
+            guess = nearest(missing[0], set(headers) - set(names))
+            advice = f"Did you mean '{guess}'?" if guess else "Use its names in the study file."
+            quoted = listing([f"'{name}'" for name in missing])
+            raise InputError(
+                f"{self.sheet.name} has no column {quoted}. Its header, in row {self.header.line}, "
+                f"has: {listing(headers)}. {advice}"
+            )
+        return [column for column in found.values() if column is not None]
+
+
+def _columns_named(header: Row, name: str) -> list[int]:
+    spellings: list[tuple[Callable[[str], str], str]] = [
+        (str, name),
+        (fold, fold(name)),
+        (without_unit, fold(name).replace("_", " ")),
+    ]
+    for spell, wanted in spellings:
+        if found := [column for column, cell in enumerate(header.cells) if spell(cell) == wanted]:
+            return found
+    return []
+
+
+def table_with(sheets: Sequence[Sheet], names: Sequence[str]) -> Table:
+    """The table whose header has most of these names."""
+
+    def matches(row: Row) -> int:
+        return sum(bool(_columns_named(row, name)) for name in names)
+
+    tables = [_table_under(sheet, max(sheet.rows[:HEADER_DEPTH], key=matches)) for sheet in sheets]
+    if len(complete := [t.sheet for t in tables if matches(t.header) == len(names)]) > 1:
+        raise ask_which(complete)
+    best = max(tables, key=lambda table: matches(table.header))
+    return best if matches(best.header) else likely_table([best.sheet])
+
+
+def likely_table(sheets: Sequence[Sheet]) -> Table:
+    """The table of a file whose column names are not known: under its first wide row of words."""
+    if len(sheets) > 1:
+        raise ask_which(sheets)
+    top = sheets[0].rows[:HEADER_DEPTH]
+    widest = max(sum(map(bool, row.cells)) for row in top)
+    words = [sum(bool(cell) and not quantity(cell) for cell in row.cells) for row in top]
+    wide = (row for row, count in zip(top, words, strict=True) if count > 0.7 * widest)
+    return _table_under(sheets[0], next(wide, top[words.index(max(words))]))
+
+
+def _table_under(sheet: Sheet, header: Row) -> Table:
+    return Table(sheet, header, [row for row in sheet.rows if row.line > header.line])
+
+
+def refuse(problems: Sequence[str]) -> None:
+    """Report every bad cell at once, so that one round of edits mends the file."""
+    if len(problems) == 1:
+        raise InputError(problems[0])
+    if problems:
+        more = f"\n... and {len(problems) - 8:,} more." if len(problems) > 8 else ""
+        lines = "".join(f"\n- {problem}" for problem in problems[:8])
+        raise InputError(f"{len(problems):,} cells cannot be read:{lines}{more}")
+
+
+class Unreadable(ValueError):
+    """One cell is bad. Whoever catches this adds where it is."""

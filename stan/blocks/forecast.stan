@@ -1,0 +1,101 @@
+// Draw whole surfaces from the prior, then correct each by its miss on the screen. The result is an
+// exact draw from the posterior, and no matrix over all the conditions is ever formed.
+
+matrix[n_surfaces, n_points] surface
+    = rep_matrix(prior_intercept[1] + prior_intercept[2] * normals_rng(n_surfaces, 1)[, 1], n_points);
+matrix[n_rows, n_rows] cov = rep_matrix(square(prior_intercept[2]), n_rows, n_rows);
+array[n_factors, n_rows] int row_level = point_level[, 1:n_rows];
+int n_cells = prod(axis_size);
+
+// Step 1: the prior, term by term.
+for (f in 1:n_factors) {
+  matrix[n_levels[f], n_levels[f]] levels
+      = between_levels(main_cov, level_gap, level_gap_start[f], n_levels[f]);
+  surface += along_axis(root(levels), normals_rng(n_levels[f], n_surfaces))[, point_level[f]];
+  cov += levels[row_level[f], row_level[f]];
+}
+for (p in 1:n_pairs) {
+  int f = pair[p, 1];
+  int g = pair[p, 2];
+  matrix[n_surfaces, n_levels[f] * n_levels[g]] effect
+      = zero_sum_tables(normals_rng(n_levels[f] * n_levels[g], n_surfaces), n_levels[f], n_levels[g]);
+  surface += pair_scale[p] * effect[, table_cell(point_level[f], point_level[g], n_levels[f])];
+  cov += square(pair_scale[p]) * (zero_sum(n_levels[f])[row_level[f], row_level[f]]
+                                  .* zero_sum(n_levels[g])[row_level[g], row_level[g]]);
+}
+vector[product_scale > 0 ? sum_of_squares(axis_size) : 0] axis_cov;  // a square table an axis
+if (product_scale > 0) {
+  matrix[n_rows, n_rows] product = rep_matrix(square(product_scale), n_rows, n_rows);
+  int start = 1;
+  for (a in 1:n_axes) {
+    int n = axis_size[a];
+    matrix[n, n] positions = rep_matrix(1, n, n);
+    for (f in 1:n_factors) {
+      if (factor_axis[f] == a) {
+        matrix[n_levels[f], n_levels[f]] levels
+            = between_levels(product_cov, level_gap, level_gap_start[f], n_levels[f]);
+        positions .*= levels[axis_level[f, 1:n], axis_level[f, 1:n]];
+        product .*= levels[row_level[f], row_level[f]];
+      }
+    }
+    axis_cov[start:start + n * n - 1] = to_vector(positions);
+    start += n * n;
+  }
+  surface += product_scale
+             * kronecker_times(axis_cov, axis_size, normals_rng(n_cells, n_surfaces), 1)[, point_cell];
+  cov += product;
+}
+vector[n_rows] row_variance = noise_variance(row_noise, prior_intercept[2]);
+cov = add_diag(cov, row_variance);
+
+// Step 2: each row given the others.
+vector[n_rows] bound = to_latent(y, link) - prior_intercept[1];
+vector[n_rows] residual = append_row(latent - prior_intercept[1], bound[n_fitted + 1:n_rows]);
+matrix[n_fitted, n_fitted] precision = inverse_of(cov[1:n_fitted, 1:n_fitted]);
+if (n_blocks > 1) {
+  // Each block filled in its censored rows alone; let the whole screen revise them.
+  residual[1:n_fitted] = censored_gibbs_rng(residual[1:n_fitted], bound, side, precision, 30);
+}
+{
+  tuple(vector[n_rows], vector[n_rows]) given_rest = given_others(residual[1:n_fitted], cov, precision);
+  vector[n_rows] slope = log_slope(y, link);
+  for (i in 1:n_rows) {
+    real z = (bound[i] - given_rest.1[i]) / given_rest.2[i];
+    log_lik[i] = censored_log_density(z, side[i], slope[i] - log(given_rest.2[i]));
+    pit[i] = censored_pit_rng(z, side[i]);
+  }
+}
+
+// Step 3: the correction, term by term.
+if (n_fitted > 0) {
+  matrix[n_fitted, n_surfaces] miss
+      = rep_matrix(residual[1:n_fitted] + prior_intercept[1], n_surfaces) - surface[, 1:n_fitted]'
+        - diag_pre_multiply(sqrt(row_variance[1:n_fitted]), normals_rng(n_fitted, n_surfaces));
+  matrix[n_fitted, n_surfaces] pull = precision * miss;
+
+  surface += rep_matrix(square(prior_intercept[2]) * (pull' * ones_vector(n_fitted)), n_points);
+  for (f in 1:n_factors) {
+    surface += along_axis(between_levels(main_cov, level_gap, level_gap_start[f], n_levels[f]),
+                          sum_by_cell(pull, row_level[f], n_levels[f]))[, point_level[f]];
+  }
+  for (p in 1:n_pairs) {
+    int f = pair[p, 1];
+    int g = pair[p, 2];
+    array[n_points] int cell = table_cell(point_level[f], point_level[g], n_levels[f]);
+    surface += square(pair_scale[p])
+               * zero_sum_tables(sum_by_cell(pull, cell, n_levels[f] * n_levels[g]), n_levels[f],
+                                 n_levels[g])[, cell];
+  }
+  if (product_scale > 0) {
+    surface += square(product_scale)
+               * kronecker_times(axis_cov, axis_size, sum_by_cell(pull, point_cell, n_cells), 0)[, point_cell];
+  }
+}
+
+// Step 4: noise, and back to yields.
+watched_latent = surface[1, n_rows + 1:n_rows + n_watched]';
+surface += scatter;
+yield_draws = to_matrix(to_yield(to_vector(surface[, n_rows + 1:n_points]), link), n_surfaces, n_candidates);
+y_rep = to_yield(surface[1, 1:n_rows]', link);
+y_filled = y;
+y_filled[1:n_fitted] = to_yield(residual[1:n_fitted] + prior_intercept[1], link);

@@ -1,0 +1,32 @@
+// Sizes and look-up tables that follow from the data.
+
+int n_points = n_rows + n_candidates;
+int n_censored = sum(block_censored);
+int n_scored = n_surfaces > 0 ? n_rows : 0;
+array[n_fitted - n_censored] int exact;     // the fitted rows that are not censored
+array[n_factors, n_points] int point_level;
+array[n_factors] int level_gap_start;
+vector[n_gaps] zero_sum_cov;                // covariance of a unit effect that sums to zero
+
+{
+  int found = 0;
+  for (i in 1:n_fitted) {
+    if (side[i] == 0) {
+      found += 1;
+      exact[found] = i;
+    }
+  }
+  int start = 1;
+  for (f in 1:n_factors) {
+    int axis = factor_axis[f];
+    int stride = prod(axis_size[1:axis - 1]);
+    for (i in 1:n_points) {
+      point_level[f, i] = axis_level[f, ((point_cell[i] - 1) %/% stride) % axis_size[axis] + 1];
+    }
+    level_gap_start[f] = start;
+    start += n_levels[f] * n_levels[f];
+  }
+  for (g in 1:n_gaps) {
+    zero_sum_cov[g] = (gap[g] == 0) - 1.0 / n_levels[gap_factor[g]];
+  }
+}

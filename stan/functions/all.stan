@@ -1,0 +1,4 @@
+#include functions/censoring.stan
+#include functions/covariance.stan
+#include functions/lattice.stan
+#include functions/scales.stan
