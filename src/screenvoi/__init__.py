@@ -15,7 +15,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "InputError": "errors",
     "ScreenvoiError": "errors",
-    "load_study": "study.study",
+    "load_study": "study.loading",
     "fit": "models.fit",
     "decide": "results.recommendation",
     "effects": "results.effects",

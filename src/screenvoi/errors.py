@@ -16,6 +16,15 @@ class InputError(ScreenvoiError):
     exit_status = 2
 
 
+class Question(InputError):
+    """The input can be read in several ways, and one setting says which is right."""
+
+    def __init__(self, problem: str, setting: str, answers: Sequence[str]) -> None:
+        self.problem, self.setting, self.answers = problem, setting, answers
+        choices = " or ".join(f'`{setting} = "{answer}"`' for answer in answers[:2])
+        super().__init__(f"{problem} Say which under [screen], as {choices}, or with --{setting}.")
+
+
 class ToolchainError(ScreenvoiError):
     """CmdStan, its compiler or Pango is missing or broken."""
 

@@ -66,6 +66,11 @@ class Fit:
     def diagnostics(self) -> Diagnostics:
         return self.posterior.diagnostics
 
+    def for_study(self, study: Study) -> "Fit":
+        """The same draws under a study that differs only in what the model never sees."""
+        data = replace(self.posterior.data, study=study)
+        return replace(self, posterior=replace(self.posterior, data=data))
+
     @cached_property
     def parameters(self) -> Arrays:
         """What a reader would call the parameters, by chain and draw."""
@@ -152,19 +157,17 @@ def _with_effort(usual: SamplerSettings, failed: Diagnostics | None) -> SamplerS
 
 
 def shortlist_size(study: Study) -> int:
-    return max(SHORTLIST, 2 * (study.economics.largest_round or 0))
+    asked = [study.economics.largest_round or 0, study.rules.step, *(study.rules.sizes or [])]
+    return max(SHORTLIST, 2 * max(asked))
 
 
 def _forecast(posterior: Posterior) -> Fit:
     study, limits = posterior.data.study, posterior.data.model.limits
     survey = posterior.draw(survey_request(study.open), stream=1)
     best = study.condition_means(study.screen.value).max()
-    worth = np.concatenate(
-        [
-            promise(limits.read(survey.yields[:, part]) - np.float32(best)).mean(0)
-            for part in in_slices(len(study.open))
-        ]
-    )
+    worth = np.zeros(len(study.open))
+    for part in in_slices(len(study.open)):
+        worth[part] = promise(limits.read(survey.yields[:, part]) - np.float32(best)).mean(0)
     promising = study.open[np.argsort(-worth, kind="stable")[: shortlist_size(study)]]
     shortlist = posterior.draw(pricing_request(promising), stream=2)
 
@@ -196,7 +199,7 @@ def with_prior_screens(fitted: Fit) -> Fit:
 
 def fit_key(study: Study, model: Model) -> str:
     """Equal for two fits exactly when they would come out the same."""
-    described = [__version__, model.fingerprint, study.sampler.model_dump(), shortlist_size(study)]
+    described = [__version__, model.name, model.fingerprint, study.sampler.model_dump()]
     digest = hashlib.sha256(json.dumps([described, repr(study.factors)]).encode())
     screen = study.screen
     for array in (study.conditions, screen.condition, screen.value, screen.side):

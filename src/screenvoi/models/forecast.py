@@ -93,4 +93,4 @@ def promise(margins: NDArray[np.floating]) -> NDArray[np.floating]:
 
 def in_slices(count: int, size: int = 4096) -> list[slice]:
     """Columns a few at a time, so that work on a large survey needs no second copy of it."""
-    return [slice(start, start + size) for start in range(0, max(count, 1), size)]
+    return [slice(start, start + size) for start in range(0, count, size)]

@@ -13,9 +13,8 @@ from screenvoi.models.model import Model
 from screenvoi.study.candidates import distinct
 from screenvoi.study.factors import Factor
 from screenvoi.study.study import Study
-from screenvoi.study.yields import ABOVE, BELOW, EXACT
+from screenvoi.study.yields import ABOVE, BELOW, DETECTION_LIMIT, EXACT
 
-DETECTION_LIMIT = 1.0  # what `trace` lies under, for a model with no limit of its own
 # Settings are placed to a thousandth of their range, which bounds the number of distinct gaps.
 POSITIONS = 1000
 LOG_SPACING_RATIO = 100  # settings that span this many times over are compared by their ratios

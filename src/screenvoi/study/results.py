@@ -13,7 +13,7 @@ from screenvoi.study.settings import Level, ResultsFile
 from screenvoi.study.sheets import Row, Sheet, read_sheets
 from screenvoi.study.tables import Table, Unreadable, refuse, table_with
 from screenvoi.study.text import fold, quantity
-from screenvoi.study.yields import EXACT, Measurement, in_percent, multiplier, read_yield
+from screenvoi.study.yields import EXACT, Measurement, Response, in_percent, multiplier, read_value
 
 
 @dataclass(frozen=True)
@@ -98,39 +98,44 @@ def read_results(
     source: ResultsFile,
     folder: Path,
     factors: Sequence[Factor],
-    response: str,
+    response: Response,
     most: int = limits.RESULT_LINES,
 ) -> Results:
     sheets = read_sheets(folder / source.file, source.sheet, most)
     names = [factor.name for factor in factors if factor.name not in source.fixed]
     if source.layout:
         table = table_with(read_sheets(folder / source.layout), ["well", *names])
-        entries = list(_wells(table, results_by_well(sheets, response)))
-        name, header = sheets[0].path.name, response
+        if not response.is_yield and any(map(is_matrix, sheets)):
+            raise InputError(
+                f"{source.file} is a plate matrix, which has no room for {response.name}. Use a "
+                "table with a `well` column and a column for each response."
+            )
+        entries = list(_wells(table, results_by_well(sheets, response.name)))
+        name, header = sheets[0].path.name, response.name
     else:
-        table = table_with(sheets, [*names, response])
+        table = table_with(sheets, [*names, response.name])
         _require_conditions(table, names)
-        column = table.columns([*names, response])[-1]
+        column = table.columns([*names, response.name])[-1]
         entries = [(row, cell_at(table.sheet, row, column)) for row in table.rows]
         name, header = table.sheet.name, table.header[column]
 
     results = Results(name)
     reader = ConditionReader(table, factors, source.fixed)
-    measured, problems = _sort_rows(reader, entries, header, results)
+    measured, problems = _sort_rows(reader, entries, response, results)
     reader.check_units([row for row, _ in entries])
     factor = 1 if problems else multiplier([m for *_, m in measured], source.unit, header, name)
     for settings, cell, measurement in measured:
         try:
-            value = in_percent(measurement, factor, cell.text)
+            value = in_percent(measurement, factor, cell.text, response)
             results.reactions.append(Reaction(settings, value, measurement.side, cell.row.line))
         except Unreadable as error:
-            problems.append(f"{cell.place}: {header} {error}")
+            problems.append(f"{cell.place}: {response.name} {error}")
     refuse(problems)
     return results
 
 
 def _sort_rows(
-    reader: ConditionReader, entries: list[tuple[Row, Cell]], header: str, results: Results
+    reader: ConditionReader, entries: list[tuple[Row, Cell]], response: Response, results: Results
 ) -> tuple[list[tuple[tuple[Level, ...], Cell, Measurement]], list[str]]:
     """Count rows that are no measurement in `results`; return the others, and the bad cells."""
     measured, problems = [], []
@@ -141,13 +146,13 @@ def _sort_rows(
             continue
         problems += _overflow(reader.table, row)
         try:
-            if measurement := read_yield(cell.text):
+            if measurement := read_value(cell.text, response):
                 measured.append((settings, cell, measurement))
                 problems += faults
             else:
                 results.not_run += 1
         except Unreadable as error:
-            problems.append(f"{cell.place}: {header} {error}")
+            problems.append(f"{cell.place}: {response.name} {error}")
     return measured, problems
 
 

@@ -16,10 +16,13 @@ from pydantic_core import ErrorDetails
 
 from screenvoi.errors import InputError, unknown
 from screenvoi.study import limits
+from screenvoi.study.text import without_unit
 
 type Level = str | bool | int | float
 type Unit = Literal["percent", "fraction"]
 Amount = Annotated[float, Field(ge=0, le=1e15)]
+Worth = Annotated[float, Field(gt=0, le=1e15)]
+Size = Annotated[int, Field(ge=1, le=limits.LARGEST_ROUND)]
 Limit = Annotated[float, Field(gt=0, lt=100)]
 
 
@@ -59,11 +62,68 @@ class Steps(Section):
 
 
 class Economics(Section):
-    value_per_point: Annotated[float, Field(gt=0, le=1e15)]
+    value_per_point: Worth
+    value_per_point_low: Worth | None = None
+    value_per_point_high: Worth | None = None
     cost_per_reaction: Amount
     cost_per_round: Amount
     currency: Annotated[str, Field(max_length=8)] = "$"
-    largest_round: Annotated[int, Field(ge=1, le=limits.LARGEST_ROUND)] | None = None
+    largest_round: Size | None = None
+
+    @model_validator(mode="after")
+    def _range_holds_the_value(self) -> Self:
+        value = self.value_per_point
+        if not (self.value_per_point_low or 0) <= value <= (self.value_per_point_high or value):
+            raise ValueError(f"`value_per_point`, {value:g}, must lie between its low and its high")
+        return self
+
+
+class RoundRules(Section):
+    shared: list[str] = []  # factors that every well of a plate has in common
+    wells: Size | None = None
+    cost_per_plate: Amount = 0
+    sizes: Annotated[list[Size], Field(min_length=1)] | None = None
+    step: Size = 1
+    budget: Amount | None = None
+    under_way: str | None = None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if (self.shared or self.cost_per_plate) and not self.wells:
+            raise ValueError("plates need `wells`, the number of reactions on one. Add it")
+        if self.sizes and self.step > 1:
+            raise ValueError("give `sizes` or `step`, not both")
+        return self
+
+
+class LevelCost(Section):
+    per_reaction: Amount = 0
+    once: Amount = 0
+    plant: Amount = 0
+
+
+class Requirement(Section):
+    response: str
+    at_least: float
+    range: Annotated[list[float], Field(min_length=2, max_length=2)] | None = None
+    unit: Unit | None = None
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        signed = without_unit(self.response).replace(".", "").strip("% ") in ("ee", "de")
+        low, high = self.range or ((-100, 100) if signed else (0, 100))
+        return low, high
+
+    def scaled(self, value: float) -> float:
+        """On the 0 to 100 scale of a yield, which is what the programs take."""
+        low, high = self.ends
+        return 100 * (value - low) / (high - low)
+
+    @model_validator(mode="after")
+    def _within_range(self) -> Self:
+        if not self.ends[0] < self.at_least < self.ends[1]:
+            raise ValueError(f"`at_least`, {self.at_least:g}, must lie inside `range`, {self.ends}")
+        return self
 
 
 class ModelChoices(Section):
@@ -102,6 +162,9 @@ class StudyFile(Section):
     factors: Annotated[dict[str, Any], Field(min_length=1)]
     exclude: list[dict[str, Any]] = []
     economics: Economics
+    round: RoundRules = RoundRules()
+    costs: dict[str, dict[str, LevelCost]] = {}
+    requirement: Requirement | None = None
     model: ModelSettings = ModelSettings()
     sampler: SamplerSettings = SamplerSettings()
 

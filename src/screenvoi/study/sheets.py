@@ -13,7 +13,7 @@ from typing import Any
 
 from charset_normalizer import from_bytes
 
-from screenvoi.errors import InputError, listing, unknown
+from screenvoi.errors import InputError, Question, listing, unknown
 from screenvoi.study import limits
 from screenvoi.study.text import fold, from_cell
 
@@ -79,12 +79,10 @@ def read_sheets(path: Path, tab: str | None = None, most: int = limits.RESULT_LI
     raise InputError(f"{path} is empty. It needs a header row and one row for each reaction.")
 
 
-def ask_which(sheets: Sequence[Sheet]) -> InputError:
-    names = listing([f"'{sheet.tab}'" for sheet in sheets])
-    return InputError(
-        f"{sheets[0].path} has several sheets that could be the one: {names}. Which is it? "
-        f'Say so with `sheet = "{sheets[0].tab}"` under [screen], or with --sheet.'
-    )
+def ask_which(sheets: Sequence[Sheet]) -> Question:
+    tabs = [str(sheet.tab) for sheet in sheets]
+    problem = f"{sheets[0].path.name} has several sheets that could be the one: {listing(tabs)}."
+    return Question(problem, "sheet", tabs)
 
 
 def _rows(lines: Iterable[Sequence[str]], path: Path, most: int) -> list[Row]:

@@ -1,45 +1,27 @@
 """A study: the factors, the screen, the candidate conditions and the economics."""
 
-import hashlib
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import permutations
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from screenvoi.errors import InputError, listing
-from screenvoi.study import limits
-from screenvoi.study.candidates import (
-    Codes,
-    check_grid_size,
-    distinct,
-    excluded,
-    full_grid,
-    listed_conditions,
-)
-from screenvoi.study.factors import Factor, declare_factors
-from screenvoi.study.results import Reaction, Results, read_results
+from screenvoi.study.candidates import Codes, distinct
+from screenvoi.study.factors import Factor
+from screenvoi.study.results import Reaction
 from screenvoi.study.settings import (
     Economics,
     Level,
+    LevelCost,
     ModelSettings,
-    ResultsFile,
+    Requirement,
+    RoundRules,
     SamplerSettings,
-    StudyFile,
     changed,
-    read_settings,
 )
-from screenvoi.study.sheets import read_bytes, read_text
-from screenvoi.study.text import fold
-
-FEWEST_REACTIONS = 3
-# Columns that the outputs put beside the factors.
-RESERVED_NAMES = ("measured", "mean", "q05", "q95", "p_best", "p_beats_incumbent")
 
 
 @dataclass(frozen=True)
@@ -64,6 +46,11 @@ class Study:
     screen: Screen
     economics: Economics
     response: str = "yield"
+    rules: RoundRules = field(default_factory=RoundRules)
+    costs: dict[str, dict[str, LevelCost]] = field(default_factory=dict)  # by factor and label
+    under_way: NDArray[np.intp] = field(default_factory=lambda: np.zeros(0, np.intp))
+    requirement: Requirement | None = None
+    second_screen: Screen | None = None  # of the required response, on a scale of 0 to 100
     model: ModelSettings = field(default_factory=ModelSettings)
     sampler: SamplerSettings = field(default_factory=SamplerSettings)
     folder: Path = Path()
@@ -88,6 +75,22 @@ class Study:
         """From one value a reaction, along the last axis, to one for each of `run`."""
         starts = np.searchsorted(self.screen.condition, self.run)
         return np.add.reduceat(values, starts, axis=-1, dtype=float) / self.runs[self.run]
+
+    def level_cost(self, kind: str, indices: NDArray[np.intp]) -> NDArray[np.float64]:
+        """What the levels of each condition add: `per_reaction`, `once` or at the `plant`."""
+        total = np.zeros(len(indices))
+        for column, factor in enumerate(self.factors):
+            if costs := self.costs.get(factor.name):
+                amounts = [getattr(costs.get(label), kind, 0) for label in factor.labels]
+                total += np.array(amounts)[self.conditions[indices, column]]
+        return total
+
+    def of_second_response(self) -> "Study | None":
+        """The same conditions, with the required response in the place of the yield."""
+        if not self.requirement or not self.second_screen:
+            return None
+        response, screen = self.requirement.response, self.second_screen
+        return replace(self, response=response, screen=screen, requirement=None, second_screen=None)
 
     def with_seed(self, seed: int | None) -> "Study":
         if seed is None:
@@ -122,115 +125,26 @@ class Study:
         return "\n".join([self.title, size, *self.account])
 
 
-def assemble(
-    factors: Sequence[Factor], candidates: Codes, rounds: Sequence[Sequence[Reaction]]
-) -> tuple[tuple[Factor, ...], Codes, Screen]:
-    """Factors with their off-grid settings, all conditions, and the screen in canonical order."""
+def codes_of(factors: Sequence[Factor], reactions: Sequence[Reaction]) -> Codes:
+    codes = [list(map(Factor.code, factors, reaction.settings)) for reaction in reactions]
+    return np.array(codes, np.int16).reshape(-1, len(factors))
+
+
+def positions(conditions: Codes, wanted: Codes) -> NDArray[np.intp]:
+    """The row of `conditions` for each wanted condition, or -1 where there is none."""
+    place = distinct(np.vstack([conditions, wanted]))[1]
+    row = np.full(len(place), -1)
+    row[place[: len(conditions)]] = np.arange(len(conditions))
+    return row[place[len(conditions) :]]
+
+
+def screen_of(
+    factors: Sequence[Factor], conditions: Codes, rounds: Sequence[Sequence[Reaction]]
+) -> Screen:
     reactions = [reaction for batch in rounds for reaction in batch]
-    grown = tuple(
-        factor.including(reaction.settings[column] for reaction in reactions)
-        for column, factor in enumerate(factors)
-    )
-    run = np.array([list(map(Factor.code, grown, r.settings)) for r in reactions], np.int16)
-    everything = np.vstack([run.reshape(-1, len(grown)), candidates])
-    first, place = distinct(everything)
-    condition = place[: len(reactions)]
+    condition = positions(conditions, codes_of(factors, reactions))
     value = np.clip([reaction.value for reaction in reactions], 0.0, 100.0)
     side = np.array([reaction.side for reaction in reactions], np.int8)
     origin = np.repeat(np.arange(len(rounds)), [len(batch) for batch in rounds])
     order = np.lexsort((origin, side, value, condition))
-    screen = Screen(condition[order], value[order], side[order], origin[order])
-    return grown, everything[first], screen
-
-
-def load_study(path: str | Path) -> Study:
-    """Read a `study.toml`, or the one in a folder, and everything that it names."""
-    path = Path(path) / "study.toml" if Path(path).is_dir() else Path(path)
-    if path.suffix.lower() in (".csv", ".tsv", ".xlsx"):
-        raise InputError(f"{path} holds results, not a study. Run `screenvoi init {path}` first.")
-    return study_from(read_settings(read_text(path), path), path)
-
-
-def study_from(settings: StudyFile, path: Path) -> Study:
-    folder, screen_settings = path.parent, settings.screen
-    factors = declare_factors(settings.factors, str(path))
-    _check_names(factors, screen_settings.response, path)
-    if not screen_settings.candidates:
-        check_grid_size(factors)
-
-    sources = _sources(settings)
-    files = [read_results(s, folder, factors, screen_settings.response) for s in sources]
-    _check_amount(files)
-    if screen_settings.candidates:
-        candidates = listed_conditions(folder / screen_settings.candidates, factors)
-    else:
-        candidates = full_grid(factors)
-    candidates = candidates[~excluded(candidates, factors, settings.exclude)]
-    grown, conditions, screen = assemble(factors, candidates, [f.reactions for f in files])
-    allowed = ~excluded(conditions, grown, settings.exclude)
-    if not allowed[screen.condition].any():
-        raise InputError(f"The [[exclude]] rules in {path} exclude every reaction run. Relax them.")
-
-    named = [screen_settings.candidates, *(n for s in sources for n in (s.file, s.layout))]
-    read = [file for file in [path, *(folder / name for name in named if name)] if file.exists()]
-    return Study(
-        title=settings.title or path.resolve().parent.name,
-        factors=grown,
-        conditions=conditions,
-        allowed=allowed,
-        screen=screen,
-        economics=settings.economics,
-        response=screen_settings.response,
-        model=settings.model,
-        sampler=settings.sampler,
-        folder=folder,
-        account=(*(results.account() for results in files), *_notes(grown, files)),
-        inputs={file.resolve(): hashlib.sha256(read_bytes(file)).hexdigest() for file in read},
-    )
-
-
-def _sources(settings: StudyFile) -> list[ResultsFile]:
-    """Each results file, with what [screen] says for all of them filled in."""
-    shared = settings.screen.model_dump(include={"sheet", "unit", "layout"})
-    return [
-        source.model_copy(update=shared | source.model_dump(include=set(shared), exclude_none=True))
-        for source in settings.screen.file
-    ]
-
-
-def _check_names(factors: Sequence[Factor], response: str, path: Path) -> None:
-    for factor in factors:
-        if factor.name in RESERVED_NAMES or fold(factor.name) == fold(response):
-            raise InputError(
-                f"In {path}, the factor '{factor.name}' has the name of the response or of a "
-                "forecast column. Rename or remove it."
-            )
-
-
-def _check_amount(files: Sequence[Results]) -> None:
-    count = sum(len(results.reactions) for results in files)
-    if not FEWEST_REACTIONS <= count <= limits.REACTIONS:
-        raise InputError(
-            f"The screen has {count:,} measured reactions, and needs from {FEWEST_REACTIONS} to "
-            f"{limits.REACTIONS:,}. {' '.join(results.account() for results in files)}"
-        )
-    tallies = [Counter((r.settings, r.value, r.side) for r in f.reactions) for f in files]
-    for (early, earlier), (late, later) in permutations(zip(files, tallies, strict=True), 2):
-        if len({value for _, value, _ in earlier}) > 2 and earlier <= later:
-            raise InputError(
-                f"{late.name} repeats every result in {early.name}, so they would count twice. "
-                f"List only {late.name} under [screen]."
-            )
-
-
-def _notes(factors: Sequence[Factor], files: Sequence[Results]) -> list[str]:
-    reactions = [reaction for results in files for reaction in results.reactions]
-    notes = [
-        f"Off the grid, and used at their true values: {factor.name} "
-        f"{listing(factor.labels[len(factor.declared) :], 4)}."
-        for factor in factors
-        if factor.off_grid
-    ]
-    if beyond := [f"{r.value:g}" for r in reactions if not 0 <= r.value <= 100]:
-        notes.append(f"Taken as assay error, and read as 0 or 100: {listing(beyond, 6)}.")
-    return notes
+    return Screen(condition[order], value[order], side[order], origin[order])

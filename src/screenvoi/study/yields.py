@@ -4,14 +4,14 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from screenvoi.errors import InputError
+from screenvoi.errors import Question
 from screenvoi.study.settings import Unit
 from screenvoi.study.tables import Unreadable
 from screenvoi.study.text import fold, quantity
 
 BELOW, EXACT, ABOVE = -1, 0, 1
-LOWEST, HIGHEST = -10.0, 120.0  # beyond these a yield is a mistake, not assay error
-LARGEST_FRACTION = HIGHEST / 100
+LARGEST_FRACTION = 1.2
+DETECTION_LIMIT = 1.0  # what `trace` lies under, unless the model has a limit of its own
 
 _NOT_RUN = {"", "pending", "na", "n/a", "#n/a", "nan", "tbd", "not run", "not measured"}
 _UNDETECTED = {"trace", "traces", "tr", "nd", "not detected", "<lod", "<loq", "bdl", "no reaction"}
@@ -25,19 +25,35 @@ class Measurement:
     in_percent: bool = False  # said so itself
 
 
-def read_yield(text: str) -> Measurement | None:
-    """None for a reaction with no result yet."""
+@dataclass(frozen=True)
+class Response:
+    name: str
+    low: float = 0
+    high: float = 100
+    is_yield: bool = True
+
+    @property
+    def accepted(self) -> tuple[float, float]:
+        """Beyond these a value is a mistake, not assay error."""
+        span = self.high - self.low
+        return self.low - 0.1 * span, self.high + 0.2 * span
+
+
+def read_value(text: str, response: Response) -> Measurement | None:
+    """None where there is no result."""
     folded = fold(text)
     word = folded.replace(".", "").replace("< ", "<").replace("n d", "nd")
     if word in _NOT_RUN and folded != ".":
         return None
+    if not response.is_yield and (word in _UNDETECTED or word == "-"):
+        return None  # nothing formed, so it has no purity or ee
     if word in _UNDETECTED:
         return Measurement(0, BELOW, in_percent=True)
     sign, rest = _LIMIT.findall(folded)[0]
     found = quantity(rest)
     if not found or found[1] not in ("", "%"):
         raise Unreadable(
-            f"'{text}' is not a number. Write a yield such as 85 or 85%, a limit such as <5, "
+            f"'{text}' is not a number. Write a value such as 85 or 85%, a limit such as <5, "
             "`trace` or `n.d.`, or leave it blank if it was not measured."
         )
     side = EXACT if not sign else BELOW if sign[0] in "<≤" else ABOVE
@@ -48,26 +64,28 @@ def multiplier(found: Sequence[Measurement], unit: Unit | None, header: str, whe
     """What turns this file's bare numbers into percent."""
     if unit:
         return 100 if unit == "fraction" else 1
-    bare = max((m.value for m in found if not m.in_percent), default=0)
+    bare = max((abs(m.value) for m in found if not m.in_percent), default=0)
     if not 0 < bare <= LARGEST_FRACTION:
         return 1
     # Nobody marks only their high yields with %, and gets under 1.2% in all the others.
     marked = max((m.value for m in found if m.in_percent), default=0)
     if "fraction" in fold(header) or (marked >= 50 and bare >= 0.5 and len(found) >= 12):
         return 100
-    raise InputError(
+    raise Question(
         f"The unit of '{header}' in {where} is ambiguous: its highest plain number is {bare:g}, "
-        f'which is {bare:g}% or, as a fraction, {bare * 100:g}%. Set `unit = "percent"` or '
-        '`unit = "fraction"` under [screen], or give --unit.'
+        f"which is {bare:g}% or, as a fraction, {bare * 100:g}%.",
+        "unit",
+        ["percent", "fraction"],
     )
 
 
-def in_percent(measured: Measurement, multiply_by: int, text: str) -> float:
+def in_percent(measured: Measurement, multiply_by: int, text: str, response: Response) -> float:
     value = measured.value if measured.in_percent else round(measured.value * multiply_by, 10)
-    if not LOWEST <= value <= HIGHEST:
+    lowest, highest = response.accepted
+    if not lowest <= value <= highest:
         reading = f", as a fraction, is {value:g}%, which" if value != measured.value else ""
         raise Unreadable(
-            f"'{text}'{reading} is not a possible yield ({LOWEST:g} to {HIGHEST:g}% is accepted). "
+            f"'{text}'{reading} is impossible ({lowest:g} to {highest:g} is accepted). "
             "Correct it, or leave it blank."
         )
     return value

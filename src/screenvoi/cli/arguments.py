@@ -1,0 +1,78 @@
+"""The commands and their options."""
+
+from argparse import ArgumentParser
+from pathlib import Path
+
+from screenvoi import __version__
+
+MODEL_HELP = "plateau (the default), logit, logit-additive, tobit, gaussian, or a .stan file"
+
+
+def parser() -> ArgumentParser:
+    top = ArgumentParser(
+        prog="screenvoi",
+        description="Lock in the best reaction condition so far, or pay for another round?",
+        epilog="Exit status: 0 for an answer, 2 for bad input, 3 when the checks failed.",
+    )
+    top.add_argument("--version", action="version", version=f"screenvoi {__version__}")
+    commands = top.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(name: str, handler: str, about: str) -> ArgumentParser:
+        sub = commands.add_parser(name, help=about, description=about)
+        sub.set_defaults(handler=handler)
+        return sub
+
+    init = command("init", "init:init", "draft a study file from a results file")
+    init.add_argument("file", type=Path, metavar="FILE", help="CSV, TSV or xlsx")
+    init.add_argument("--out", type=Path, help="the study file (default: study.toml beside FILE)")
+    init.add_argument("--response", help="the yield column, if the guess is wrong")
+    init.add_argument("--factors", nargs="+", metavar="COLUMN", help="likewise")
+    _file_options(init)
+    _economics_options(init)
+    init.add_argument("--report-under", type=Path, metavar="DIR", help="then write the memo there")
+
+    _study_options(command("decide", "decide:decide", "fit, price and write the data files"))
+    _study_options(command("report", "decide:report", "the same, plus the PDF memo"))
+
+    audit = command("audit", "evaluate:audit", "score a saved forecast against later yields")
+    audit.add_argument("out", type=Path, metavar="OUT", help="the output folder of decide or report")
+    audit.add_argument("file", type=Path, metavar="FILE", help="yields measured since")
+    _file_options(audit)
+
+    replay = command("replay", "evaluate:replay", "rerun the decision on random screens of a table")
+    replay.add_argument("table", type=Path, metavar="TABLE", help="a complete table, or a .toml list")
+    replay.add_argument("--model", nargs="+", action="extend", help=MODEL_HELP)
+    replay.add_argument("--screens", type=int, default=20, help="of each table (default 20)")
+    replay.add_argument("--size", type=int, help="reactions in each screen (default 24)")
+    replay.add_argument("--response", default="yield", help="the yield column (default yield)")
+    replay.add_argument("--by", help="a column that separates problems (default substrate)")
+    replay.add_argument("--seed", type=int, default=1000, help="screen i uses this plus i")
+    replay.add_argument("--out", type=Path, default=Path("replay"), metavar="DIR")
+    replay.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+    _economics_options(replay)
+
+    setup = command("setup", "setup:setup", "find or install CmdStan, compile the shipped programs")
+    setup.add_argument("--quiet", action="store_true", help="say nothing if all is in place")
+    return top
+
+
+def _study_options(sub: ArgumentParser) -> None:
+    sub.add_argument("study", type=Path, metavar="STUDY", help="a study.toml or its folder")
+    sub.add_argument("--model", help=MODEL_HELP)
+    sub.add_argument("--seed", type=int, help="default: the study's, or 1")
+    where = sub.add_mutually_exclusive_group()
+    where.add_argument("--out", type=Path, metavar="DIR", help="default: out/ beside the study")
+    where.add_argument("--out-under", type=Path, metavar="DIR", help="DIR/<the study's name>")
+
+
+def _file_options(sub: ArgumentParser) -> None:
+    sub.add_argument("--sheet", help="of a workbook")
+    sub.add_argument("--unit", choices=["percent", "fraction"], help="of plain numbers")
+    sub.add_argument("--layout", type=Path, metavar="FILE", help="what each well of a plate held")
+
+
+def _economics_options(sub: ArgumentParser) -> None:
+    group = sub.add_argument_group("economics")
+    for name in ("--value-per-point", "--cost-per-reaction", "--cost-per-round"):
+        group.add_argument(name, type=float, metavar="AMOUNT")
+    group.add_argument("--currency", help="default $")

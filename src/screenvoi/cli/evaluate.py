@@ -1,0 +1,42 @@
+"""`screenvoi audit` and `screenvoi replay`."""
+
+from argparse import Namespace
+
+from screenvoi.evaluation.audit import audit as score_saved
+from screenvoi.evaluation.replay import EXAMPLE_ECONOMICS
+from screenvoi.evaluation.replay import replay as run_replay
+from screenvoi.models.program import DEFAULT_MODEL
+from screenvoi.results.bench import write_table
+from screenvoi.results.folder import outputs
+from screenvoi.study.settings import changed
+
+
+def audit(arguments: Namespace) -> int:
+    layout = arguments.layout and str(arguments.layout)
+    reading = {"sheet": arguments.sheet, "unit": arguments.unit, "layout": layout}
+    print(score_saved(arguments.out, arguments.file, **reading))
+    return 0
+
+
+def replay(arguments: Namespace) -> int:
+    from screenvoi.memo.pdf import require_pango
+    from screenvoi.memo.replay_memo import replay_memo
+
+    require_pango()
+    given = {name: value for name, value in vars(arguments).items() if value is not None}
+    amounts = {name: given[name] for name in EXAMPLE_ECONOMICS.model_dump().keys() & given}
+    plan = {name: given.get(name) for name in ("screens", "size", "seed", "response", "by")}
+    scorecard = run_replay(
+        arguments.table,
+        arguments.model or [DEFAULT_MODEL],
+        arguments.out,
+        arguments.scheduler,
+        economics=changed(EXAMPLE_ECONOMICS, **amounts),
+        **plan,
+    )
+    with outputs(arguments.out, [arguments.table.resolve()]) as files:
+        write_table(scorecard.screens.round(4), files.stage("replay.csv"))
+        write_table(scorecard.figures.round(4), files.stage("summary.csv"))
+        files.stage("replay.pdf").write_bytes(replay_memo(scorecard))
+    print(f"{scorecard}\n\nWrote {', '.join(files.written)} in {arguments.out}")
+    return 0

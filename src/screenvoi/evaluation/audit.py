@@ -1,0 +1,139 @@
+"""Score a saved forecast against yields measured afterwards."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from screenvoi.errors import InputError
+from screenvoi.evaluation.scores import GOOD_YIELD, Outcome, forecast_scores, truth_limits
+from screenvoi.results.phrases import condition_text, counted, money, percent
+from screenvoi.results.recommendation import Recommendation, decide
+from screenvoi.results.storage import SECOND, load_fit
+from screenvoi.results.worth import UNUSABLE
+from screenvoi.study import limits
+from screenvoi.study.factors import level_text
+from screenvoi.study.results import Reaction, read_results
+from screenvoi.study.settings import ResultsFile, validated
+from screenvoi.study.study import Study, codes_of, positions
+from screenvoi.study.yields import BELOW, EXACT, Response
+
+
+@dataclass(frozen=True)
+class Audit:
+    advice: Recommendation
+    account: list[str]
+    scores: dict[str, float]
+    ranked: pd.DataFrame  # the conditions measured, best first, with their chance of being best
+    rounds: pd.DataFrame  # each size whose reactions were all measured
+
+    def __repr__(self) -> str:
+        return "\n".join([*self.account, "", *self._forecast(), *self._winners(), *self._rounds()])
+
+    def _forecast(self) -> list[str]:
+        def share(name: str) -> str:
+            return "none measured" if np.isnan(self.scores[name]) else f"{self.scores[name]:.1%}"
+
+        if not self.scores:
+            return ["Every result is only a limit, so the forecast cannot be scored."]
+        return [
+            f"CRPS {self.scores['crps']:.2f} points; RMSE {self.scores['rmse']:.2f} points.",
+            f"Coverage of 90% intervals: {share('coverage')} overall, {share('coverage_failures')} "
+            f"among failures, {share('coverage_good')} among those at {GOOD_YIELD}% or more.",
+        ]
+
+    def _winners(self) -> list[str]:
+        ranked, p_best = self.ranked, self.advice.outlook.columns["p_best"]
+        best, held = ranked.iloc[0], ranked.p_best.sum()
+        lines = [
+            f"Best measured: {percent(best.measured)} with "
+            f"{condition_text(self.advice.study, int(ranked.index[0]))}; its P(best) was "
+            f"{best.p_best:.3f}, with {(p_best > best.p_best).sum():,} conditions rated higher.",
+            f"The conditions measured held {held:.2f} of P(best).",
+        ]
+        if len(ranked) > 10 and held:
+            lines[-1] += (
+                f" Their true top ten held {ranked.p_best.head(10).sum():.2f}, and weighted by "
+                f"P(best) they averaged {percent(ranked.measured @ ranked.p_best / held)}."
+            )
+        return lines
+
+    def _rounds(self) -> list[str]:
+        if len(self.rounds) == 1:
+            return ["No proposed round was measured in full, so none is valued."]
+        table = self.rounds.iloc[1:].round(2).round({"expected_net": 0, "realised_net": 0})
+        lines = ["", table.astype({"expected_net": int, "realised_net": int}).to_string(index=False)]
+        currency = self.advice.study.economics.currency
+        for row in self.rounds[self.rounds.k == (self.advice.recommended_k or -1)].itertuples():
+            lines.append(
+                f"\nThe recommended round of {row.k} promised "
+                f"{money(row.expected_net, currency, signed=True)} and realised "
+                f"{money(row.realised_net, currency, 3, signed=True)}."
+            )
+        return lines
+
+
+def audit(out: str | Path, file: str | Path, **reading: Any) -> Audit:
+    """`reading` may give the file's `sheet`, `unit` and `layout`."""
+    second = Path(out) / SECOND
+    fit = load_fit(out)
+    advice = decide(fit, load_fit(second) if fit.study.requirement and second.exists() else None)
+    study, source = fit.study, validated(ResultsFile, {"file": str(file)} | reading, "the options")
+    results = read_results(source, Path(), study.factors, Response(study.response), limits.TABLE_LINES)
+
+    place = np.array(_places(study, results.reactions), np.intp)
+    seen = (place >= 0) & (study.runs[place] > 0)
+    new = (place >= 0) & ~seen
+    account = [
+        results.account(),
+        f"Scored: {counted(int(new.sum()), 'reaction')}. Not counted: {seen.sum():,} at conditions "
+        f"that the fit had seen, {(place < 0).sum():,} at conditions that it did not forecast.",
+    ]
+    if not new.any():
+        raise InputError(f"{file} holds nothing to score. {' '.join(account)} Give later results.")
+
+    reactions = [reaction for reaction, kept in zip(results.reactions, new, strict=True) if kept]
+    side = np.array([reaction.side for reaction in reactions])
+    value = np.clip([reaction.value for reaction in reactions], 0.0, 100.0)
+    failed = (side == BELOW) & (value <= (truth_limits(fit.model).below or 0))
+    value = np.where(side == BELOW, 0, value)
+    known = (side == EXACT) | failed
+    if not known.all():
+        account.append(f"{(~known).sum():,} given only as a limit count in the gains alone.")
+
+    measured = pd.Series(value).groupby(place[new]).mean().sort_values(ascending=False)
+    conditions, worth = measured.index.to_numpy(), np.full(len(study.conditions), np.nan)
+    worth[conditions] = measured - advice.worth.handicap(conditions)
+    worth[np.setdiff1d(conditions, _qualifying(study, source, conditions))] = UNUSABLE
+    return Audit(
+        advice,
+        account,
+        forecast_scores(advice, place[new][known], value[known]) if known.any() else {},
+        advice.predictions(conditions).set_index(conditions).assign(measured=measured),
+        Outcome(advice, worth).rounds().query("k == 0 or realised_gain.notna()"),
+    )
+
+
+def _places(study: Study, reactions: list[Reaction]) -> NDArray[np.intp]:
+    labels = [set(factor.labels) for factor in study.factors]
+    on_grid = np.array(
+        [all(map(set.__contains__, labels, map(level_text, r.settings))) for r in reactions], bool
+    )
+    place = np.full(len(reactions), -1)
+    kept = [reaction for reaction, fits in zip(reactions, on_grid, strict=True) if fits]
+    place[on_grid] = positions(study.conditions, codes_of(study.factors, kept))
+    return place
+
+
+def _qualifying(study: Study, source: ResultsFile, conditions: NDArray[np.intp]) -> NDArray[np.intp]:
+    if not (requirement := study.requirement):
+        return conditions
+    response = Response(requirement.response, *requirement.ends, is_yield=False)
+    source = source.model_copy(update={"unit": requirement.unit})
+    found = read_results(source, Path(), study.factors, response, limits.TABLE_LINES).reactions
+    values = pd.Series([response.low if r.side == BELOW else r.value for r in found], dtype=float)
+    means = values.groupby(_places(study, found)).mean()
+    return means.index[means >= requirement.at_least].to_numpy()

@@ -1,0 +1,101 @@
+"""Complete tables, and the random screens that a replay draws from them."""
+
+import tomllib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from pydantic import Field
+
+from screenvoi.errors import InputError
+from screenvoi.study import limits
+from screenvoi.study.candidates import Codes, check_grid_size
+from screenvoi.study.columns import columns_of
+from screenvoi.study.factors import Factor, declare_factors
+from screenvoi.study.loading import FEWEST_REACTIONS
+from screenvoi.study.results import read_results
+from screenvoi.study.settings import Economics, ResultsFile, SamplerSettings, Section, validated
+from screenvoi.study.sheets import read_sheets, read_text
+from screenvoi.study.study import Screen, Study, codes_of
+from screenvoi.study.tables import table_with
+from screenvoi.study.yields import BELOW, Response
+
+USUAL_SEPARATOR = "substrate"
+
+
+class Benchmark(Section):
+    screen_size: Annotated[dict[str, int], Field(min_length=1)]
+
+
+@dataclass(frozen=True)
+class Problem:
+    family: str
+    name: str
+    factors: tuple[Factor, ...]
+    conditions: Codes  # sorted
+    yields: NDArray[np.float64]
+
+    def screened(self, size: int, seed: int, economics: Economics) -> Study:
+        """All that a model gets: the conditions, and the yields of one random screen.
+
+        A `Study` has no field that could hold another yield, and is not told the table's name.
+        """
+        rows = np.sort(np.random.default_rng(seed).choice(len(self.yields), size, replace=False))
+        screen = Screen(rows, self.yields[rows], np.zeros(size, np.int8), np.zeros(size, np.intp))
+        allowed = np.ones(len(self.conditions), bool)
+        sampler = SamplerSettings(seed=seed)
+        return Study("", self.factors, self.conditions, allowed, screen, economics, sampler=sampler)
+
+
+def families(path: Path, size: int | None) -> Iterator[tuple[Path, int]]:
+    """Each table with its screen size. A .toml file lists several, as [screen_size] family = n."""
+    if path.suffix != ".toml":
+        yield path, 24 if size is None else size
+        return
+    try:
+        listed = validated(Benchmark, tomllib.loads(read_text(path)), str(path))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from None
+    for family, own_size in listed.screen_size.items():
+        yield path.with_name(f"{family}.csv"), own_size if size is None else size
+
+
+def read_problems(path: Path, size: int, response: str, by: str | None) -> list[Problem]:
+    """Every column but the response is a factor. Replicates are averaged."""
+    table = table_with(read_sheets(path, most=limits.TABLE_LINES), [response])
+    outcome = table.columns([response, *([by] if by else [])])[0]
+    separator = table.column(by or USUAL_SEPARATOR)
+    columns = [c for i, c in enumerate(columns_of(table)) if i != outcome and c.name]
+    if not columns or not table.rows:
+        raise InputError(f"{path} needs a column for each factor and a row for each condition.")
+    factors = declare_factors({column.name: column.levels for column in columns}, str(path))
+    source = ResultsFile(file=str(path), sheet=table.sheet.tab)
+    found = read_results(source, Path(), factors, Response(response), limits.TABLE_LINES).reactions
+
+    frame = pd.DataFrame(codes_of(factors, found))
+    yields = pd.Series([0.0 if r.side == BELOW else r.value for r in found])
+    names = [factor.name for factor in factors]
+    split = None if separator is None else names.index(table.header[separator])
+    problems = []
+    for code, part in frame.groupby(np.zeros(len(frame)) if split is None else frame[split]):
+        varied = [column for column in part if part[column].nunique() > 1]
+        name = path.stem if split is None else factors[split].labels[code]
+        means = yields[part.index].groupby([part[c] for c in varied or list(part)]).mean()
+        if not FEWEST_REACTIONS <= size < min(len(means), limits.REACTIONS):
+            raise InputError(
+                f"A screen of {size} cannot be drawn from '{name}', which has {len(means):,} "
+                f"conditions. Give a --size from {FEWEST_REACTIONS} to one less than that."
+            )
+        used = [np.unique(means.index.get_level_values(c), return_inverse=True) for c in varied]
+        own = tuple(
+            Factor(factors[c].name, tuple(factors[c].levels[code] for code in codes))
+            for c, (codes, _) in zip(varied, used, strict=True)
+        )
+        check_grid_size(own, len(means))
+        conditions = np.column_stack([place for _, place in used]).astype(np.int16)
+        problems.append(Problem(path.stem, name, own, conditions, means.clip(0, 100).to_numpy()))
+    return problems

@@ -1,0 +1,135 @@
+"""What a replay shows: promised against realised value, with standard errors."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from screenvoi.study.settings import Economics
+
+RESAMPLES = 1000
+# Each figure's label and format.
+FIGURES = {
+    "promised": ("Promised net value a screen", "money"),
+    "realised": ("Realised net value a screen", "money"),
+    "overpromise": ("Promised less realised", "money"),
+    "promise_error": ("Promise error (mean over tables of that gap's size)", "money"),
+    "worst_family": ("Realised on the worst table", "money"),
+    "always_lock_in": ("Baseline: always lock in", "money"),
+    "always_8": ("Baseline: always run the model's first 8", "money"),
+    "random_8": ("Baseline: always run 8 at random", "money"),
+    "bought": ("Share of screens that bought a round", "share"),
+    "stated_odds": ("Stated chance that those rounds pay", "share"),
+    "paid": ("Share of them that paid", "share"),
+    "odds_gap": ("Stated chance less the share that paid", "share"),
+    "promised_gain_of_8": ("Promised gain of the first 8, points", "points"),
+    "gain_of_8": ("True gain of the first 8, points", "points"),
+    "gain_inside": ("Gains with a PIT from 0.05 to 0.95", "share"),
+    "crps": ("CRPS, points", "points"),
+    "coverage": ("Coverage of 90% intervals", "share"),
+    "pit_inside": ("Yields with a PIT from 0.05 to 0.95", "share"),
+    "failed": ("Fits that failed their checks", "share"),
+}
+
+
+@dataclass(frozen=True)
+class Scorecard:
+    screens: pd.DataFrame  # one row for each screen and model
+    economics: Economics
+
+    @property
+    def models(self) -> list[str]:
+        return list(self.screens.model.unique())
+
+    @cached_property
+    def figures(self) -> pd.DataFrame:
+        """Tidy: family, model, figure, value, se. The family `all` pools them.
+
+        Errors come from resampling screens within each table. Every model gets the same resamples,
+        so the rows for a difference between models have paired errors.
+        """
+        groups = {"all": self.screens}
+        if self.screens.family.nunique() > 1:
+            groups |= dict(list(self.screens.groupby("family", sort=False)))
+        rows = []
+        for family, screens in groups.items():
+            found = {name: _resampled(screens[screens.model == name]) for name in self.models}
+            first, *others = self.models
+            for other in others:
+                gaps = {name: found[first][name] - found[other][name] for name in FIGURES}
+                found[f"{first} less {other}"] = gaps
+            rows += [
+                (family, model, figure, values[0], pd.Series(values[1:]).std())
+                for model, each in found.items()
+                for figure, values in each.items()
+            ]
+        figures = pd.DataFrame(rows, columns=["family", "model", "figure", "value", "se"])
+        return figures.assign(se=figures.se if self.screens.screen.nunique() > 1 else np.nan)
+
+    def table(self, family: str = "all") -> pd.DataFrame:
+        """For reading: a row a figure, a column a model, and errors in brackets."""
+        figures = self.figures[self.figures.family == family]
+        shown = figures.assign(text=list(map(_text, figures.figure, figures.value, figures.se)))
+        table = shown.pivot(index="figure", columns="model", values="text")
+        table = table.loc[list(FIGURES), figures.model.unique()]
+        return table.rename(index=lambda name: FIGURES[name][0]).rename_axis(index=None, columns=None)
+
+    def by_family(self) -> pd.DataFrame:
+        names = ["promised", "realised", "gain_of_8", "crps"]
+        families = [family for family in self.figures.family.unique() if family != "all"]
+        labels = {FIGURES[name][0]: name.replace("_", " ") for name in names}
+        parts = {f: self.table(f).loc[list(labels), self.models].T for f in families or ["all"]}
+        return pd.concat(parts, names=["table", "model"]).rename(columns=labels)
+
+    def __repr__(self) -> str:
+        economics = self.economics
+        heading = (
+            f"{len(self.screens) // len(self.models):,} screens. A point is worth "
+            f"{economics.value_per_point:,.0f}, a reaction costs {economics.cost_per_reaction:,.0f} "
+            f"and a round {economics.cost_per_round:,.0f} ({economics.currency}). Standard errors "
+            "are in brackets."
+        )
+        tables = [self.table(), *([self.by_family()] if self.screens.family.nunique() > 1 else [])]
+        return "\n\n".join([heading, *(table.to_string() for table in tables)])
+
+
+def _text(figure: str, value: float, error: float) -> str:
+    form = {"money": "{:,.0f}", "share": "{:.3f}", "points": "{:.2f}"}[FIGURES[figure][1]]
+    if np.isnan(value):
+        return "none"
+    return form.format(value) + ("" if np.isnan(error) else f" ({form.format(error)})")
+
+
+def _resampled(screens: pd.DataFrame) -> dict[str, NDArray[np.float64]]:
+    """Each figure as measured, followed by its bootstrap replicates."""
+    rng = np.random.default_rng(0)
+    screens = screens.reindex(columns=screens.columns.union([*FIGURES, *_RAW]))
+    bought = screens.k > 0
+    values = screens.assign(
+        always_lock_in=0.0,
+        bought=bought,
+        stated_odds=screens.best_round_p_pays.where(bought),
+        paid=(screens.realised > 0).where(bought),
+        gain_inside=((screens.gain_pit - 0.5).abs() < 0.45).where(screens.gain_pit.notna()),
+        failed=screens.verdict == "checks_failed",
+    )[list(FIGURES)].astype(float)
+    totals, counts = [], []
+    for _, part in values.groupby(screens.family, sort=False):
+        resamples = rng.multinomial(len(part), np.full(len(part), 1 / len(part)), RESAMPLES)
+        weights = np.vstack([np.ones(len(part)), resamples])
+        totals.append(weights @ part.fillna(0).to_numpy())
+        counts.append(weights @ part.notna().to_numpy())
+    with np.errstate(invalid="ignore"):
+        found = dict(zip(FIGURES, (sum(totals) / sum(counts)).T, strict=True))
+        each = dict(zip(FIGURES, (np.array(totals) / counts).T, strict=True))
+    return found | {
+        "overpromise": found["promised"] - found["realised"],
+        "promise_error": np.abs(each["promised"] - each["realised"]).mean(1),
+        "worst_family": each["realised"].min(1),
+        "odds_gap": found["stated_odds"] - found["paid"],
+    }
+
+
+_RAW = ["best_round_p_pays", "gain_pit"]  # absent when no fit gave a forecast

@@ -1,0 +1,83 @@
+"""Score a forecast, and the round it proposed, against yields that it had not seen."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from screenvoi.models.model import Limits, Model
+from screenvoi.results.recommendation import Recommendation
+
+USUAL_LIMITS = Limits(1, 99.5)
+GOOD_YIELD = 80
+
+
+def truth_limits(model: Model) -> Limits:
+    """Every model is scored on the same reading of the truth, even one that censors nothing."""
+    return Limits(model.limits.below or USUAL_LIMITS.below, model.limits.above or USUAL_LIMITS.above)
+
+
+def crps(draws: NDArray[np.floating], truth: NDArray[np.floating]) -> NDArray[np.floating]:
+    """For each column of (draw, item), in the unbiased form."""
+    ordered, n = np.sort(np.ascontiguousarray(draws.T), axis=1), len(draws)
+    spread = ordered @ (2 * np.arange(1, n + 1) - n - 1) / (n * (n - 1))
+    return np.abs(ordered - truth[:, None]).mean(1) - spread
+
+
+def randomised_pit(
+    draws: NDArray[np.floating], truth: NDArray[np.floating], rng: np.random.Generator
+) -> NDArray[np.floating]:
+    """The share of draws below the truth, with ties split at random."""
+    truth = truth.astype(draws.dtype)
+    return (draws < truth).mean(0) + rng.random(len(truth)) * (draws == truth).mean(0)
+
+
+def forecast_scores(
+    advice: Recommendation, conditions: NDArray[np.intp], yields: NDArray[np.floating]
+) -> dict[str, float]:
+    """Over measurements of conditions that were not in the screen."""
+    model, survey = advice.fit.model, advice.fit.survey
+    draws = model.limits.read(survey.yields[:, np.searchsorted(survey.conditions, conditions)])
+    truth = truth_limits(model).read(yields)
+    low, high = np.quantile(draws, [0.05, 0.95], axis=0)
+    covered = (low <= truth) & (truth <= high)
+    pit = randomised_pit(draws, truth, np.random.default_rng(0))
+
+    def coverage(among: NDArray[np.bool_]) -> float:
+        return float(covered[among].mean()) if among.any() else np.nan
+
+    return {
+        "crps": float(crps(draws, truth).mean()),
+        "rmse": float(np.sqrt(np.mean((draws.mean(0) - truth) ** 2))),
+        "coverage": float(covered.mean()),
+        "coverage_failures": coverage(truth == 0),
+        "coverage_good": coverage(truth >= GOOD_YIELD),
+        "pit_inside": float(np.mean(np.abs(pit - 0.5) < 0.45)),
+    }
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What the conditions turned out to be worth, in points; NaN where not measured."""
+
+    advice: Recommendation
+    worth: NDArray[np.float64]
+
+    def gain(self, conditions: NDArray[np.intp]) -> float:
+        """NaN unless every reaction that bears on it was measured."""
+        advice = self.advice
+        incumbent = advice.worth.of_run(advice.worth.measured_mean).max() if advice.incumbent else 0
+        to_beat = self.worth[advice.study.under_way].max(initial=incumbent)
+        return float(self.worth[conditions].max(initial=to_beat) - to_beat)
+
+    def rounds(self, seed: int = 0) -> pd.DataFrame:
+        """Promised beside realised, for each round size."""
+        advice, pricing = self.advice, self.advice.pricing
+        gain = np.array([self.gain(advice.conditions_of(i)) for i in range(len(pricing.sizes))])
+        pit = randomised_pit(pricing.gains.T, gain, np.random.default_rng(seed))
+        return advice.value_table[["k", "expected_gain", "expected_net", "p_pays"]].assign(
+            realised_gain=gain,
+            realised_net=pricing.value_per_point * gain - pricing.costs,
+            gain_pit=np.where(np.isnan(gain), np.nan, pit),
+        )

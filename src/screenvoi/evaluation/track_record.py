@@ -1,0 +1,60 @@
+"""How the default model's advice has fared in replays, for the memo."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from screenvoi.evaluation.scorecard import Scorecard
+from screenvoi.models.model import Model
+from screenvoi.study.settings import Economics
+
+RECORD = Path(__file__).with_name("track_record.json")
+SIMILAR_ODDS = 0.1
+FEWEST_SIMILAR = 30
+
+
+@dataclass(frozen=True)
+class TrackRecord:
+    fingerprint: str
+    economics: Economics
+    screen_size: dict[str, int]  # by family
+    promised: float  # a screen, on average
+    realised: float
+    realised_error: float
+    stated: list[float]  # for each screen, the chance given that its best round would pay
+    paid: list[int]  # and whether it did
+
+    def at_odds(self, chance: float) -> tuple[int, float, float]:
+        """Rounds given about this chance: how many, their mean chance, and the share that paid."""
+        stated = np.array(self.stated)
+        distance = np.abs(stated - chance)
+        similar = distance <= max(SIMILAR_ODDS, np.sort(distance)[:FEWEST_SIMILAR][-1])
+        return int(similar.sum()), stated[similar].mean(), np.array(self.paid)[similar].mean()
+
+
+def track_record(model: Model) -> TrackRecord | None:
+    """None for any model but the one that was replayed, down to its last prior."""
+    saved = json.loads(RECORD.read_text())
+    if saved["fingerprint"] != model.fingerprint:
+        return None
+    return TrackRecord(**saved | {"economics": Economics(**saved["economics"])})
+
+
+def write_track_record(scorecard: Scorecard, model: Model) -> None:
+    screens = scorecard.screens[scorecard.screens.model == model.name]
+    answered = screens[screens.verdict != "checks_failed"]
+    figures = scorecard.figures.set_index(["family", "model", "figure"])
+    record = {
+        "fingerprint": model.fingerprint,
+        "economics": scorecard.economics.model_dump(exclude_none=True),
+        "screen_size": screens.groupby("family", sort=False)["size"].first().to_dict(),
+        "promised": round(screens.promised.mean()),
+        "realised": round(screens.realised.mean()),
+        "realised_error": round(figures.se["all", model.name, "realised"]),
+        "stated": answered.best_round_p_pays.round(3).tolist(),
+        "paid": (answered.best_round_realised > 0).astype(int).tolist(),
+    }
+    lines = (f" {json.dumps(name)}: {json.dumps(value)}" for name, value in record.items())
+    RECORD.write_text("{\n" + ",\n".join(lines) + "\n}\n")

@@ -1,0 +1,50 @@
+"""Run independent jobs on local cores or on a Dask cluster."""
+
+import multiprocessing
+import os
+import signal
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, ProcessPoolExecutor, as_completed
+from contextlib import contextmanager
+
+from screenvoi.errors import InputError
+from screenvoi.models.processes import available_cores
+
+
+def run_jobs[J, R](
+    work: Callable[[J], R], jobs: Sequence[J], scheduler: str | None = None
+) -> Iterator[R]:
+    """Results as they finish."""
+    with _executor(scheduler) as executor:
+        futures = [executor.submit(_on_one_core, work, job) for job in jobs]
+        try:
+            for future in as_completed(futures):
+                yield future.result()
+        finally:
+            for future in futures:
+                future.cancel()
+
+
+def _on_one_core[J, R](work: Callable[[J], R], job: J) -> R:
+    os.environ["SCREENVOI_CORES"] = "1"
+    return work(job)
+
+
+@contextmanager
+def _executor(scheduler: str | None) -> Iterator[Executor]:
+    if not scheduler:
+        # Ctrl-C is the parent's to handle: it cancels the queue and lets the workers finish.
+        context, ignore = multiprocessing.get_context("spawn"), (signal.SIGINT, signal.SIG_IGN)
+        with ProcessPoolExecutor(available_cores(), context, signal.signal, ignore) as pool:
+            yield pool
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError('--scheduler needs Dask. Install screenvoi with its "cluster" extra.') from None
+    try:
+        client = Client(scheduler, timeout=10)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {scheduler}: {error}.") from None
+    with client:
+        yield client.get_executor(pure=False, retries=1)

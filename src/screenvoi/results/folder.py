@@ -1,0 +1,104 @@
+"""Write an output folder: all files together or none, and never over a user's file."""
+
+import hashlib
+import json
+import signal
+import tempfile
+import threading
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+
+from filelock import FileLock
+
+from screenvoi.errors import InputError
+from screenvoi.progress import log
+
+MANIFEST = ".written.json"  # hashes of what was written, to tell it from what someone has edited
+SHEET = "next_round.csv"
+
+
+class Outputs:
+    def __init__(self, folder: Path, scratch: Path, inputs: Collection[Path]) -> None:
+        self.folder, self._scratch, self._inputs = folder, scratch, inputs
+        self.written: dict[str, Path] = {}  # where each file went
+        self.outdated: list[str] = []  # files of an earlier run that this one contradicts
+
+    def stage(self, name: str) -> Path:
+        """Where to write a file until all are ready."""
+        self.written[name] = self.folder / name
+        (self._scratch / name).parent.mkdir(exist_ok=True)
+        return self._scratch / name
+
+    def commit(self) -> None:
+        manifest = self.folder / MANIFEST
+        hashes = json.loads(manifest.read_text()) if manifest.exists() else {}
+
+        def replaceable(path: Path) -> bool:
+            ours = path.is_file() and hashes.get(self._name(path)) == _hash(path)
+            return path.resolve() not in self._inputs and (ours or not path.exists())
+
+        for name, target in self.written.items():
+            if name == SHEET:
+                self.written[name] = next(filter(replaceable, _numbered(target, "_")))
+            elif target.resolve() in self._inputs:
+                raise InputError(f"The study reads {target}, an output's name. Use another --out.")
+        aside = [path for path in self.written.values() if not replaceable(path)]
+        aside += [self.folder / name for name in self.outdated if (self.folder / name).exists()]
+        fresh = {name: _hash(self._scratch / name) for name in self.written}
+        with _uninterrupted():
+            for path in aside:
+                kept = next(p for p in _numbered(path, "_earlier_") if not p.exists())
+                log.info("Kept the earlier %s as %s", path.name, path.rename(kept).name)
+            for name, target in self.written.items():
+                target.parent.mkdir(exist_ok=True)
+                (self._scratch / name).replace(target)
+                hashes[self._name(target)] = fresh[name]
+            (self._scratch / MANIFEST).write_text(json.dumps(hashes, indent=1))
+            (self._scratch / MANIFEST).replace(manifest)
+
+    def _name(self, path: Path) -> str:
+        return path.relative_to(self.folder).as_posix()
+
+
+@contextmanager
+def outputs(folder: Path, inputs: Collection[Path] = ()) -> Iterator[Outputs]:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".unfinished-", dir=folder) as scratch:
+            staged = Outputs(folder, Path(scratch), inputs)
+            yield staged
+            with FileLock(folder / ".lock"):
+                staged.commit()
+    except OSError as error:
+        raise InputError(f"Cannot write to {folder}: {error}. Choose another --out.") from None
+
+
+def _numbered(path: Path, joint: str) -> Iterator[Path]:
+    yield path
+    for number in count(2 if joint == "_" else 1):
+        yield path.with_stem(f"{path.stem}{joint}{number}")
+
+
+def _hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Hold back Ctrl-C and termination for the moment that the renames take."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    held: list[int] = []
+    stops = (signal.SIGINT, signal.SIGTERM)
+    usual = [signal.signal(stop, lambda number, _: held.append(number)) for stop in stops]
+    try:
+        yield
+    finally:
+        for stop, handler in zip(stops, usual, strict=True):
+            signal.signal(stop, handler)
+        for number in held:
+            signal.raise_signal(number)

@@ -1,0 +1,209 @@
+"""From a fit to a priced recommendation."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from screenvoi.decision.pricing import Pricing, monte_carlo_error, price
+from screenvoi.decision.terms import Terms
+from screenvoi.models.diagnostics import Diagnostics
+from screenvoi.models.fit import Fit, fit, shortlist_size
+from screenvoi.models.forecast import in_slices, pricing_request, promise
+from screenvoi.results.outlook import Outlook, outlook
+from screenvoi.results.rounds import (
+    constrains_the_round,
+    lab_terms,
+    plain_terms,
+    sizes_worth_pricing,
+)
+from screenvoi.results.worth import Incumbent, Joint, Worth
+from screenvoi.study.settings import changed
+from screenvoi.study.study import Study
+
+
+@dataclass(frozen=True)
+class Recommendation:
+    fit: Fit
+    second_fit: Fit | None  # of the response that the study requires
+    worth: Worth
+    joint: Joint  # the draws that the round is chosen and priced on
+    outlook: Outlook
+
+    @property
+    def study(self) -> Study:
+        return self.fit.study
+
+    @property
+    def incumbent(self) -> Incumbent | None:
+        return self.worth.incumbent
+
+    @property
+    def diagnostics(self) -> Diagnostics:
+        """Of the worse fit, where there are two."""
+        checked = [each.diagnostics for each in (self.fit, self.second_fit) if each]
+        return min(checked, key=lambda diagnostics: diagnostics.passed)
+
+    @cached_property
+    def _proposable(self) -> NDArray[np.bool_]:
+        return ~np.isin(self.joint.draws.conditions, self.study.under_way)
+
+    @cached_property
+    def candidates(self) -> NDArray[np.intp]:
+        """The conditions that the columns of a batch stand for."""
+        return self.joint.draws.conditions[self._proposable]
+
+    @cached_property
+    def gains(self) -> NDArray[np.floating]:
+        return self.worth.gains(self.joint)[:, self._proposable]
+
+    @cached_property
+    def perfect_gain(self) -> float:
+        """Expected points from knowing every condition. The shortlist's own is a lower bound."""
+        return float(max(self.outlook.perfect_gain.mean(), self.gains.max(1, initial=0).mean()))
+
+    @cached_property
+    def _plain_terms(self) -> Terms:
+        value = self.worth.value_per_point
+        sizes = sizes_worth_pricing(self.study, value, self.perfect_gain)
+        return plain_terms(self.study, value, len(self.candidates), sizes)
+
+    @cached_property
+    def terms(self) -> Terms:
+        return lab_terms(self.study, self._plain_terms, self.candidates)
+
+    @cached_property
+    def pricing(self) -> Pricing:
+        return price(self.gains, self.terms)
+
+    @cached_property
+    def unconstrained(self) -> Pricing | None:
+        """The round without plates, steps, budget or level costs, if the study has any."""
+        return price(self.gains, self._plain_terms) if constrains_the_round(self.study) else None
+
+    @property
+    def verdict(self) -> str:
+        return self.pricing.verdict if self.diagnostics.passed else "checks_failed"
+
+    @property
+    def recommended_k(self) -> int | None:
+        return int(self.pricing.sizes[self.pricing.best]) if self.diagnostics.passed else None
+
+    @property
+    def expected_net(self) -> float:
+        return float(self.pricing.expected_net[self.pricing.best])
+
+    @property
+    def p_pays(self) -> float:
+        return float(self.pricing.p_pays[self.pricing.best])
+
+    @property
+    def net_error(self) -> float:
+        """Monte Carlo error of the expected net value of the best round."""
+        return monte_carlo_error(self.pricing.net[self.pricing.best_round])
+
+    @property
+    def p_pays_error(self) -> float:
+        return monte_carlo_error(self.pricing.net[self.pricing.best_round] > 0)
+
+    @cached_property
+    def break_even(self) -> float | None:
+        """The value of a point at which a round starts to pay."""
+        if not self.worth.handicap(np.concatenate([self.study.run, self.candidates])).any():
+            return self.pricing.break_even
+        # Plant costs change the gains along with the value, so search for where the advice flips.
+        low, high = self.worth.value_per_point / 256, self.worth.value_per_point * 256
+        if self._pays_at(low) or not self._pays_at(high):
+            return None
+        while high / low > 1.02:
+            middle = (low * high) ** 0.5
+            low, high = (low, middle) if self._pays_at(middle) else (middle, high)
+        return high
+
+    def _pays_at(self, value_per_point: float) -> bool:
+        pricing, used = self.pricing, np.unique(np.concatenate(self.pricing.batches))
+        kept = ~self._proposable
+        kept[np.flatnonzero(self._proposable)[used]] = True
+        draws = self.joint.draws
+        narrowed = replace(draws, conditions=draws.conditions[kept], yields=draws.yields[:, kept])
+        worth = replace(self.worth, value_per_point=value_per_point)
+        gains = worth.gains(replace(self.joint, draws=narrowed))[:, self._proposable[kept]]
+        gains = np.ascontiguousarray(gains[-pricing.gains.shape[1] :].T)
+        expected = [gains[np.searchsorted(used, b)].max(0, initial=0).mean() for b in pricing.batches]
+        return bool((value_per_point * np.array(expected) > pricing.costs).any())
+
+    def at_value(self, value_per_point: float) -> "Recommendation":
+        """The same draws, priced at another value for a point."""
+        return replace(self, worth=replace(self.worth, value_per_point=value_per_point))
+
+    def conditions_of(self, entry: int) -> NDArray[np.intp]:
+        return self.candidates[self.pricing.batches[entry]]
+
+    @property
+    def value_table(self) -> pd.DataFrame:
+        """One row for each round size, from zero up."""
+        pricing = self.pricing
+        low, high = np.quantile(pricing.net, [0.05, 0.95], axis=1)
+        return pd.DataFrame(
+            {
+                "k": pricing.sizes,
+                "cost": pricing.costs,
+                "expected_gain": pricing.expected_gain,
+                "p_gain": (pricing.gains > 0).mean(1),
+                "expected_net": pricing.expected_net,
+                "net_05": low,
+                "net_95": high,
+                "p_pays": pricing.p_pays,
+            }
+        )
+
+    def predictions(self, conditions: NDArray[np.intp] | slice = slice(None)) -> pd.DataFrame:
+        """One row a condition."""
+        columns = {name: values[conditions] for name, values in self.outlook.columns.items()}
+        return self.study.frame(conditions).assign(**columns)
+
+    @property
+    def batch(self) -> pd.DataFrame:
+        """The reactions to run, with their forecasts. Empty unless a round is recommended."""
+        return self.predictions(self.conditions_of(self.pricing.best if self.recommended_k else 0))
+
+    def __repr__(self) -> str:
+        from screenvoi.results.summary import summary
+
+        return summary(self)
+
+
+def decide(fitted: Fit, second_fit: Fit | None = None, **economics: Any) -> Recommendation:
+    """Price a fit. Keywords such as `value_per_point=8000` replace the study's economics."""
+    study = fitted.study
+    if economics:
+        unbounded = {"value_per_point_low": None, "value_per_point_high": None}
+        study = replace(study, economics=changed(study.economics, **(unbounded | economics)))
+        fitted = fitted.for_study(study)
+    if (second_study := study.of_second_response()) and not second_fit:
+        second_fit = fit(second_study, fitted.model)
+    worth = Worth(fitted, study.economics.value_per_point)
+    survey = Joint(fitted.survey, second_fit.survey if second_fit else None)
+    joint = Joint(fitted.shortlist)
+    too_few = len(fitted.shortlist.conditions) < min(shortlist_size(study), len(study.open))
+    if study.costs or study.requirement or len(study.under_way) or too_few:
+        request = pricing_request(_most_valuable(worth, survey))
+        second = second_fit.posterior.draw(request, stream=4) if second_fit else None
+        joint = Joint(fitted.posterior.draw(request, stream=3), second)
+    return Recommendation(fitted, second_fit, worth, joint, outlook(worth, survey, joint))
+
+
+def _most_valuable(worth: Worth, survey: Joint) -> NDArray[np.intp]:
+    """A shortlist by worth at the plant, with a place kept for conditions that cost no extra."""
+    study, to_beat = worth.study, worth.to_beat(survey)[:, None]
+    score = np.zeros(len(study.open))
+    for part in in_slices(len(study.open)):
+        score[part] = promise(worth.of_open(survey, part) - to_beat).mean(0)
+    ranked = study.open[np.argsort(-score, kind="stable")]
+    plain = ranked[study.level_cost("per_reaction", ranked) + study.level_cost("once", ranked) == 0]
+    size = shortlist_size(study)
+    wanted = np.concatenate([study.under_way, ranked[: size // 2], plain[: size // 2], ranked[:size]])
+    return pd.unique(wanted)[: size + len(study.under_way)]

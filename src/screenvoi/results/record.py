@@ -1,0 +1,87 @@
+"""The content of decision.json."""
+
+import os
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+from screenvoi import __version__
+from screenvoi.models.toolchain import find_toolchain
+from screenvoi.results.recommendation import Recommendation
+
+FORMAT_VERSION = 1
+MONEY = ("cost", "expected_net", "net_05", "net_95")
+LEAST_LISTED = 8
+
+
+def decision_record(advice: Recommendation) -> dict[str, Any]:
+    study, pricing, checks = advice.study, advice.pricing, advice.diagnostics
+    table = advice.value_table.round(4).round(dict.fromkeys(MONEY, 0))
+    low, middle, high = np.quantile(advice.outlook.best_yield.astype(float), [0.05, 0.5, 0.95])
+    priced = {
+        "expected_net": round(advice.expected_net),
+        "p_pays": round(advice.p_pays, 4),
+        "monte_carlo_error": {
+            "expected_net": round(advice.net_error),
+            "p_pays": round(advice.p_pays_error, 4),
+        },
+        "nearly_as_good": list(pricing.nearly_as_good),
+        "cost": advice.terms.bill(pricing.batches[pricing.best]),
+        "break_even_value_per_point": advice.break_even and round(advice.break_even),
+        "perfect_information": round(advice.perfect_gain * advice.worth.value_per_point),
+    }
+    incumbent = advice.incumbent
+    return {
+        "format_version": FORMAT_VERSION,
+        "title": study.title,
+        "model": advice.fit.model.name,
+        "screened": len(study.screen),
+        "incumbent": incumbent
+        and {
+            "yield": round(incumbent.mean, 8),
+            "condition": study.condition(incumbent.condition),
+            "runs": incumbent.runs,
+            "censored": incumbent.censored,
+        },
+        "verdict": advice.verdict,
+        "recommended_k": advice.recommended_k,
+        **(priced if checks.passed else dict.fromkeys(priced)),
+        "best_achievable": {"q05": round(low, 2), "median": round(middle, 2), "q95": round(high, 2)},
+        "batch": [study.condition(condition) for condition in _listed(advice)],
+        "value_table": table.astype(dict.fromkeys(MONEY, int)).to_dict("records"),
+        "diagnostics": {
+            "divergences": checks.divergences,
+            "draws": checks.draws,
+            "max_rhat": round(checks.max_rhat, 4),
+            "min_ess": round(checks.min_ess),
+            "attempts": checks.attempts,
+            "blocks": len(advice.fit.posterior.data.blocks),
+            "block_coverage": checks.coverage and round(checks.coverage, 3),
+        },
+        "economics": study.economics.model_dump(),
+        "rows": list(study.account),
+        "provenance": provenance(advice),
+    }
+
+
+def _listed(advice: Recommendation) -> list[int]:
+    """The recommended round first, then what the largest round priced would add."""
+    pricing = advice.pricing
+    order = [*advice.conditions_of(pricing.best), *advice.conditions_of(len(pricing.batches) - 1)]
+    spares = advice.candidates[np.argsort(-advice.gains.mean(0), kind="stable")[: 2 * LEAST_LISTED]]
+    return list(dict.fromkeys([*order, *spares]))[: max(LEAST_LISTED, pricing.sizes[-1])]
+
+
+def provenance(advice: Recommendation) -> dict[str, Any]:
+    study, model = advice.study, advice.fit.model
+    folder = next(iter(study.inputs)).parent if study.inputs else "."
+    libraries = {name: version(name) for name in ("cmdstanpy", "arviz-stats", "numpy", "pandas")}
+    return {
+        "inputs": {os.path.relpath(file, folder): digest for file, digest in study.inputs.items()},
+        "seed": study.sampler.seed,
+        "versions": {"screenvoi": __version__, "cmdstan": find_toolchain().version} | libraries,
+        "stan_source_hash": model.program.source_hash,
+        "priors": model.priors,
+        "censoring": vars(model.limits),
+    }

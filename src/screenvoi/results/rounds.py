@@ -1,0 +1,71 @@
+"""Turn a study's costs and rules into the terms on which a round is priced."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from screenvoi.decision.terms import Plates, Purchase, Terms
+from screenvoi.study.candidates import distinct, factor_index
+from screenvoi.study.study import Study
+
+ALWAYS_PRICED = 48
+LARGEST_BY_DEFAULT = 384
+
+
+def sizes_worth_pricing(study: Study, value_per_point: float, most_gain: float) -> range:
+    """Every size that could pay, if the round gained as much as perfect information would."""
+    economics = study.economics
+    spare = value_per_point * most_gain - economics.cost_per_round
+    could_pay = spare / economics.cost_per_reaction if economics.cost_per_reaction else math.inf
+    largest = max(ALWAYS_PRICED, int(min(could_pay, LARGEST_BY_DEFAULT)))
+    return range(1, (economics.largest_round or largest) + 1)
+
+
+def plain_terms(study: Study, value_per_point: float, count: int, sizes: range) -> Terms:
+    """Any size, any mixture, and every reaction at one price."""
+    economics = study.economics
+    each = np.full(count, economics.cost_per_reaction)
+    return Terms(value_per_point, economics.cost_per_round, each, sizes)
+
+
+def lab_terms(study: Study, plain: Terms, conditions: NDArray[np.intp]) -> Terms:
+    """The plain terms, with the study's plates, steps, budget and level costs."""
+    rules, largest = study.rules, study.economics.largest_round or math.inf
+    stepped = range(rules.step, max(plain.sizes[-1] + rules.step, rules.step + 1), rules.step)
+    plates = None
+    if rules.wells:
+        plates = Plates(plate_settings(study, conditions), rules.wells, rules.cost_per_plate)
+    return Terms(
+        plain.value_per_point,
+        plain.cost_per_round,
+        plain.reaction_cost + study.level_cost("per_reaction", conditions),
+        [size for size in sorted(set(rules.sizes or stepped)) if size <= largest],
+        plates,
+        list(purchases(study, conditions).values()),
+        math.inf if rules.budget is None else rules.budget,
+    )
+
+
+def plate_settings(study: Study, conditions: NDArray[np.intp]) -> NDArray[np.intp]:
+    shared = [factor_index(study.factors, name, "round.shared") for name in study.rules.shared]
+    return distinct(study.conditions[conditions][:, shared])[1]
+
+
+def purchases(study: Study, conditions: NDArray[np.intp]) -> dict[str, Purchase]:
+    """Levels to buy in, by name. One that a reaction under way uses has been bought."""
+    found = {}
+    for column, factor in enumerate(study.factors):
+        for label, cost in study.costs.get(factor.name, {}).items():
+            code = factor.labels.index(label)
+            if cost.once and code not in study.conditions[study.under_way, column]:
+                needed_by = study.conditions[conditions, column] == code
+                found[f"{factor.name} {label}"] = Purchase(needed_by, cost.once)
+    return found
+
+
+def constrains_the_round(study: Study) -> bool:
+    costs = [cost for levels in study.costs.values() for cost in levels.values()]
+    rules = study.rules
+    limited = rules.wells or rules.sizes or rules.step > 1 or rules.budget is not None
+    return bool(limited) or any(cost.per_reaction or cost.once for cost in costs)

@@ -1,0 +1,140 @@
+"""Save a fit with its study, and load it again without sampling."""
+
+import json
+import zipfile
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from screenvoi.errors import InputError
+from screenvoi.models.cmdstan import Chains
+from screenvoi.models.diagnostics import Diagnostics
+from screenvoi.models.fit import Fit, Posterior, fit_key
+from screenvoi.models.forecast import ROW_QUANTITIES, Draws
+from screenvoi.models.model import Limits, Model
+from screenvoi.models.program import Header, Program
+from screenvoi.models.stan_data import StanData
+from screenvoi.study.factors import Factor
+from screenvoi.study.settings import (
+    Economics,
+    LevelCost,
+    ModelSettings,
+    Requirement,
+    RoundRules,
+    SamplerSettings,
+)
+from screenvoi.study.study import Screen, Study
+
+FORMAT_VERSION = 1
+FOLDER = "fits"
+MAIN, SECOND = f"{FOLDER}/fit.npz", f"{FOLDER}/second-response.npz"
+_UNREADABLE = (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile)
+_SECTIONS: dict[str, Any] = {
+    "economics": Economics,
+    "rules": RoundRules,
+    "requirement": Requirement,
+    "model": ModelSettings,
+    "sampler": SamplerSettings,
+}
+
+
+def write_fit(fit: Fit, path: Path) -> None:
+    study, model, posterior = fit.study, fit.model, fit.posterior
+    described = {
+        "format_version": FORMAT_VERSION,
+        "key": fit_key(study, model),
+        "study": {
+            **{name: getattr(study, name) for name in ("title", "response", "account", "costs")},
+            **{name: getattr(study, name) for name in _SECTIONS},
+            "factors": [asdict(factor) for factor in study.factors],
+            "inputs": {str(file): digest for file, digest in study.inputs.items()},
+        },
+        "model": asdict(model),
+        "settings": posterior.settings,
+        "diagnostics": asdict(posterior.diagnostics),
+        "columns": posterior.chains.columns,
+    }
+    text = json.dumps(described, default=lambda x: getattr(x, "model_dump", x.__str__)())
+    arrays: dict[str, Any] = {
+        "described": np.frombuffer(text.encode(), np.uint8),
+        **{name: getattr(study, name) for name in ("conditions", "allowed", "under_way")},
+        "chains": posterior.chains.values,
+        "prior_screens": fit.prior_screens,
+    }
+    for name, screen in (("screen", study.screen), ("second_screen", study.second_screen)):
+        arrays |= {f"{name}.{field}": x for field, x in (vars(screen) if screen else {}).items()}
+    for name, draws in (("survey", fit.survey), ("shortlist", fit.shortlist)):
+        fields = vars(draws) | draws.rows | {"rows": None}
+        arrays |= {f"{name}.{field}": values for field, values in fields.items()}
+    with path.open("wb") as file:
+        np.savez(file, **{name: values for name, values in arrays.items() if values is not None})
+
+
+def load_fit(path: str | Path) -> Fit:
+    """The fit that `decide` or `report` saved in an output folder, or one file under `fits/`."""
+    path = Path(path) / MAIN if Path(path).is_dir() else Path(path)
+    try:
+        with np.load(path) as arrays:
+            described = json.loads(arrays["described"].tobytes())
+            if described["format_version"] > FORMAT_VERSION:
+                raise InputError(f"{path} was saved by a newer screenvoi. Upgrade to read it.")
+            return _fit(described, arrays)
+    except _UNREADABLE as error:
+        raise InputError(
+            f"{path} is not a saved fit ({error}). Name the output folder of `screenvoi decide`."
+        ) from None
+
+
+def reusable_fit(out: Path, study: Study, model: Model) -> Fit | None:
+    """A fit saved in `out` that sampling again would only reproduce."""
+    key = fit_key(study, model)
+    for path in sorted((out / FOLDER).glob("*.npz")):
+        try:
+            with np.load(path) as arrays:
+                described = json.loads(arrays["described"].tobytes())
+                if described["key"] == key:
+                    return _fit(described, arrays).for_study(study)
+        except _UNREADABLE:
+            continue
+    return None
+
+
+def _fit(described: dict[str, Any], arrays: Any) -> Fit:
+    def under(prefix: str) -> dict[str, Any]:
+        names = [name for name in arrays if name.startswith(f"{prefix}.")]
+        return {name.removeprefix(f"{prefix}."): arrays[name] for name in names}
+
+    def draws(name: str) -> Draws:
+        fields = under(name)
+        return Draws(rows={row: fields.pop(row) for row in ROW_QUANTITIES}, **fields)
+
+    saved, second = described["study"], under("second_screen")
+    study = Study(
+        title=saved["title"],
+        response=saved["response"],
+        account=tuple(saved["account"]),
+        factors=tuple(
+            Factor(f["name"], tuple(f["declared"]), tuple(f["off_grid"])) for f in saved["factors"]
+        ),
+        costs={
+            factor: {label: LevelCost(**cost) for label, cost in levels.items()}
+            for factor, levels in saved["costs"].items()
+        },
+        inputs={Path(file): digest for file, digest in saved["inputs"].items()},
+        screen=Screen(**under("screen")),
+        second_screen=Screen(**second) if second else None,
+        **{name: arrays[name] for name in ("conditions", "allowed", "under_way")},
+        **{name: saved[name] and kind(**saved[name]) for name, kind in _SECTIONS.items()},
+    )
+    model, program = described["model"], described["model"]["program"]
+    program |= {"path": Path(program["path"]), "header": Header(**program["header"])}
+    model |= {"program": Program(**program), "limits": Limits(**model["limits"])}
+    posterior = Posterior(
+        StanData(study, Model(**model), np.ones(len(study.screen), bool)),
+        Chains(described["columns"], arrays["chains"]),
+        SamplerSettings(**described["settings"]),
+        Diagnostics(**described["diagnostics"]),
+    )
+    return Fit(posterior, draws("survey"), draws("shortlist"), arrays.get("prior_screens"))

@@ -1,0 +1,70 @@
+"""A recommendation in a few sentences. The terminal and the memo say the same ones."""
+
+from typing import TYPE_CHECKING
+
+from screenvoi.results.phrases import chance, condition_text, counted, money, percent, points
+
+if TYPE_CHECKING:
+    from screenvoi.results.recommendation import Recommendation
+
+
+def action(advice: "Recommendation", most: int = 1000) -> str:
+    """What the highest expected value says to do."""
+    study = advice.study
+    if advice.pricing.best:
+        return f"Run {counted(advice.pricing.sizes[advice.pricing.best], 'reaction', 'more ')}"
+    if len(study.under_way):
+        return f"Finish the {counted(len(study.under_way), 'reaction')} under way, and add no more"
+    if not advice.incumbent:
+        return "Stop: no condition qualifies for the plant"
+    if advice.incumbent.mean < (advice.fit.model.limits.below or 1):
+        return "Stop: nothing screened gives product"
+    return f"Lock in {condition_text(study, advice.incumbent.condition, most)}"
+
+
+def headline(advice: "Recommendation", most: int = 1000) -> str:
+    if advice.verdict == "checks_failed":
+        return "No recommendation: the model's checks failed"
+    if advice.verdict == "too_close":
+        leaning = "another round" if advice.pricing.best else "stopping here"
+        return f"Too close to call, leaning towards {leaning}"
+    return action(advice, most)
+
+
+def incumbent_yield(advice: "Recommendation") -> str:
+    if not (incumbent := advice.incumbent):
+        return "none"
+    return f"about {incumbent.mean:.0f}%" if incumbent.censored else percent(incumbent.mean)
+
+
+def summary(advice: "Recommendation") -> str:
+    study, pricing, currency = advice.study, advice.pricing, advice.study.economics.currency
+    lines = [f"{headline(advice)}."]
+    if advice.incumbent:
+        where = condition_text(study, advice.incumbent.condition)
+        lines.append(f"Best so far: {incumbent_yield(advice)} with {where}.")
+    if advice.verdict == "checks_failed":
+        lines += [str(advice.diagnostics), "Raise `draws` or `adapt_delta` under [sampler]."]
+        return "\n".join(lines)
+    if entry := pricing.best_round:
+        lines += [
+            f"The best round is {counted(pricing.sizes[entry], 'reaction')}: it costs "
+            f"{money(pricing.costs[entry], currency, None)} and is expected to gain "
+            f"{points(pricing.expected_gain[entry])} points.",
+            f"Expected net value {money(pricing.expected_net[entry], currency, signed=True)} "
+            f"(Monte Carlo error {money(advice.net_error, currency, 1)}); chance that it pays "
+            f"{chance(pricing.p_pays[entry])}.",
+        ]
+    else:
+        lines.append(no_round(advice))
+    if advice.recommended_k:
+        table = advice.batch[[*(f.name for f in study.factors), "mean", "p_beats_incumbent"]]
+        rounded = table.round({"mean": 1, "p_beats_incumbent": 2})
+        lines += ["", rounded.to_string(index=False, max_rows=24), ""]
+    return "\n".join([*lines, f"Model {advice.fit.model.name}. {advice.diagnostics}"])
+
+
+def no_round(advice: "Recommendation") -> str:
+    if len(advice.candidates):
+        return "No round fits the study's budget and sizes with the conditions that are left."
+    return "There is nothing left to run: every candidate condition has been screened."
