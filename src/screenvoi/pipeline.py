@@ -4,7 +4,9 @@ import json
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from screenvoi.evaluation.findings import Findings, saved_findings
 from screenvoi.models.fit import Fit, fit, with_prior_screens
 from screenvoi.models.model import Model, compared_models
 from screenvoi.progress import log
@@ -15,6 +17,9 @@ from screenvoi.results.recommendation import Recommendation, decide
 from screenvoi.results.record import decision_record
 from screenvoi.results.storage import FOLDER, MAIN, SECOND, reusable_fit, write_fit
 from screenvoi.study.study import Study
+
+if TYPE_CHECKING:
+    from screenvoi.evaluation.check import Check
 
 MEMO, DECISION = "memo.pdf", "decision.json"
 
@@ -35,22 +40,41 @@ def _fitted(study: Study, model: Model, out: Path) -> Fit:
 
 def save(advice: Recommendation, out: str | Path) -> dict[str, Path]:
     """Write the data files, and return where each went."""
-    return _write(advice, Path(out), compared=(), memo=None)
+    return _write(advice, Path(out), (), saved_findings(advice, Path(out)), {})
 
 
 def report(advice: Recommendation, out: str | Path) -> dict[str, Path]:
     """Write the data files and the memo, fitting the models that the study compares."""
     from screenvoi.memo.decision_memo import decision_memo
 
-    others = [m for m in compared_models(advice.study) if m.name != advice.fit.model.name]
-    compared = [advise(advice.study, model, Path(out)) for model in others]
+    compared = compare(advice, compared_models(advice.study), Path(out))
     advice = replace(advice, fit=with_prior_screens(advice.fit))
     log.info("Writing the memo")
-    return _write(advice, Path(out), compared, decision_memo(advice, compared, Path(out)))
+    findings = saved_findings(advice, Path(out))
+    documents = {MEMO: decision_memo(advice, compared, findings)}
+    return _write(advice, Path(out), compared, findings, documents)
+
+
+def compare(advice: Recommendation, models: Sequence[Model], out: Path) -> list[Recommendation]:
+    others = [model for model in models if model.name != advice.fit.model.name]
+    return [advise(advice.study, model, out) for model in others]
+
+
+def save_check(checked: "Check", out: str | Path) -> dict[str, Path]:
+    """Write check.pdf, and the data files with the findings that `report` will quote."""
+    from screenvoi.memo.check_memo import check_memo
+
+    findings = checked.findings()
+    documents = {"check.pdf": check_memo(checked), **findings.files()}
+    return _write(checked.advice, Path(out), checked.compared, findings, documents)
 
 
 def _write(
-    advice: Recommendation, out: Path, compared: Sequence[Recommendation], memo: bytes | None
+    advice: Recommendation,
+    out: Path,
+    compared: Sequence[Recommendation],
+    findings: Findings | None,
+    documents: dict[str, bytes],
 ) -> dict[str, Path]:
     study, pricing = advice.study, advice.pricing
     record = json.dumps(decision_record(advice), indent=1, ensure_ascii=False) + "\n"
@@ -61,14 +85,16 @@ def _write(
     forecasts = dict.fromkeys(["mean", "q05", "q95"], 2)
     chances = {name: 4 for name in advice.outlook.columns if name.startswith("p_")}
     with outputs(out, study.inputs) as files:
-        if memo:
-            files.stage(MEMO).write_bytes(memo)
-        elif not (out / DECISION).is_file() or (out / DECISION).read_bytes() != record.encode():
-            files.outdated.append(MEMO)
+        for name, content in documents.items():
+            files.stage(name).write_bytes(content)
+        if not (out / DECISION).is_file() or (out / DECISION).read_bytes() != record.encode():
+            files.outdated += [name for name in (MEMO, "check.pdf") if name not in documents]
         files.stage(DECISION).write_bytes(record.encode())
         to_run = advice.conditions_of(pricing.best if advice.recommended_k else 0)
         write_table(sheet_to_fill(study, to_run), files.stage(SHEET))
         predictions = advice.predictions().round(forecasts | chances | {"measured": 8})
+        if findings and findings.conformal is not None:
+            predictions[["conformal_low", "conformal_high"]] = findings.conformal.round(2)
         write_table(predictions, files.stage("predictions.csv"))
         to_arviz(advice.fit).to_netcdf(files.stage("posterior.nc"), engine="h5netcdf")
         for name, fitted in fits.items():

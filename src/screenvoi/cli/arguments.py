@@ -34,13 +34,44 @@ def parser() -> ArgumentParser:
     _study_options(command("decide", "decide:decide", "fit, price and write the data files"))
     _study_options(command("report", "decide:report", "the same, plus the PDF memo"))
 
+    check = command("check", "check:check", "predictive checks, cross-validation, sensitivity")
+    _study_options(check)
+    check.add_argument("--compare", nargs="*", metavar="MODEL", help="in place of the study's list")
+    check.add_argument(
+        "--split",
+        default="random",
+        help="random (the default), level:FACTOR, family:FACTOR or round",
+    )
+    check.add_argument("--folds", type=int, default=5, help="of a random split (default 5)")
+    check.add_argument("--level", type=float, default=0.9, help="of conformal intervals (0.9)")
+    check.add_argument("--conformal", choices=["cv", "split"], help="default: by the screen's size")
+    check.add_argument(
+        "--sbc",
+        type=int,
+        nargs="?",
+        const=100,
+        metavar="N",
+        help="instead, run simulation-based calibration on N simulated screens (default 100)",
+    )
+
+    copy = command("copy-model", "check:copy_model", "copy a shipped Stan program next to a study")
+    copy.add_argument(
+        "model", metavar="MODEL", help="plateau, logit, logit-additive, tobit, gaussian"
+    )
+    copy.add_argument("study", type=Path, metavar="STUDY", help="a study.toml or its folder")
+    copy.add_argument("--name", help="of the copy (default: my-MODEL.stan)")
+
     audit = command("audit", "evaluate:audit", "score a saved forecast against later yields")
-    audit.add_argument("out", type=Path, metavar="OUT", help="the output folder of decide or report")
+    audit.add_argument(
+        "out", type=Path, metavar="OUT", help="the output folder of decide or report"
+    )
     audit.add_argument("file", type=Path, metavar="FILE", help="yields measured since")
     _file_options(audit)
 
     replay = command("replay", "evaluate:replay", "rerun the decision on random screens of a table")
-    replay.add_argument("table", type=Path, metavar="TABLE", help="a complete table, or a .toml list")
+    replay.add_argument(
+        "table", type=Path, metavar="TABLE", help="a complete table, or a .toml list"
+    )
     replay.add_argument("--model", nargs="+", action="extend", help=MODEL_HELP)
     replay.add_argument("--screens", type=int, default=20, help="of each table (default 20)")
     replay.add_argument("--size", type=int, help="reactions in each screen (default 24)")

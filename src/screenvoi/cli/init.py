@@ -29,7 +29,9 @@ def init(arguments: Namespace) -> int:
     else:
         _write(arguments, path)
     if arguments.report_under:
-        return run(["report", str(path), "--out", str(arguments.report_under / arguments.file.stem)])
+        return run(
+            ["report", str(path), "--out", str(arguments.report_under / arguments.file.stem)]
+        )
     print(f"Check the levels in it, then run `screenvoi report {path}`.")
     return 0
 

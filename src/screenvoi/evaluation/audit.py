@@ -65,7 +65,10 @@ class Audit:
         if len(self.rounds) == 1:
             return ["No proposed round was measured in full, so none is valued."]
         table = self.rounds.iloc[1:].round(2).round({"expected_net": 0, "realised_net": 0})
-        lines = ["", table.astype({"expected_net": int, "realised_net": int}).to_string(index=False)]
+        lines = [
+            "",
+            table.astype({"expected_net": int, "realised_net": int}).to_string(index=False),
+        ]
         currency = self.advice.study.economics.currency
         for row in self.rounds[self.rounds.k == (self.advice.recommended_k or -1)].itertuples():
             lines.append(
@@ -82,7 +85,9 @@ def audit(out: str | Path, file: str | Path, **reading: Any) -> Audit:
     fit = load_fit(out)
     advice = decide(fit, load_fit(second) if fit.study.requirement and second.exists() else None)
     study, source = fit.study, validated(ResultsFile, {"file": str(file)} | reading, "the options")
-    results = read_results(source, Path(), study.factors, Response(study.response), limits.TABLE_LINES)
+    results = read_results(
+        source, Path(), study.factors, Response(study.response), limits.TABLE_LINES
+    )
 
     place = np.array(_places(study, results.reactions), np.intp)
     seen = (place >= 0) & (study.runs[place] > 0)
@@ -128,7 +133,9 @@ def _places(study: Study, reactions: list[Reaction]) -> NDArray[np.intp]:
     return place
 
 
-def _qualifying(study: Study, source: ResultsFile, conditions: NDArray[np.intp]) -> NDArray[np.intp]:
+def _qualifying(
+    study: Study, source: ResultsFile, conditions: NDArray[np.intp]
+) -> NDArray[np.intp]:
     if not (requirement := study.requirement):
         return conditions
     response = Response(requirement.response, *requirement.ends, is_yield=False)

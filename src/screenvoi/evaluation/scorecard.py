@@ -74,7 +74,9 @@ class Scorecard:
         shown = figures.assign(text=list(map(_text, figures.figure, figures.value, figures.se)))
         table = shown.pivot(index="figure", columns="model", values="text")
         table = table.loc[list(FIGURES), figures.model.unique()]
-        return table.rename(index=lambda name: FIGURES[name][0]).rename_axis(index=None, columns=None)
+        return table.rename(index=lambda name: FIGURES[name][0]).rename_axis(
+            index=None, columns=None
+        )
 
     def by_family(self) -> pd.DataFrame:
         names = ["promised", "realised", "gain_of_8", "crps"]
@@ -83,16 +85,19 @@ class Scorecard:
         parts = {f: self.table(f).loc[list(labels), self.models].T for f in families or ["all"]}
         return pd.concat(parts, names=["table", "model"]).rename(columns=labels)
 
-    def __repr__(self) -> str:
+    @property
+    def heading(self) -> str:
         economics = self.economics
-        heading = (
+        return (
             f"{len(self.screens) // len(self.models):,} screens. A point is worth "
             f"{economics.value_per_point:,.0f}, a reaction costs {economics.cost_per_reaction:,.0f} "
             f"and a round {economics.cost_per_round:,.0f} ({economics.currency}). Standard errors "
             "are in brackets."
         )
+
+    def __repr__(self) -> str:
         tables = [self.table(), *([self.by_family()] if self.screens.family.nunique() > 1 else [])]
-        return "\n\n".join([heading, *(table.to_string() for table in tables)])
+        return "\n\n".join([self.heading, *(table.to_string() for table in tables)])
 
 
 def _text(figure: str, value: float, error: float) -> str:

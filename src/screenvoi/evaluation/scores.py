@@ -11,11 +11,14 @@ from screenvoi.results.recommendation import Recommendation
 
 USUAL_LIMITS = Limits(1, 99.5)
 GOOD_YIELD = 80
+TIE = 1e-4  # draws are in single precision
 
 
 def truth_limits(model: Model) -> Limits:
     """Every model is scored on the same reading of the truth, even one that censors nothing."""
-    return Limits(model.limits.below or USUAL_LIMITS.below, model.limits.above or USUAL_LIMITS.above)
+    return Limits(
+        model.limits.below or USUAL_LIMITS.below, model.limits.above or USUAL_LIMITS.above
+    )
 
 
 def crps(draws: NDArray[np.floating], truth: NDArray[np.floating]) -> NDArray[np.floating]:
@@ -29,8 +32,8 @@ def randomised_pit(
     draws: NDArray[np.floating], truth: NDArray[np.floating], rng: np.random.Generator
 ) -> NDArray[np.floating]:
     """The share of draws below the truth, with ties split at random."""
-    truth = truth.astype(draws.dtype)
-    return (draws < truth).mean(0) + rng.random(len(truth)) * (draws == truth).mean(0)
+    below, up_to = (draws < truth - TIE).mean(0), (draws <= truth + TIE).mean(0)
+    return below + rng.random(len(truth)) * (up_to - below)
 
 
 def forecast_scores(

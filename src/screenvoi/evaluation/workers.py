@@ -41,7 +41,9 @@ def _executor(scheduler: str | None) -> Iterator[Executor]:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError('--scheduler needs Dask. Install screenvoi with its "cluster" extra.') from None
+        raise InputError(
+            '--scheduler needs Dask. Install screenvoi with its "cluster" extra.'
+        ) from None
     try:
         client = Client(scheduler, timeout=10)
     except (OSError, ValueError) as error:

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -26,6 +25,7 @@ from screenvoi.models.forecast import (
     survey_request,
 )
 from screenvoi.models.model import Model, chosen_model
+from screenvoi.models.parameters import Parameter, parameters, scalars
 from screenvoi.models.stan_data import StanData
 from screenvoi.progress import log
 from screenvoi.study.settings import SamplerSettings
@@ -72,37 +72,21 @@ class Fit:
         return replace(self, posterior=replace(self.posterior, data=data))
 
     @cached_property
-    def parameters(self) -> Arrays:
-        """What a reader would call the parameters, by chain and draw."""
-        working = re.compile(r".*__|.*_free|depth|latent_log_density")
-        variables = self.posterior.chains.variables()
-        return {name: draws for name, draws in variables.items() if not working.fullmatch(name)}
+    def parameters(self) -> dict[str, Parameter]:
+        return parameters(self.posterior.data, self.posterior.chains)
 
-    def labels(self, name: str) -> tuple[str, list[str]]:
-        """What a vector parameter runs over, read from the size it is declared with."""
-        factors = self.study.factors
-        pairs = [" × ".join(factors[f].name for f in pair) for pair in self.model.pairs(self.study)]
-        known = {
-            "n_factors": ("factor", [factor.name for factor in factors]),
-            "n_numeric": ("numeric_factor", [factor.name for factor in factors if factor.numeric]),
-            "n_pairs": ("pair", pairs),
-        }
-        declared = re.search(rf"vector(?:<.*>)?\[(\w+)\]\s+{name}\b", self.model.program.code)
-        numbered = [str(i + 1) for i in range(self.parameters[name].shape[-1])]
-        return known.get(declared[1] if declared else "", (f"{name}_index", numbered))
+    @cached_property
+    def scalars(self) -> Arrays:
+        return scalars(self.posterior.data, self.posterior.chains)
 
-    def summary(self) -> pd.DataFrame:
+    def summary(self, convergence: bool = True) -> pd.DataFrame:
         """One row a parameter, with its 90% interval and convergence."""
-        names = [
-            f"{name}[{label}]" if label else name
-            for name, draws in self.parameters.items()
-            for label in (self.labels(name)[1] if draws.ndim > 2 else [""])
-        ]
-        draws = np.dstack(list(self.parameters.values()))
-        rhat, ess = rhat_and_ess(draws)
+        names, draws = list(self.scalars), np.dstack(list(self.scalars.values()))
         low, high = np.quantile(draws, [0.05, 0.95], axis=(0, 1))
         columns = {"mean": draws.mean((0, 1)), "sd": draws.std((0, 1)), "q05": low, "q95": high}
-        return pd.DataFrame(columns | {"rhat": rhat, "ess": ess}, pd.Index(names, name="parameter"))
+        if convergence:
+            columns["rhat"], columns["ess"] = rhat_and_ess(draws)
+        return pd.DataFrame(columns, pd.Index(names, name="parameter"))
 
     def __repr__(self) -> str:
         table = self.summary().round({"rhat": 3}).astype({"ess": int})

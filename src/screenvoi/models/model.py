@@ -105,9 +105,10 @@ def chosen_model(study: Study, name: str | Path | None = None) -> Model:
     return model
 
 
-def compared_models(study: Study) -> list[Model]:
+def compared_models(study: Study, names: list[str] | None = None) -> list[Model]:
     """Each with its own priors. Only the limits carry over, being facts about the assay."""
-    programs = [load_program(name, study.folder) for name in dict.fromkeys(study.model.compare)]
+    listed, folder = (study.model.compare, study.folder) if names is None else (names, Path())
+    programs = [load_program(name, folder) for name in dict.fromkeys(listed)]
     assay = ModelSettings(below=study.model.below, above=study.model.above, data=study.model.data)
     uncensored = ModelSettings(data=study.model.data)
     return [configure(p, assay if p.header.below else uncensored) for p in programs]

@@ -64,6 +64,18 @@ def load_program(model: str | Path, folder: Path = Path()) -> Program:
     return Program(name, path, code, validated(Header, _header(path), f"the header of {path}"))
 
 
+def editable_text(program: Program) -> str:
+    """The program with its whole-block includes written out, and the shared pieces left shared."""
+
+    def written_out(line: re.Match[str]) -> str:
+        if not line[0].startswith("#"):
+            return line[0]
+        included = _HEADER.sub("", (STAN / line[1]).read_text("utf-8")).strip()
+        return _INCLUDE.sub(written_out, included)
+
+    return _INCLUDE.sub(written_out, program.path.read_text("utf-8"))
+
+
 def _header(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads("\n".join(_HEADER.findall(path.read_text("utf-8", "replace"))))

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from screenvoi.models.blocks import blocks_of
 from screenvoi.models.lattice import lattice_data
-from screenvoi.models.model import Model
+from screenvoi.models.model import Limits, Model
 from screenvoi.study.candidates import distinct
 from screenvoi.study.factors import Factor
-from screenvoi.study.study import Study
+from screenvoi.study.study import Screen, Study
 from screenvoi.study.yields import ABOVE, BELOW, DETECTION_LIMIT, EXACT
 
 # Settings are placed to a thousandth of their range, which bounds the number of distinct gaps.
@@ -25,17 +25,14 @@ class StanData:
     study: Study
     model: Model
     fitted: NDArray[np.bool_]  # the reactions in the likelihood; the others are held out
+    scoring: Limits | None = None  # limits for the held-out rows, so that models score alike
 
     @cached_property
     def censored(self) -> tuple[NDArray[np.float64], NDArray[np.int8]]:
         """Each reaction's yield or limit, and its side, under the model's limits."""
-        screen, limits = self.study.screen, self.model.limits
-        undetected = (screen.side == BELOW) & (screen.value == 0)
-        value = np.where(undetected, limits.below or DETECTION_LIMIT, screen.value)
-        low, high = limits.below or -np.inf, limits.above or np.inf
-        beyond = np.select([value < low, value > high], [BELOW, ABOVE], EXACT)
-        side = np.where(screen.side == EXACT, beyond, screen.side).astype(np.int8)
-        return np.clip(value, low, high), side
+        own = censor(self.study.screen, self.model.limits)
+        value, side = censor(self.study.screen, self.scoring or self.model.limits)
+        return np.where(self.fitted, own[0], value), np.where(self.fitted, own[1], side)
 
     @cached_property
     def blocks(self) -> list[NDArray[np.intp]]:
@@ -102,6 +99,15 @@ class StanData:
         return self.model.extra_data | priors | block
 
 
+def censor(screen: Screen, limits: Limits) -> tuple[NDArray[np.float64], NDArray[np.int8]]:
+    undetected = (screen.side == BELOW) & (screen.value == 0)
+    value = np.where(undetected, limits.below or DETECTION_LIMIT, screen.value)
+    low, high = limits.below or -np.inf, limits.above or np.inf
+    beyond = np.select([value < low, value > high], [BELOW, ABOVE], EXACT)
+    side = np.where(screen.side == EXACT, beyond, screen.side).astype(np.int8)
+    return np.clip(value, low, high), side
+
+
 def _gaps(
     factors: tuple[Factor, ...],
 ) -> tuple[NDArray[np.float64], NDArray[np.intp], list[NDArray[np.intp]]]:
@@ -121,7 +127,9 @@ def _distances(factor: Factor) -> NDArray[np.float64]:
     if not factor.numeric or len(factor.levels) == 1:
         return different
     values = np.array(factor.levels, float)
-    if 0 < LOG_SPACING_RATIO * values.min() <= values.max():
+    # The declared range sets the scale, so that one more off-grid setting moves no other.
+    spanning = slice(len(factor.declared) if len(factor.declared) > 1 else None)
+    if values.min() > 0 and values[spanning].max() >= LOG_SPACING_RATIO * values[spanning].min():
         values = np.log(values)
-    position = np.round(POSITIONS * (values - values.min()) / np.ptp(values))
+    position = np.round(POSITIONS * (values - values[spanning].min()) / np.ptp(values[spanning]))
     return np.maximum(np.abs(position[:, None] - position) / POSITIONS, 1e-6 * different)

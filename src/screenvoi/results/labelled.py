@@ -38,12 +38,10 @@ def to_arviz(fit: Fit) -> "DataTree":
         return {dimension: np.arange(len(frame))} | levels
 
     posterior, coordinates = {}, {}
-    for name, draws in fit.parameters.items():
-        dimensions: tuple[str, ...] = chain
-        if draws.ndim > 2:
-            dimension, coordinates[dimension] = fit.labels(name)
-            dimensions = (*chain, dimension)
-        posterior[name] = (dimensions, draws)
+    for name, parameter in fit.parameters.items():
+        posterior[name] = ((*chain, *filter(None, [parameter.dimension])), parameter.draws)
+        if parameter.dimension:
+            coordinates[parameter.dimension] = list(parameter.labels)
     statistics = {new: (chain, sampled[old]) for old, new in SAMPLER_STATISTICS.items()}
     statistics["diverging"] = (chain, sampled["divergent__"] > 0)
 
@@ -65,7 +63,12 @@ def to_arviz(fit: Fit) -> "DataTree":
     }
     if len(shortlist.conditions):
         groups["predictions"] = xr.Dataset(
-            {"yield": ((*chain, "condition"), forecast.reshape(n_chains, len(shortlist.taken), -1))},
+            {
+                "yield": (
+                    (*chain, "condition"),
+                    forecast.reshape(n_chains, len(shortlist.taken), -1),
+                )
+            },
             taken | labelled("condition", shortlist.conditions),
         )
     return xr.DataTree.from_dict(groups)

@@ -132,7 +132,9 @@ class Recommendation:
         worth = replace(self.worth, value_per_point=value_per_point)
         gains = worth.gains(replace(self.joint, draws=narrowed))[:, self._proposable[kept]]
         gains = np.ascontiguousarray(gains[-pricing.gains.shape[1] :].T)
-        expected = [gains[np.searchsorted(used, b)].max(0, initial=0).mean() for b in pricing.batches]
+        expected = [
+            gains[np.searchsorted(used, b)].max(0, initial=0).mean() for b in pricing.batches
+        ]
         return bool((value_per_point * np.array(expected) > pricing.costs).any())
 
     def at_value(self, value_per_point: float) -> "Recommendation":
@@ -205,5 +207,7 @@ def _most_valuable(worth: Worth, survey: Joint) -> NDArray[np.intp]:
     ranked = study.open[np.argsort(-score, kind="stable")]
     plain = ranked[study.level_cost("per_reaction", ranked) + study.level_cost("once", ranked) == 0]
     size = shortlist_size(study)
-    wanted = np.concatenate([study.under_way, ranked[: size // 2], plain[: size // 2], ranked[:size]])
+    wanted = np.concatenate(
+        [study.under_way, ranked[: size // 2], plain[: size // 2], ranked[:size]]
+    )
     return pd.unique(wanted)[: size + len(study.under_way)]

@@ -47,7 +47,11 @@ def decision_record(advice: Recommendation) -> dict[str, Any]:
         "verdict": advice.verdict,
         "recommended_k": advice.recommended_k,
         **(priced if checks.passed else dict.fromkeys(priced)),
-        "best_achievable": {"q05": round(low, 2), "median": round(middle, 2), "q95": round(high, 2)},
+        "best_achievable": {
+            "q05": round(low, 2),
+            "median": round(middle, 2),
+            "q95": round(high, 2),
+        },
         "batch": [study.condition(condition) for condition in _listed(advice)],
         "value_table": table.astype(dict.fromkeys(MONEY, int)).to_dict("records"),
         "diagnostics": {

@@ -31,6 +31,13 @@ def headline(advice: "Recommendation", most: int = 1000) -> str:
     return action(advice, most)
 
 
+def short_advice(advice: "Recommendation") -> str:
+    if advice.recommended_k is None:
+        return "Checks failed"
+    step = f"run {advice.recommended_k}" if advice.recommended_k else "lock in"
+    return f"Too close ({step})" if advice.verdict == "too_close" else step.capitalize()
+
+
 def incumbent_yield(advice: "Recommendation") -> str:
     if not (incumbent := advice.incumbent):
         return "none"

@@ -13,7 +13,12 @@ from screenvoi.study.tables import Table, Unreadable
 from screenvoi.study.text import fold, quantity
 from screenvoi.study.yields import Response, read_value
 
-_RESPONSE_WORDS = (r"yield|\byld\b|ausbeute|rendement|产率|收率", r"product.*%", "conver", "area ?%")
+_RESPONSE_WORDS = (
+    r"yield|\byld\b|ausbeute|rendement|产率|收率",
+    r"product.*%",
+    "conver",
+    "area ?%",
+)
 _BOOKKEEPING = re.compile(
     r"(.* )?(id|no|nr|number|#|date|file|barcode|notes?|comments?|remarks?|operator|analyst)"
     r"|entry|index|row|col|column|well|vial|plate|location|position|run|round|order|rep|replicate"

@@ -58,7 +58,10 @@ class Draft:
 def draft(source: ResultsFile, response: str | None, factors: list[str] | None) -> Draft:
     sheets = read_sheets(Path(source.file), source.sheet)
     if source.layout:
-        table, response = table_with(read_sheets(Path(source.layout)), ["well"]), response or "yield"
+        table, response = (
+            table_with(read_sheets(Path(source.layout)), ["well"]),
+            response or "yield",
+        )
     elif any(map(is_matrix, sheets)):
         raise conditions_missing(sheets[0])
     else:

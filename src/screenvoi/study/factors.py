@@ -61,7 +61,7 @@ class Factor:
 
     def including(self, settings: Iterable[Level]) -> "Factor":
         extra = {level_text(level) for level in settings} - set(self.labels)
-        grown = replace(self, off_grid=tuple(sorted([*self.off_grid, *map(float, extra)])))
+        grown = replace(self, off_grid=(*self.off_grid, *sorted(map(float, extra))))
         _check_size(self.name, len(grown.levels))
         return grown
 

@@ -81,6 +81,9 @@ def study_from(settings: StudyFile, path: Path) -> Study:
         second_screen = screen_of(factors, conditions, rounds)
         account.append(_second_account(requirement, len(second_screen), len(screen)))
 
+    template = folder / settings.memo.template if settings.memo.template else None
+    if template:
+        read_bytes(template)  # refuse a missing one before any fitting
     named = [listed, settings.round.under_way, *(n for s in sources for n in (s.file, s.layout))]
     read = [file for file in [path, *(folder / name for name in named if name)] if file.exists()]
     return Study(
@@ -98,6 +101,8 @@ def study_from(settings: StudyFile, path: Path) -> Study:
         second_screen=second_screen,
         model=settings.model,
         sampler=settings.sampler,
+        families=settings.families,
+        template=template,
         folder=folder,
         account=tuple(account),
         inputs={file.resolve(): hashlib.sha256(read_bytes(file)).hexdigest() for file in read},
@@ -161,7 +166,7 @@ def _second_account(requirement: Requirement, used: int, reactions: int) -> str:
 
 def _sources(settings: StudyFile) -> list[ResultsFile]:
     """Each results file, with what [screen] says for all of them filled in."""
-    shared = settings.screen.model_dump(include={"sheet", "unit", "layout"})
+    shared = settings.screen.model_dump(include={"sheet", "unit", "layout", "round"})
     return [
         source.model_copy(update=shared | source.model_dump(include=set(shared), exclude_none=True))
         for source in settings.screen.file

@@ -22,6 +22,7 @@ class Reaction:
     value: float  # percent, as recorded
     side: int
     line: int
+    when: str = ""
 
 
 @dataclass
@@ -119,6 +120,8 @@ def read_results(
         entries = [(row, cell_at(table.sheet, row, column)) for row in table.rows]
         name, header = table.sheet.name, table.header[column]
 
+    timing = table.columns([source.round])[0] if source.round else None
+    when = {cell.row.line: "" if timing is None else row[timing] for row, cell in entries}
     results = Results(name)
     reader = ConditionReader(table, factors, source.fixed)
     measured, problems = _sort_rows(reader, entries, response, results)
@@ -127,7 +130,8 @@ def read_results(
     for settings, cell, measurement in measured:
         try:
             value = in_percent(measurement, factor, cell.text, response)
-            results.reactions.append(Reaction(settings, value, measurement.side, cell.row.line))
+            line = cell.row.line
+            results.reactions.append(Reaction(settings, value, measurement.side, line, when[line]))
         except Unreadable as error:
             problems.append(f"{cell.place}: {response.name} {error}")
     refuse(problems)

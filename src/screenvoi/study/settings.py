@@ -37,6 +37,7 @@ class ResultsFile(Section):
     sheet: str | None = None
     unit: Unit | None = None
     layout: str | None = None
+    round: str | None = None  # a column of round numbers or dates
     fixed: dict[str, Level] = {}  # factors that this file has no column for
 
 
@@ -46,6 +47,7 @@ class ScreenSettings(Section):
     sheet: str | None = None
     unit: Unit | None = None
     layout: str | None = None
+    round: str | None = None  # a column of round numbers or dates
     candidates: str | None = None
 
     @field_validator("file", mode="before")
@@ -156,6 +158,10 @@ class SamplerSettings(Section):
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 1
 
 
+class MemoSettings(Section):
+    template: str | None = None
+
+
 class StudyFile(Section):
     title: Annotated[str, Field(max_length=200)] | None = None
     screen: ScreenSettings
@@ -167,6 +173,8 @@ class StudyFile(Section):
     requirement: Requirement | None = None
     model: ModelSettings = ModelSettings()
     sampler: SamplerSettings = SamplerSettings()
+    memo: MemoSettings = MemoSettings()
+    families: dict[str, dict[str, list[Level]]] = {}  # by factor, then by family name
 
 
 def read_settings(text: str, path: Path) -> StudyFile:

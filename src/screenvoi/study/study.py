@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from screenvoi.study.candidates import Codes, distinct
+from screenvoi.study.dates import in_time_order
 from screenvoi.study.factors import Factor
 from screenvoi.study.results import Reaction
 from screenvoi.study.settings import (
@@ -31,10 +32,13 @@ class Screen:
     condition: NDArray[np.intp]  # row of Study.conditions
     value: NDArray[np.float64]  # percent, within 0 to 100; the limit of a censored row
     side: NDArray[np.int8]
-    round: NDArray[np.intp]  # which file it came from
+    round: NDArray[np.intp]  # in order of time: by file, or by the study's round column
 
     def __len__(self) -> int:
         return len(self.value)
+
+    def only(self, rows: NDArray[np.bool_] | NDArray[np.intp]) -> "Screen":
+        return Screen(**{name: values[rows] for name, values in vars(self).items()})
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,8 @@ class Study:
     second_screen: Screen | None = None  # of the required response, on a scale of 0 to 100
     model: ModelSettings = field(default_factory=ModelSettings)
     sampler: SamplerSettings = field(default_factory=SamplerSettings)
+    families: dict[str, dict[str, list[Level]]] = field(default_factory=dict)
+    template: Path | None = None  # the study's own memo template
     folder: Path = Path()
     account: tuple[str, ...] = ()  # what became of every row
     inputs: dict[Path, str] = field(default_factory=dict)  # each file read, and its hash
@@ -146,5 +152,7 @@ def screen_of(
     value = np.clip([reaction.value for reaction in reactions], 0.0, 100.0)
     side = np.array([reaction.side for reaction in reactions], np.int8)
     origin = np.repeat(np.arange(len(rounds)), [len(batch) for batch in rounds])
+    if any(reaction.when for reaction in reactions):
+        origin = in_time_order([reaction.when for reaction in reactions])
     order = np.lexsort((origin, side, value, condition))
     return Screen(condition[order], value[order], side[order], origin[order])

@@ -1,0 +1,63 @@
+"""`screenvoi check` and `screenvoi copy-model`."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from screenvoi.cli.decide import opened
+from screenvoi.cli.main import CHECKS_FAILED
+from screenvoi.errors import InputError, unknown
+from screenvoi.evaluation.splits import folds_of
+from screenvoi.memo.pdf import require_pango
+from screenvoi.models.model import Model, compared_models
+from screenvoi.models.program import SHIPPED, editable_text, load_program
+from screenvoi.study.study import Study
+
+
+def check(arguments: Namespace) -> int:
+    study, model, out = opened(arguments)
+    others = compared_models(study, arguments.compare)
+    folds_of(study, arguments.split, arguments.folds)  # refuse a bad split before any fitting
+    require_pango()
+    if arguments.sbc is not None:
+        return _calibrate(study, model, out, arguments.sbc)
+    from screenvoi import pipeline
+    from screenvoi.evaluation.check import check as run_checks
+
+    advice = pipeline.advise(study, model, out)
+    options = (arguments.split, arguments.folds, arguments.level, arguments.conformal)
+    checked = run_checks(advice, pipeline.compare(advice, others, out), *options)
+    written = pipeline.save_check(checked, out)
+    print(f"\n{checked}\n\nWrote {written['check.pdf']}. `screenvoi report` will quote it.")
+    return 0 if advice.diagnostics.passed else CHECKS_FAILED
+
+
+def _calibrate(study: Study, model: Model, out: Path, simulations: int) -> int:
+    from screenvoi.evaluation.sbc import sbc
+    from screenvoi.memo.check_memo import sbc_memo
+    from screenvoi.results.bench import write_table
+    from screenvoi.results.folder import outputs
+
+    calibration = sbc(study, model, simulations)
+    with outputs(out, study.inputs) as files:
+        files.stage("sbc.pdf").write_bytes(sbc_memo(calibration))
+        write_table(calibration.ranks.round(4), files.stage("sbc.csv"))
+    print(f"{calibration!r}\n\nWrote sbc.pdf, sbc.csv in {out}")
+    return 0 if calibration.passed else CHECKS_FAILED
+
+
+def copy_model(arguments: Namespace) -> int:
+    if arguments.model not in SHIPPED:
+        raise InputError(
+            f"No model '{arguments.model}' is shipped. {unknown(arguments.model, SHIPPED)}"
+        )
+    if not arguments.study.exists():
+        raise InputError(f"{arguments.study} does not exist. Name a study.toml or its folder.")
+    folder = arguments.study if arguments.study.is_dir() else arguments.study.parent
+    path = folder / f"{(arguments.name or f'my-{arguments.model}').removesuffix('.stan')}.stan"
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(editable_text(load_program(arguments.model)))
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Give another --name.") from None
+    print(f"Wrote {path}. Edit it, then run `screenvoi decide {arguments.study} --model {path}`.")
+    return 0

@@ -1,0 +1,171 @@
+"""Everything that `screenvoi check` finds out about a model, and its verdict."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy.stats import binomtest
+
+from screenvoi.errors import InputError
+from screenvoi.evaluation.conformal import CAVEAT, Conformal, conformal
+from screenvoi.evaluation.cross_validation import HeldOut, k_fold, paired, psis_loo, why_not_loo
+from screenvoi.evaluation.findings import Findings, decision_key
+from screenvoi.evaluation.predictive import misfits, predictive_checks
+from screenvoi.evaluation.scores import truth_limits
+from screenvoi.evaluation.sensitivity import sensitivity
+from screenvoi.evaluation.splits import folds_of
+from screenvoi.models.fit import with_prior_screens
+from screenvoi.results.phrases import counted, in_words, shortened
+from screenvoi.results.recommendation import Recommendation
+from screenvoi.results.summary import short_advice
+
+
+@dataclass(frozen=True, repr=False)
+class Check:
+    advice: Recommendation
+    compared: Sequence[Recommendation]
+    method: str  # how the models were compared, and why
+    comparison: pd.DataFrame
+    held_out: HeldOut
+    conformal: Conformal
+    sensitivity: pd.DataFrame
+
+    @property
+    def coverage(self) -> tuple[int, int]:
+        inside = (self.held_out.rows.pit - 0.5).abs() < 0.45
+        return int(inside.sum()), len(inside)
+
+    @property
+    def concerns(self) -> list[str]:
+        """What a statistician should look into, in a few words each."""
+        found = {
+            "sampling failed": not self.advice.diagnostics.passed,
+            "it misses part of the screen": bool(misfits(predictive_checks(self.advice.fit))),
+            "its intervals are miscalibrated": binomtest(*self.coverage, 0.9).pvalue < 0.01,
+            "another model predicts better": (self.comparison.gap > 2 * self.comparison.se).any(),
+            "the advice is sensitive": self.sensitivity.flips.any(),
+        }
+        return [concern for concern, holds in found.items() if holds]
+
+    @property
+    def headline(self) -> str:
+        name = self.advice.fit.model.name
+        if concerns := self.concerns:
+            return f"Use {name} with care: {in_words(concerns)}"
+        return f"{name} passes its checks"
+
+    @property
+    def verdicts(self) -> list[str]:
+        inside, tested = self.coverage
+        unsound = sum(not fold.diagnostics.passed for fold in self.held_out.posteriors)
+        return [
+            *self._ranking(),
+            f"90% intervals covered {inside} of {tested} held-out reactions ({inside / tested:.0%})."
+            + f" {counted(unsound, 'fold')} failed the sampler checks." * bool(unsound),
+            f"{self.conformal}" + f" {CAVEAT}" * (self.conformal.bounds is not None),
+            self._robustness(),
+        ]
+
+    def _ranking(self) -> list[str]:
+        others, name = self.comparison.iloc[1:], self.advice.fit.model.name
+        ways = np.select(
+            [others.gap > 2 * others.se, others.gap < -2 * others.se],
+            ["worse than", "better than"],
+            "no differently, within two standard errors, from",
+        )
+        parts = [f"{way} {in_words(list(others.index[ways == way]))}" for way in np.unique(ways)]
+        return [f"On held-out reactions, {name} predicts {'; '.join(parts)}."] if parts else []
+
+    def _robustness(self) -> str:
+        table = self.sensitivity
+        if table.empty:
+            return "Sensitivity was not tested, because there is no priced decision."
+        tried = (
+            f"{len(table)} changes were tried: each prior lower and higher, the detection limit "
+            "halved and doubled, and single reactions left out."
+        )
+        if failed := (table.verdict == "checks_failed").sum():
+            tried += f" {failed} could not be fitted soundly."
+        flips = [shortened(text, 90) for text in table.change[table.flips]]
+        if not flips:
+            return f"{tried} None reverses the advice."
+        more = f", and {len(flips) - 3} more" * (len(flips) > 3)
+        return f"{tried} The advice reverses with {'; '.join(flips[:3])}{more}."
+
+    def findings(self) -> Findings:
+        flips = self.sensitivity[self.sensitivity.flips]
+        causes = {
+            "incumbent": "the best result were set aside",
+            "reaction": "one other result were set aside",
+            "prior": "the model started from other reasonable assumptions",
+            "limit": "the detection limit were different",
+        }
+        named = [cause for kind, cause in causes.items() if (flips.kind == kind).any()]
+        instead = "lock in" if self.advice.pricing.best else "run another round"
+        warning = f"The advice is sensitive: it would be to {instead} if {', or if '.join(named)}."
+        tables = {"comparison": self.comparison.reset_index(), "sensitivity": self.sensitivity}
+        return Findings(
+            decision_key(self.advice),
+            self.verdicts,
+            [warning] if named else [],
+            self.conformal.bounds,
+            {name: json.loads(table.to_json(orient="records")) for name, table in tables.items()},
+        )
+
+    def __repr__(self) -> str:
+        table = self.comparison.drop(columns="rows").round(2).to_string()
+        lines = [f"{self.headline}.", str(self.advice.diagnostics), *self.verdicts]
+        return "\n".join([*lines, "", self.method, table])
+
+
+def check(
+    advice: Recommendation,
+    compared: Sequence[Recommendation] = (),
+    split: str = "random",
+    folds: int = 5,
+    level: float = 0.9,
+    conformal_method: str | None = None,
+) -> Check:
+    """Cross-validate the models of these decisions, and test the first one's sensitivity."""
+    if not 0 < level < 1:
+        raise InputError(f"--level is {level}. Give a share between 0 and 1, such as 0.9.")
+    advice = replace(advice, fit=with_prior_screens(advice.fit))
+    study, scoring = advice.study, truth_limits(advice.fit.model)
+    fits = {each.fit.model.name: each.fit for each in (advice, *compared)}
+    chosen, random = folds_of(study, split, folds), folds_of(study, "random", folds)
+    held_out = {name: k_fold(study, fit.model, chosen, scoring) for name, fit in fits.items()}
+    own = held_out[advice.fit.model.name]
+
+    loo = [psis_loo(fit) for fit in fits.values()]
+    objection = why_not_loo(list(fits.values()), loo, scoring)
+    method = f"Log densities are from refits on {counted(len(chosen), 'fold')} (split: {split})"
+    densities = {name: found.rows.log_density for name, found in held_out.items()}
+    if split == "random" and not objection:
+        method = "Log densities are from PSIS-LOO, which is reliable here; CRPS is from refits"
+        densities = {name: rows.log_density for name, rows in zip(fits, loo, strict=True)}
+    elif split == "random":
+        method += f", because {objection}"
+
+    comparison = paired(densities, study.screen.condition).rename(columns={"total": "log_density"})
+    crps = paired(
+        {name: found.rows.crps for name, found in held_out.items()}, study.screen.condition
+    )
+    comparison[["crps", "crps_gap", "crps_se"]] = crps[["total", "gap", "se"]].div(
+        crps.rows, axis=0
+    )
+    comparison["high_pareto_k"] = [int((rows.k > 0.7).sum()) for rows in loo]
+    comparison["advice"] = list(map(short_advice, (advice, *compared)))
+
+    calibration = own if split == "random" else k_fold(study, advice.fit.model, random, scoring)
+    priced = advice.diagnostics.passed and advice.pricing.best_round
+    return Check(
+        advice,
+        compared,
+        f"{method}.",
+        comparison.rename_axis("model"),
+        own,
+        conformal(calibration.posteriors, random, level, conformal_method),
+        sensitivity(advice) if priced else pd.DataFrame({"kind": [], "flips": np.zeros(0, bool)}),
+    )

@@ -1,0 +1,46 @@
+"""Prior and posterior predictive checks, aimed at what the price of a round depends on."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from screenvoi.evaluation.scores import GOOD_YIELD, truth_limits
+from screenvoi.models.fit import Fit, with_prior_screens
+
+SURPRISE = 0.025  # a tail probability under this is a misfit
+
+
+def predictive_checks(fit: Fit) -> pd.DataFrame:
+    """One row for each statistic of each simulated screen, beside the real screen's."""
+    limits, screen = truth_limits(fit.model), fit.study.screen
+    filled = fit.shortlist.per_draw("y_filled").mean(0)
+    real = limits.read(np.where(screen.side == 0, screen.value, filled))
+    # "High" has to mean something for a screen whose best is 5%, too.
+    high = GOOD_YIELD if real.max() >= GOOD_YIELD else max(1, int(0.75 * real.max()))
+
+    def statistics(screens: NDArray[np.floating]) -> dict[str, NDArray[np.floating]]:
+        failed = screens < (limits.below or 0)
+        return {
+            "Failed reactions (%)": 100 * failed.mean(-1),
+            f"Yields of {high}% or more (%)": 100 * (screens >= high).mean(-1),
+            "Highest yield (%)": screens.max(-1),
+        }
+
+    observed, replicated = statistics(real), fit.shortlist.rows["y_rep"].reshape(-1, len(screen))
+    simulated = {"Before the data": with_prior_screens(fit).prior_screens, "After": replicated}
+    return pd.concat(
+        pd.DataFrame({"stage": stage, "statistic": name, "value": value, "real": observed[name]})
+        for stage, screens in simulated.items()
+        for name, value in statistics(fit.model.limits.read(np.asarray(screens))).items()
+    )
+
+
+def misfits(checks: pd.DataFrame) -> dict[str, str]:
+    """The statistics on which the fitted model misses the screen, and whether `low` or `high`."""
+    found = {}
+    for name, part in checks[checks.stage == "After"].groupby("statistic", sort=False):
+        if (part.value >= part.real - 0.5).mean() < SURPRISE:
+            found[str(name)] = "low"
+        elif (part.value <= part.real + 0.5).mean() < SURPRISE:
+            found[str(name)] = "high"
+    return found

@@ -1,0 +1,101 @@
+"""Simulation-based calibration: does a program recover parameters drawn from its own prior?"""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.stats import kstest
+
+from screenvoi.errors import InputError
+from screenvoi.models.cmdstan import Chains, sample
+from screenvoi.models.contract import check_contract
+from screenvoi.models.forecast import Request, draw
+from screenvoi.models.model import Model, chosen_model
+from screenvoi.models.parameters import scalars
+from screenvoi.models.stan_data import StanData
+from screenvoi.progress import progress_bar
+from screenvoi.results.phrases import in_words
+from screenvoi.study.settings import changed
+from screenvoi.study.study import Study
+
+ROWS = 24  # of the study's design; a program's faults do not need more to show
+FALSE_ALARMS = 0.01
+
+
+@dataclass(frozen=True, repr=False)
+class Calibration:
+    title: str
+    model: str
+    ranks: pd.DataFrame  # by simulation and parameter: the share of draws below the truth
+    divergent: float
+
+    @property
+    def p_values(self) -> pd.Series:
+        """Of uniform ranks, each multiplied by the number of parameters tested."""
+        found = self.ranks.apply(lambda ranks: kstest(ranks, "uniform").pvalue)
+        return (found * len(found)).clip(upper=1).sort_values()
+
+    @property
+    def passed(self) -> bool:
+        return bool(self.p_values.min() >= FALSE_ALARMS)
+
+    @property
+    def headline(self) -> str:
+        return f"{self.model} {'passes' if self.passed else 'fails'} simulation-based calibration"
+
+    def __str__(self) -> str:
+        p_values = self.p_values
+        text = (
+            f"{len(self.ranks)} screens were simulated from the priors and refitted; "
+            f"{self.divergent:.2%} of transitions diverged. Over {len(p_values)} parameters, the "
+            f"smallest adjusted p-value for uniform ranks is {p_values.min():.2g}."
+        )
+        if self.passed:
+            return text
+        return (
+            f"{text} Not recovered: {in_words(list(p_values.index[p_values < FALSE_ALARMS]))}. Look "
+            "for a missing Jacobian, a prior that depends on the data, or generated quantities that "
+            "disagree with the likelihood."
+        )
+
+    def __repr__(self) -> str:
+        return f"{self.headline}.\n{self}"
+
+
+def sbc(
+    study: Study, model: Model | str | Path | None = None, simulations: int = 100
+) -> Calibration:
+    if not 10 <= simulations <= 10_000:
+        raise InputError(f"--sbc is {simulations}. Give from 10 to 10,000 simulations.")
+    model = model if isinstance(model, Model) else chosen_model(study, model)
+    rng, seed = np.random.default_rng(study.sampler.seed), study.sampler.seed
+    screen = study.screen.only(np.sort(rng.permutation(len(study.screen))[:ROWS]))
+    study = replace(study, screen=replace(screen, side=np.zeros(len(screen), np.int8)))
+
+    prior = StanData(study, model, np.zeros(len(screen), bool))
+    check_contract(model.program, prior.for_sampling())
+    long = changed(study.sampler, chains=2, draws=min(20_000, 5 * simulations), adapt_delta=0.95)
+    chains = sample(model.program, prior.for_sampling(), long)
+    each = simulations + simulations % 2
+    simulated = draw(prior, chains, Request(np.zeros(0, np.intp), each, each), seed)
+    truths = scalars(prior, Chains(chains.columns, chains.values[:, simulated.taken]))
+
+    ranks, divergent = [], []
+    with progress_bar("Simulating and refitting", simulations) as bar:
+        for number, yields in enumerate(simulated.per_draw("y_rep")[:simulations]):
+            screen = replace(study.screen, value=yields.astype(float))
+            data = StanData(replace(study, screen=screen), model, np.ones(len(screen), bool))
+            short = changed(study.sampler, chains=2, draws=200, seed=(seed + number + 1) % 2**32)
+            fitted = sample(model.program, data.for_sampling(), short)
+            ranks.append(
+                {
+                    name: ((draws < truths[name].flat[number]).sum() + rng.random())
+                    / (draws.size + 1)
+                    for name, draws in scalars(data, fitted, by_row=False).items()
+                    if np.ptp(draws) > 0
+                }
+            )
+            divergent.append(fitted.variables()["divergent__"].mean())
+            bar.update()
+    return Calibration(study.title, model.name, pd.DataFrame(ranks), float(np.mean(divergent)))

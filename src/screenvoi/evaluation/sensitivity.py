@@ -1,0 +1,120 @@
+"""Does the decision survive other priors, another censoring limit, or the loss of one reaction?"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from screenvoi.evaluation.reweighting import Reweighter
+from screenvoi.models.fit import Fit, Posterior, sample_posterior
+from screenvoi.models.forecast import Request
+from screenvoi.models.model import Limits
+from screenvoi.models.stan_data import StanData
+from screenvoi.progress import progress_bar
+from screenvoi.results.outlook import outlook
+from screenvoi.results.phrases import condition_text, percent
+from screenvoi.results.recommendation import Recommendation
+from screenvoi.results.worth import Joint, Worth
+
+POSTERIOR_DRAWS = 800
+CANDIDATES = 64
+MOST_LEFT_OUT = 100
+
+
+@dataclass(frozen=True)
+class Change:
+    kind: str  # prior, limit, incumbent or reaction
+    text: str
+    data: StanData
+    refit: bool = False
+    dropped: int | None = None
+
+
+def sensitivity(advice: Recommendation) -> pd.DataFrame:
+    """One row a change, with the decision that follows. `flips` marks a clear opposite verdict."""
+    changes = [*_priors(advice.fit), *_limits(advice.fit), *_reactions(advice)]
+    reweighter, rows = Reweighter(advice.fit.posterior, POSTERIOR_DRAWS), []
+    with progress_bar("Testing sensitivity", len(changes)) as bar:
+        for change in changes:
+            moved = None if change.refit else reweighter.moved(change.data, change.dropped)
+            other = _repriced(advice, moved or sample_posterior(change.data))
+            opposite = "lock_in" if advice.pricing.best else "buy"
+            rows.append(
+                {
+                    "kind": change.kind,
+                    "change": change.text,
+                    "method": "reweighted" if moved else "refitted",
+                    "verdict": other.verdict,
+                    "k": other.recommended_k,
+                    "net": other.pricing.expected_net[other.pricing.best_round],
+                    "flips": other.verdict == opposite,
+                }
+            )
+            bar.update()
+    return pd.DataFrame(rows)
+
+
+def _repriced(advice: Recommendation, posterior: Posterior) -> Recommendation:
+    """On a shorter shortlist, and on one random stream so that differences are not noise."""
+    pricing = advice.pricing
+    near = advice.conditions_of(min(2 * pricing.best_round + 16, len(pricing.sizes) - 1))
+    wanted = [advice.joint.draws.conditions[:CANDIDATES], advice.study.under_way, near]
+    conditions = np.unique(np.concatenate([*wanted, advice.conditions_of(pricing.best_round)]))
+    draws = posterior.draw(Request(conditions, 6 * POSTERIOR_DRAWS, POSTERIOR_DRAWS), stream=6)
+    fit, joint = Fit(posterior, draws, draws), Joint(draws, advice.joint.second)
+    worth = Worth(fit, advice.worth.value_per_point)
+    return Recommendation(fit, advice.second_fit, worth, joint, outlook(worth, joint, joint))
+
+
+def _priors(fit: Fit) -> Iterator[Change]:
+    """A lone number is halved and doubled. A centre with a spread is moved by one spread."""
+    data, model = fit.posterior.data, fit.model
+    for name, prior in model.priors.items():
+        if name == "pair_scale" and not model.pairs(fit.study):
+            continue
+        if name == "length_scale" and not any(factor.numeric for factor in fit.study.factors):
+            continue
+        if isinstance(prior, list) and len(prior) == 2:
+            others: list = [[round(prior[0] + way * prior[1], 6), prior[1]] for way in (-1, 1)]
+        else:
+            others = [(np.array(prior) * times).tolist() for times in (0.5, 2)]
+        for other, way in zip(others, ("lower", "higher"), strict=True):
+            changed = replace(model, priors=model.priors | {name: other})
+            text = f"a {way} prior for {name.replace('_', ' ')}"
+            yield Change("prior", text, replace(data, model=changed))
+
+
+def _limits(fit: Fit) -> Iterator[Change]:
+    limits = fit.model.limits
+    for below in (limits.below / 2, limits.below * 2) if limits.below else ():
+        if below < (limits.above or 100):
+            model = replace(fit.model, limits=Limits(below, limits.above))
+            text = f"a detection limit of {below:g}%"
+            yield Change("limit", text, replace(fit.posterior.data, model=model), refit=True)
+
+
+def _reactions(advice: Recommendation) -> Iterator[Change]:
+    """Every reaction of a small screen; of a large one, the best and the most surprising."""
+    fit, study, screen = advice.fit, advice.study, advice.study.screen
+    best = screen.condition == (advice.incumbent.condition if advice.incumbent else -1)
+    in_blocks = len(fit.posterior.data.blocks) > 1
+    rows = np.arange(len(screen))
+    if len(rows) > MOST_LEFT_OUT:
+        surprise = np.abs(fit.shortlist.rows["pit"].mean((0, 1)) - 0.5)
+        count = 2 if in_blocks else 20
+        rows = np.unique([*np.argsort(-screen.value)[:count], *np.argsort(-surprise)[:count]])
+
+    def without(kept: np.ndarray) -> StanData:
+        return StanData(
+            replace(study, screen=screen.only(kept)), fit.model, np.ones(kept.sum(), bool)
+        )
+
+    if best.any() and not best.all():
+        yield Change("incumbent", "the best result left out", without(~best), refit=True)
+    for row in rows[~best[rows] | (best.sum() > 1)]:
+        where = condition_text(study, screen.condition[row], 14)
+        text = f"the {percent(screen.value[row])} result left out ({where})"
+        # The highest yield can bound a parameter, and blocks are cut afresh for other rows.
+        refit = in_blocks or np.delete(screen.value, row).max() < screen.value[row]
+        yield Change("reaction", text, without(np.arange(len(screen)) != row), refit, int(row))

@@ -1,0 +1,77 @@
+"""Ways to hold reactions out, none of which lets a replicate of a test row into the fit."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from screenvoi.errors import InputError
+from screenvoi.study.candidates import factor_index, level_code
+from screenvoi.study.study import Study
+
+MOST_FOLDS = 24
+
+
+@dataclass(frozen=True)
+class Fold:
+    train: NDArray[np.bool_]
+    test: NDArray[np.bool_]
+
+
+def folds_of(study: Study, split: str = "random", count: int = 5) -> list[Fold]:
+    kind, _, factor = split.partition(":")
+    if not 2 <= count <= 200:
+        raise InputError(f"--folds is {count}. Give a number from 2 to 200.")
+    if split == "round":
+        folds = _forward(study)
+    elif split == "random":
+        order = np.random.default_rng(study.sampler.seed).permutation(len(study.run))
+        folds = _leaving_out(order[np.searchsorted(study.run, study.screen.condition)] % count)
+    elif kind in ("level", "family") and factor:
+        column = factor_index(study.factors, factor, "--split")
+        codes = study.conditions[study.screen.condition, column]
+        groups = np.unique(codes, return_inverse=True)[1] % MOST_FOLDS
+        folds = _leaving_out(groups if kind == "level" else _families(study, column)[codes])
+    else:
+        raise InputError(
+            f"--split is '{split}'. Give random, level:FACTOR, family:FACTOR or round."
+        )
+    if usable := [fold for fold in folds if fold.train.any() and fold.test.any()]:
+        return usable
+    raise InputError(
+        f"--split {split} leaves nothing to test, because the screen has only one such group. "
+        + "List a file a round, or name a `round` column under [screen]." * (split == "round")
+    )
+
+
+def _leaving_out(group: NDArray[np.integer]) -> list[Fold]:
+    return [Fold(group != each, group == each) for each in np.unique(group[group >= 0])]
+
+
+def _forward(study: Study) -> list[Fold]:
+    """Each round is forecast from earlier rounds alone."""
+    screen, folds = study.screen, []
+    time = screen.round * min(MOST_FOLDS, screen.round.max() + 1) // (screen.round.max() + 1)
+    for now in np.unique(time)[1:]:
+        new = ~np.isin(screen.condition, screen.condition[time < now])
+        folds.append(Fold(time < now, (time == now) & new))
+    return folds
+
+
+def _families(study: Study, column: int) -> NDArray[np.intp]:
+    """Each level's family. A level in none is never held out."""
+    factor = study.factors[column]
+    if not (families := study.families.get(factor.name)):
+        raise InputError(
+            f"The study has no families of {factor.name}. List them under [families.{factor.name}], "
+            f'as in: biaryl = ["{factor.labels[0]}"].'
+        )
+    family = np.full(len(factor.levels), -1)
+    for number, (name, levels) in enumerate(families.items()):
+        codes = [level_code(factor, level, f"families.{factor.name}.{name}") for level in levels]
+        if (family[codes] >= 0).any():
+            raise InputError(
+                f"families.{factor.name}.{name} shares a level with another. Remove it."
+            )
+        family[codes] = number
+    return family

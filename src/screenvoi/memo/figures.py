@@ -1,0 +1,148 @@
+"""The memo's figures: tidy tables in, plotnine objects out."""
+
+import numpy as np
+import pandas as pd
+import plotnine as p9
+from numpy.typing import NDArray
+
+from screenvoi.memo.style import ACCENT, GREY, INK, TINT, look, money_labels, plain
+from screenvoi.results.phrases import chance
+
+MOST_LEVELS_DRAWN = 30
+
+
+def outcomes(table: pd.DataFrame) -> p9.ggplot:
+    """From columns `outcome`, `chance` and `pays`."""
+    names = [plain(name) for name in table.outcome]
+    table = table.assign(outcome=pd.Categorical(names, names[::-1]), label=table.chance.map(chance))
+    return (
+        p9.ggplot(table, p9.aes("outcome", "chance"))
+        + p9.geom_col(p9.aes(fill="pays"), width=0.68)
+        + p9.geom_text(p9.aes(label="label"), ha="left", nudge_y=0.008, size=9.5, color=INK)
+        + p9.scale_fill_manual({True: ACCENT, False: GREY})
+        + p9.scale_y_continuous(expand=(0, 0), limits=(0, table.chance.max() * 1.15 + 0.01))
+        + p9.coord_flip()
+        + look(0.3 * len(table) + 0.05, grid="")
+        + p9.theme(axis_title=p9.element_blank(), axis_text_x=p9.element_blank())
+        + p9.theme(axis_text_y=p9.element_text(size=9.5))
+    )
+
+
+def value_curve(table: pd.DataFrame, currency: str) -> p9.ggplot:
+    rounds, best = table[table.k > 0], table.loc[[table.expected_net.idxmax()]]
+    if len(rounds) > 12:
+        spread = p9.geom_ribbon(p9.aes(ymin="net_05", ymax="net_95"), fill=TINT, alpha=0.6)
+        means = p9.geom_line(color=ACCENT, size=1)
+    else:
+        spread = p9.geom_linerange(p9.aes(ymin="net_05", ymax="net_95"), color=TINT, size=4)
+        means = p9.geom_point(color=ACCENT, size=2)
+    return (
+        p9.ggplot(rounds, p9.aes("k", "expected_net"))
+        + spread
+        + p9.geom_hline(yintercept=0, color=INK, size=0.4)
+        + means
+        + p9.geom_point(data=best, color=ACCENT, fill="white", size=3.5, stroke=1.1)
+        + p9.scale_y_continuous(labels=money_labels(currency))
+        + p9.labs(x="Reactions in the round", y="Net value")
+        + look(2.5)
+    )
+
+
+def histogram(values: NDArray[np.floating], x: str, y: str, height: float = 1.7) -> p9.ggplot:
+    top = max(float(values.max()), 1)
+    width = next(w for w in (0.1, 0.25, 0.5, 1, 2.5, 5, 10, top) if top / w <= 22)
+    # The last bar takes in its upper end, so that 100% does not get a bar beyond 100.
+    bars = np.minimum(values // width, np.ceil(top / width) - 1)
+    table = pd.Series((bars + 0.5) * width).value_counts().rename_axis("middle").reset_index()
+    return (
+        p9.ggplot(table, p9.aes("middle", "count"))
+        + p9.geom_rect(
+            p9.aes(xmin=f"middle - {0.46 * width}", xmax=f"middle + {0.46 * width}", ymax="count"),
+            ymin=0,
+            fill=ACCENT,
+        )
+        + p9.expand_limits(x=0, y=0)
+        + p9.labs(x=x, y=y)
+        + look(height)
+    )
+
+
+def _level_rows(
+    table: pd.DataFrame, order: pd.DataFrame
+) -> tuple[pd.DataFrame, p9.scale_y_continuous]:
+    """Give each level a line, under a heading for its factor. `order` has `mean` and `label`."""
+    share = max(2, MOST_LEVELS_DRAWN // max(1, order.factor.nunique()))
+    lines, labels = {}, []
+    for factor, levels in order.groupby("factor", sort=False):
+        if len(order) > MOST_LEVELS_DRAWN and len(levels) > share:
+            rank = levels["mean"].rank(method="first")
+            levels = levels[(rank <= share // 2) | (rank > len(levels) - (share + 1) // 2)]
+        labels.append(plain(f"{str(factor).upper()}", 26))
+        for level, label in zip(levels.level, levels.label, strict=True):
+            lines[factor, level] = -len(labels)
+            labels.append(plain(label, 30))
+    line = [lines.get(key) for key in zip(table.factor, table.level, strict=True)]
+    scale = p9.scale_y_continuous(
+        breaks=[-i for i in range(len(labels))],
+        labels=labels,
+        limits=(0.5 - len(labels), 0.5),
+        expand=(0, 0),
+    )
+    return table.assign(line=line).dropna(subset="line").astype({"line": float}), scale
+
+
+def effects(levels: pd.DataFrame, numeric: set[str]) -> p9.ggplot:
+    """Names are sorted by effect, and numbers stay in their own order."""
+    parts = [
+        part if factor in numeric else part.sort_values("mean", ascending=False)
+        for factor, part in levels.groupby("factor", sort=False)
+    ]
+    order = pd.concat(parts).assign(label=lambda t: t.level)
+    table, scale = _level_rows(order, order)
+    table["clear"] = table.q05 * table.q95 > 0
+    return (
+        p9.ggplot(table, p9.aes("mean", "line", color="clear"))
+        + p9.geom_vline(xintercept=0, color=INK, size=0.4)
+        + p9.geom_segment(p9.aes(x="q05", xend="q95", yend="line"), size=0.8)
+        + p9.geom_point(size=1.6)
+        + p9.scale_color_manual({True: ACCENT, False: GREY})
+        + scale
+        + p9.labs(x="Points of yield against the average", y="")
+        + look(0.5 + 0.15 * len(scale.breaks), width=3.7, grid="x")
+    )
+
+
+def yields_by_level(runs: pd.DataFrame) -> p9.ggplot:
+    """From columns `factor`, `level` and `value`, one row for each reaction and factor."""
+    order = runs.groupby(["factor", "level"], sort=False).value.agg(["mean", "size"]).reset_index()
+    table, scale = _level_rows(runs, order.assign(label=order.level))
+    # Rounding merges dots that would overlap, which keeps a large screen's page light.
+    step = max(runs.value.max(), 1) / 100
+    dots = table.assign(value=(table.value / step).round() * step)[["value", "line"]]
+    return (
+        p9.ggplot(dots.drop_duplicates(), p9.aes("value", "line"))
+        + p9.geom_point(color=ACCENT, alpha=0.55, size=1.7, stroke=0)
+        + scale
+        + p9.labs(x="Measured yield (%)", y="")
+        + look(0.5 + 0.145 * len(scale.breaks), width=3.7, grid="y")
+    )
+
+
+def predictive(checks: pd.DataFrame) -> p9.ggplot:
+    keys = ["statistic", "stage"]
+    table = checks.groupby(keys, sort=False).value.quantile([0.05, 0.25, 0.75, 0.95]).unstack()
+    table = table.set_axis(["q05", "q25", "q75", "q95"], axis=1).reset_index()
+    real = checks.drop_duplicates("statistic")[["statistic", "real"]]
+    for frame in (table, real):
+        frame["statistic"] = pd.Categorical(frame.statistic, real.statistic.tolist())
+    table["stage"] = pd.Categorical(table.stage, checks.stage.unique()[::-1])
+    return (
+        p9.ggplot(table, p9.aes(y="stage", yend="stage"))
+        + p9.geom_segment(p9.aes(x="q05", xend="q95"), color=TINT, size=4)
+        + p9.geom_segment(p9.aes(x="q25", xend="q75"), color=ACCENT, size=4)
+        + p9.geom_vline(p9.aes(xintercept="real"), data=real, color=INK, size=0.7)
+        + p9.facet_wrap("statistic", nrow=1, scales="free_x")
+        + p9.labs(x="", y="")
+        + look(1.35, grid="x")
+        + p9.theme(panel_spacing_x=0.04)
+    )

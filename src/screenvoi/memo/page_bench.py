@@ -1,0 +1,142 @@
+"""Page two: the reactions to run, where they go, and what they cost."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from screenvoi.memo.pdf import Table
+from screenvoi.memo.plots import value_plot
+from screenvoi.memo.style import as_image
+from screenvoi.results.bench import placed, plate_shape, row_letter
+from screenvoi.results.phrases import chance, counted, in_words, money, shortened
+from screenvoi.results.recommendation import Recommendation
+from screenvoi.results.rounds import purchases
+from screenvoi.study.factors import level_text
+from screenvoi.study.study import Study
+
+WIDEST_LABELLED_PLATE = 6  # columns; wider plates show each well's number in the table
+
+
+def bench_page(advice: Recommendation) -> dict[str, Any] | None:
+    pricing, study = advice.pricing, advice.study
+    if advice.verdict == "checks_failed" or not pricing.best_round:
+        return None
+    conditions = advice.conditions_of(pricing.best_round)
+    reactions = counted(len(conditions), "reaction")
+    bill = cost_lines(advice)
+    currency = study.economics.currency
+    rows = [[item, money(amount, currency, None)] for item, amount in bill]
+    total = ["Total", money(sum(amount for _, amount in bill), currency, None)]
+    return {
+        "title": f"The {reactions} to run" if pricing.best else "If you ran a round anyway",
+        "text": (
+            "They are chosen as a set: each is there for what it adds if the others disappoint, so "
+            "they are not simply the highest forecasts. " * (len(conditions) > 1)
+        )
+        + (
+            "The same list is in next_round.csv, ready to fill in."
+            if pricing.best
+            else "This is the round that loses least. It is not recommended."
+        ),
+        "reactions": _reactions(advice, conditions),
+        "plates": _plate_maps(study, conditions),
+        "bill": Table(["What the round costs", ""], [*rows, total], marked=len(rows)),
+        "curve_title": _curve_title(advice),
+        "curve": as_image(value_plot(advice)),
+    }
+
+
+def cost_lines(advice: Recommendation) -> list[tuple[str, float]]:
+    """The best round's cost, item by item."""
+    study, batch = advice.study, advice.pricing.batches[advice.pricing.best_round]
+    conditions, economics = advice.candidates[batch], study.economics
+
+    def each(count: int, noun: str, price: float, extra: str = "") -> tuple[str, float]:
+        at = money(price, economics.currency, None)
+        return f"{counted(count, noun)}{extra} at {at}{' extra' * bool(extra)}", count * price
+
+    lines = [("Setting up the round", economics.cost_per_round)]
+    lines.append(each(len(batch), "reaction", economics.cost_per_reaction))
+    if (plates := advice.terms.plates) and plates.cost:
+        lines.append(each(plates.needed(batch), "plate", plates.cost))
+    for name, levels in study.costs.items():
+        used = [level_text(study.condition(condition)[name]) for condition in conditions]
+        lines += [
+            each(used.count(label), "reaction", cost.per_reaction, f" with {name} {label}")
+            for label, cost in levels.items()
+            if cost.per_reaction and label in used
+        ]
+    bought = purchases(study, conditions).items()
+    return lines + [
+        (f"Buying in {name}", item.cost) for name, item in bought if item.needed_by.any()
+    ]
+
+
+def forecast_cells(advice: Recommendation, condition: int) -> list[str]:
+    """A condition's levels, then its forecast with the 90% range."""
+    found = {name: values[condition] for name, values in advice.outlook.columns.items()}
+    levels = [level_text(level) for level in advice.study.condition(condition).values()]
+    if not np.isnan(found["measured"]):
+        return [*levels, f"{found['measured']:.0f}% (run)"]
+    digits = int(found["q95"] < 10)
+    return [*levels, "{mean:.{0}f}% ({q05:.{0}f}–{q95:.{0}f})".format(digits, **found)]
+
+
+def _reactions(advice: Recommendation, conditions: NDArray[np.intp]) -> Table:
+    study, columns, places = advice.study, advice.outlook.columns, placed(advice.study, conditions)
+    chances = {"p_beats_incumbent": "Beats the best"} if advice.incumbent else {}
+    if study.requirement:
+        chances["p_qualifies"] = f"Meets {shortened(study.requirement.response, 14)}"
+    rows = [
+        [
+            str(number),
+            *map(str, place),
+            *forecast_cells(advice, condition),
+            *(chance(columns[name][condition]) for name in chances),
+        ]
+        for number, (condition, *place) in enumerate(places.itertuples(index=False), 1)
+    ]
+    words = ["", *(name.title() for name in places.columns[1:]), *(f.name for f in study.factors)]
+    return Table([*words, "Forecast (90% range)", *chances.values()], rows, len(words))
+
+
+def _plate_maps(study: Study, conditions: NDArray[np.intp]) -> list[dict[str, Any]]:
+    if not (wells := study.rules.wells):
+        return []
+    n_rows, n_columns = plate_shape(wells)
+    places, maps = placed(study, conditions), []
+    for plate, part in places.groupby("plate"):
+        settings = study.frame(part.condition.to_numpy())
+        common = [name for name in settings if settings[name].nunique() == 1 < len(part)]
+        common = list(dict.fromkeys([*study.rules.shared, *common]))
+        held = {}
+        for number, condition, well in zip(part.index + 1, part.condition, part.well, strict=True):
+            own = [level_text(v) for k, v in study.condition(condition).items() if k not in common]
+            shown = [shortened(text, 16) for text in own] * (n_columns <= WIDEST_LABELLED_PLATE)
+            held[well] = (str(number), shown)
+        first = study.condition(part.condition.iloc[0])
+        shared = in_words([f"{name} {shortened(level_text(first[name]), 40)}" for name in common])
+        maps.append(
+            {
+                "title": f"Plate {plate}" + f": {shared} in every well" * bool(common),
+                "columns": range(1, n_columns + 1),
+                "rows": {
+                    row_letter(row): [
+                        held.get(f"{row_letter(row)}{c + 1}") for c in range(n_columns)
+                    ]
+                    for row in range(n_rows)
+                },
+            }
+        )
+    return maps
+
+
+def _curve_title(advice: Recommendation) -> str:
+    pricing = advice.pricing
+    if not pricing.best:
+        return "No size of round is expected to cover its cost"
+    size = counted(pricing.sizes[pricing.best], "reaction")
+    if pricing.best == len(pricing.sizes) - 1:
+        return f"Value is highest at {size}, the largest round priced"
+    return f"Value peaks at {size}; further ones cost more than they add"

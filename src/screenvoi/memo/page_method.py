@@ -1,0 +1,104 @@
+"""Page six: method, assumptions and provenance."""
+
+from typing import Any
+
+from screenvoi.memo.pdf import Table
+from screenvoi.results.phrases import counted, in_words, money, shortened
+from screenvoi.results.recommendation import Recommendation
+from screenvoi.results.record import provenance
+
+MOST_PARAMETERS = 22
+
+
+def method_page(advice: Recommendation) -> dict[str, Any]:
+    source = provenance(advice)
+    rows = [[shortened(name, 50), digest[:16]] for name, digest in source["inputs"].items()]
+    rows.append([advice.fit.model.program.path.name, source["stan_source_hash"][:16]])
+    versions = ", ".join(f"{name} {number}" for name, number in source["versions"].items())
+    return {
+        "method": _method(advice),
+        "assumptions": _assumptions(advice),
+        "parameters": parameter_table(advice),
+        "priors": Table(
+            ["Prior", "Setting"],
+            [[name, str(value).replace("-", "−")] for name, value in source["priors"].items()],
+        ),
+        "hashes": Table(["Input", "SHA-256 begins"], rows),
+        "versions": f"Seed {source['seed']}. {versions}.",
+    }
+
+
+def parameter_table(advice: Recommendation) -> Table:
+    summary = advice.fit.summary(convergence=False).head(MOST_PARAMETERS)
+    rows = [
+        [shortened(str(name), 38), *(f"{x:.2f}".replace("-", "−") for x in values)]
+        for name, *values in summary[["mean", "q05", "q95"]].itertuples()
+    ]
+    return Table(["Parameter", "Mean", "5%", "95%"], rows)
+
+
+def _method(advice: Recommendation) -> list[str]:
+    fit, pricing = advice.fit, advice.pricing
+    model, settings, blocks = fit.model, fit.posterior.settings, len(fit.posterior.data.blocks)
+    ends = [f"{side} {limit:g}%" for side, limit in vars(model.limits).items() if limit]
+    censoring = f" Yields {in_words(ends)} are censored." * bool(ends)
+    priced = pricing.gains.shape[1]
+    texts = [
+        f"The model, {model.name}, is {model.program.header.about}.{censoring} Stan sampled it in "
+        f"{settings.chains} chains of {settings.draws:,} draws, and drew the yields of all "
+        f"{len(fit.study.open):,} untried conditions jointly, {len(fit.survey.yields):,} times.",
+        f"The round was chosen among the {len(advice.candidates):,} most promising conditions on "
+        f"{len(advice.gains) - priced:,} further draws, and priced on {priced:,} others, so that "
+        "choosing cannot flatter the price. Its gain is the amount by which its best result beats "
+        "the incumbent, or zero. The recommended size has the highest expected gain in money, less "
+        "cost.",
+    ]
+    if advice.diagnostics.passed and pricing.best_round:
+        texts[-1] += (
+            f" The Monte Carlo error is {money(advice.net_error, fit.study.economics.currency, 1)} "
+            f"on that value and {100 * advice.p_pays_error:.1f} points on the chance of paying."
+        )
+    if blocks > 1:
+        texts.append(
+            f"An approximation was used for this large screen: a block likelihood. The parameters "
+            f"were learned from {blocks} blocks of neighbouring reactions, treated as independent. "
+            "The forecast itself conditions exactly on the whole screen."
+        )
+    return texts
+
+
+def _assumptions(advice: Recommendation) -> list[str]:
+    study, economics = advice.study, advice.study.economics
+    value, reaction, setting_up = (
+        money(amount, economics.currency, None)
+        for amount in (
+            economics.value_per_point,
+            economics.cost_per_reaction,
+            economics.cost_per_round,
+        )
+    )
+    texts = [
+        f"A point of yield is worth {value}, a reaction costs {reaction} and a round {setting_up}.",
+        "Only a condition that has been run can go to the plant, and it yields there what it did in "
+        "the screen. One round is priced; the option of another after it is not.",
+    ]
+    plant = [
+        f"{shortened(label, 30)} {money(cost.plant, economics.currency, None)}"
+        for levels in study.costs.values()
+        for label, cost in levels.items()
+        if cost.plant
+    ]
+    if plant:
+        texts.append(f"Plant costs are set against yield: {shortened(in_words(plant), 300)}.")
+    if requirement := study.requirement:
+        texts.append(
+            f"A condition counts only if its {requirement.response} is at least "
+            f"{requirement.at_least:g}. The same program models that response, apart from the yield."
+        )
+    if study.rules.budget is not None:
+        texts.append(
+            f"The round may cost at most {money(study.rules.budget, economics.currency, None)}."
+        )
+    if len(study.under_way):
+        texts.append(f"{counted(len(study.under_way), 'reaction')} under way cost nothing more.")
+    return texts

@@ -1,0 +1,153 @@
+"""Page five: whether the model can be believed."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from screenvoi.evaluation.predictive import misfits, predictive_checks
+from screenvoi.evaluation.track_record import track_record
+from screenvoi.memo.figures import predictive
+from screenvoi.memo.pdf import Table
+from screenvoi.memo.style import as_image
+from screenvoi.models.diagnostics import (
+    COVERAGE_RANGE,
+    HIGHEST_RHAT,
+    LOWEST_ESS,
+    MOST_DIVERGENT,
+    Diagnostics,
+)
+from screenvoi.models.fit import Fit
+from screenvoi.results.phrases import chance, counted, in_words, money, points
+from screenvoi.results.recommendation import Recommendation
+from screenvoi.results.summary import short_advice
+
+
+def model_page(advice: Recommendation, compared: Sequence[Recommendation]) -> dict[str, Any]:
+    checks = predictive_section(advice.fit)
+    if not advice.diagnostics.passed:
+        title = "The model cannot be believed as it stands"
+    elif checks["fits"]:
+        title = "The model reproduces the screen"
+    else:
+        title = "The model misses part of the screen"
+    shown = [advice, *compared] if compared else []
+    header = ["Model", "Advice", "Expected return", "Chance it pays", "Best achievable"]
+    return {
+        "title": title,
+        "predictive": checks,
+        "sampler": sampler_section(advice.diagnostics),
+        "comparison": Table(header, list(map(_comparison_row, shown)), 2, marked=0),
+        "disagreements": _disagreements(advice, compared),
+        "track_record": _track_record(advice),
+    }
+
+
+def predictive_section(fit: Fit) -> dict[str, Any]:
+    checks = predictive_checks(fit)
+    missed = [f"too {way} on “{name}”" for name, way in misfits(checks).items()]
+    finding = f"the model is {in_words(missed)}" if missed else "the real screen is unsurprising"
+    return {
+        "fits": not missed,
+        "text": "Screens simulated from the priors alone, and from the fitted model. Bars hold 50% "
+        f"and 90% of them; the line is the real screen. After fitting, {finding}.",
+        "figure": as_image(predictive(checks)),
+    }
+
+
+def sampler_section(checks: Diagnostics) -> dict[str, Any]:
+    rows = [
+        [
+            "Divergent transitions",
+            f"{checks.divergences:,} of {checks.draws:,}",
+            f"at most {MOST_DIVERGENT:.1%}",
+        ],
+        ["Highest R-hat", f"{checks.max_rhat:.3f}", f"at most {HIGHEST_RHAT}"],
+        ["Lowest effective sample size", f"{checks.min_ess:,.0f}", f"at least {LOWEST_ESS}"],
+    ]
+    covers = "the parameters and the latent forecasts at the 50 most promising conditions"
+    if checks.coverage is not None:
+        covers = "the parameters, and the calibration of a fit made in blocks"
+        wanted = "{:.0%} to {:.0%}".format(*COVERAGE_RANGE)
+        rows.append(["Leave-one-out coverage of 90% intervals", f"{checks.coverage:.0%}", wanted])
+    effort = f" after {counted(checks.attempts, 'attempt')}" * (checks.attempts > 1)
+    advice = " Raise draws or adapt_delta under [sampler], or tighten the priors."
+    return {
+        "text": f"The checks {'passed' if checks.passed else 'failed'}{effort}. They cover "
+        f"{covers}.{advice * (not checks.passed)}",
+        "table": Table(["Check", "Found", "Needed"], rows),
+    }
+
+
+def _comparison_row(advice: Recommendation) -> list[str]:
+    pricing, entry = advice.pricing, advice.pricing.best_round
+    priced = [
+        money(pricing.expected_net[entry], advice.study.economics.currency, signed=True),
+        chance(pricing.p_pays[entry]),
+        f"{np.median(advice.outlook.best_yield):.0f}%",
+    ]
+    return [
+        advice.fit.model.name,
+        short_advice(advice),
+        *(priced if advice.diagnostics.passed else "–––"),
+    ]
+
+
+def _disagreements(advice: Recommendation, compared: Sequence[Recommendation]) -> list[str]:
+    own, reasons = advice.recommended_k, dict[str, list[str]]()
+    for other in compared:
+        size = other.recommended_k
+        if own is not None and size is not None and not own / 1.5 <= size <= own * 1.5:
+            reasons.setdefault(_why(advice, other), []).append(other.fit.model.name)
+    if compared and not reasons and own is not None:
+        return ["No compared model that passed its checks gives materially different advice."]
+    return [
+        f"Why {in_words(names)} differ{'s' * (len(names) == 1)}: {why}"
+        for why, names in reasons.items()
+    ]
+
+
+def _why(advice: Recommendation, other: Recommendation) -> str:
+    own, theirs = (float(each.outlook.best_yield.mean()) for each in (advice, other))
+    name = advice.fit.model.name
+    if np.median(other.outlook.best_yield) > 100:
+        return "with no upper limit, the price counts gains from yields above 100%, which cannot exist."
+    if theirs > own + 1:
+        has_ceiling = (
+            advice.fit.model.program.header.ceiling and not other.fit.model.program.header.ceiling
+        )
+        cause = (
+            "assuming that every reaction can reach 100%" if has_ceiling else "a higher best yield"
+        )
+        return f"{cause} leaves more room to improve than the {own:.0f}% or so that {name} expects."
+    if theirs < own - 1:
+        return f"the best yield is put at {theirs:.0f}%, which leaves less room than {name}'s {own:.0f}%."
+    entry = min(advice.pricing.best_round, len(other.pricing.sizes) - 1)
+    gains = [points(each.pricing.expected_gain[entry]) for each in (other, advice)]
+    return (
+        f"the best yield is about the same, but not how easily it is found: a round of "
+        f"{advice.pricing.sizes[entry]} gains {gains[0]} points against {gains[1]} under {name}."
+    )
+
+
+def _track_record(advice: Recommendation) -> str:
+    if not (record := track_record(advice.fit.model)):
+        return (
+            "None. Only the default model, unedited and with its own priors, has been replayed on "
+            "published reactions. The replay command can do the same for this one."
+        )
+    economics, sizes = record.economics, record.screen_size
+    amounts = [economics.value_per_point, economics.cost_per_reaction, economics.cost_per_round]
+    value, reaction, setting_up = (money(x, economics.currency, None) for x in amounts)
+    promised, realised = (money(x, economics.currency) for x in (record.promised, record.realised))
+    count, stated, paid = record.at_odds(advice.pricing.p_pays[advice.pricing.best_round])
+    return (
+        f"This model was replayed on {len(record.stated):,} random screens of {min(sizes.values())} "
+        f"to {max(sizes.values())} reactions, from {len(sizes)} families of fully measured "
+        f"reactions ({', '.join(sizes).replace('_', '-')}), with a point worth {value}, a reaction "
+        f"costing {reaction} and a round {setting_up}. Its advice promised {promised} a screen and "
+        f"earned {realised} (standard error {money(record.realised_error, economics.currency, 1)}). "
+        f"Of the {count} rounds given odds like this one's, {stated:.0%} on average, {paid:.0%} "
+        "paid. Its priors were chosen on the same families; other chemistry, other economics or a "
+        "hand-picked screen may fare differently."
+    )

@@ -1,0 +1,60 @@
+"""Put labels back on a program's parameters."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from screenvoi.models.cmdstan import Arrays, Chains
+from screenvoi.models.stan_data import StanData
+
+_WORKING = re.compile(r".*__|.*_free|depth|latent_log_density")
+
+
+@dataclass(frozen=True)
+class Parameter:
+    draws: NDArray[Any]  # by chain and draw, then by label if it has several
+    dimension: str | None = None
+    labels: tuple[Any, ...] = ()
+
+
+def parameters(data: StanData, chains: Chains) -> dict[str, Parameter]:
+    """What a reader would call the parameters. A vector's declared size says what it runs over."""
+    factors = data.study.factors
+    pairs = [" × ".join(factors[f].name for f in pair) for pair in data.model.pairs(data.study)]
+    known = {
+        "n_factors": ("factor", tuple(factor.name for factor in factors)),
+        "n_numeric": ("numeric_factor", tuple(f.name for f in factors if f.numeric)),
+        "n_pairs": ("pair", tuple(pairs)),
+        "n_rows": ("reaction", tuple(range(len(data.order)))),
+    }
+    found = {}
+    for name, draws in chains.variables().items():
+        if _WORKING.fullmatch(name):
+            continue
+        declared = re.search(rf"vector(?:<.*>)?\[(\w+)\]\s+{name}\s*[;=]", data.model.program.code)
+        size = declared[1] if declared else ""
+        if size == "n_rows":
+            draws = draws[..., np.argsort(data.order)]
+        numbered = f"{name}_index", tuple(range(1, draws.shape[-1] + 1))
+        found[name] = (
+            Parameter(draws, *known.get(size, numbered)) if draws.ndim > 2 else Parameter(draws)
+        )
+    return found
+
+
+def scalars(data: StanData, chains: Chains, by_row: bool = True) -> Arrays:
+    """Each scalar by chain and draw, under a name such as `main_scale[ligand]`."""
+    found = {}
+    ordered = sorted(
+        parameters(data, chains).items(), key=lambda item: item[1].dimension == "reaction"
+    )
+    for name, parameter in ordered:
+        if not parameter.dimension:
+            found[name] = parameter.draws
+        elif by_row or parameter.dimension != "reaction":
+            labels = enumerate(parameter.labels)
+            found |= {f"{name}[{label}]": parameter.draws[..., i] for i, label in labels}
+    return found
