@@ -3,80 +3,105 @@
 //| above = 99.5
 //| interactions = "none"
 //| ceiling = "ceiling"
-//| [priors]
-//| intercept = [-1, 1.5]
-//| main_scale = [0.8, 0.7]
-//| pair_scale = [0.5, 0.7]
-//| product_scale = [1.5, 0.5]
-//| weight = [-0.5, 1.2]
-//| length_scale = [0.6, 0.5]
-//| noise = [0.3, 0.6]
-//| floor_gap = [2, 1]
-//| full_share = 0.3
+//|
+//| [priors]                     # [mean, sd] of a normal on the scale noted
+//| intercept = [-0.5, 1]        # latent
+//| ceiling = [0.9, 1.8]         # logit of its place from 2% to 105%
+//| sharpness = [3.4, 0.4]       # log
+//| floor_gap = [1.3, 1.3]       # log, in percent of the ceiling
+//| product_scale = [1.1, 0.4]   # log
+//| weight = [-0.4, 1.1]         # logit, for each of three factors
+//| weight_shared = 0.8          # sd of a shift common to all the weights
+//| length_scale = [0, 0.5]      # log, in shares of a numeric factor's range
+//| noise = [-1.3, 0.7]          # log
+//| pair_scale = [-0.7, 0.7]     # log; only with `interactions`
+
+// latent = intercept + a Gaussian process over the conditions + noise, and yield = link(latent).
+// Two conditions are alike to the extent that they share the factors that matter. The link rises
+// like a logistic and flattens at a ceiling that is learned, since most reactions cannot reach 100%.
 
 functions {
   #include functions/all.stan
 
+  // link = [ceiling, floor, sharpness]. The shortfall is the share of the way from floor to ceiling
+  // that a yield has still to go, softened so that a yield can lie a little above the ceiling.
+  vector headroom(vector y, vector link) {
+    return (link[3] / (link[1] - link[2])) * (link[1] - y);
+  }
+  vector log_shortfall(vector y, vector link) {
+    return log(log1p_exp(fmax(headroom(y, link), -700))) - log(log1p_exp(link[3]));
+  }
   vector to_latent(vector y, vector link) {
-    return log(y + link[1]) - log(fmax(link[2] - y, 0));
+    vector[rows(y)] shortfall = log_shortfall(y, link);
+    return log1m_exp(shortfall) - shortfall;
   }
   vector to_yield(vector latent, vector link) {
-    return (link[1] + link[2]) * inv_logit(latent) - link[1];
+    return link[1] - (link[1] - link[2]) / link[3] * log(expm1(log1p_exp(link[3]) ./ (1 + exp(latent))));
   }
   vector log_slope(vector y, vector link) {
-    return log(link[1] + link[2]) - log(y + link[1]) - log(link[2] - y);
+    vector[rows(y)] shortfall = log_shortfall(y, link);
+    return log(link[3] / (link[1] - link[2]) / log1p_exp(link[3])) + log_inv_logit(headroom(y, link))
+           - shortfall - log1m_exp(shortfall);
   }
 }
 data {
   #include blocks/data.stan
   vector[2] prior_intercept;
-  vector[2] prior_main_scale;
-  vector[2] prior_pair_scale;
+  vector[2] prior_ceiling;
+  vector[2] prior_sharpness;
+  vector[2] prior_floor_gap;
   vector[2] prior_product_scale;
   vector[2] prior_weight;
+  real<lower=0> prior_weight_shared;
   vector[2] prior_length_scale;
   vector[2] prior_noise;
-  vector[2] prior_floor_gap;
-  real prior_full_share;
+  vector[2] prior_pair_scale;
 }
 transformed data {
   #include blocks/indices.stan
-  real highest = fmax(1, max(y[1:n_fitted]));
+  vector[n_gaps] main_cov = zeros_vector(n_gaps);  // main effects are part of the product
+  // The more factors there are, the less each is expected to matter.
+  vector[n_factors] weight_mean = rep_vector(prior_weight[1] - log(fmax(n_varied, 1) / 3), n_factors);
+  matrix[n_factors, n_factors] weight_root = cholesky_decompose(
+      add_diag(rep_matrix(square(prior_weight_shared), n_factors, n_factors), square(prior_weight[2])));
+  // The likelihood has a wall where the ceiling sinks under the best yield, and is flat above it.
+  real wall = n_fitted > 0 ? fmin(fmax((0.95 * max(y[1:n_fitted]) - 2) / 103, 0.02), 0.95) : 0.5;
 }
 parameters {
-  real<lower=highest, upper=115> ceiling;
-  real<lower=0> floor_gap;
-  vector<lower=0>[n_factors] main_scale;
+  real ceiling_free;
+  real<lower=0> sharpness;                  // of the bend at the ceiling
+  real<lower=0> floor_gap;                  // how far below 0% the link starts, in % of the ceiling
+  real<lower=0> product_scale;              // spread of the latent surface
+  vector[n_factors] weight_free;
+  vector<lower=0>[n_numeric] length_scale;  // how far a setting must move to matter
   vector<lower=0>[n_pairs] pair_scale;
-  real<lower=0> product_scale;
-  vector<lower=0, upper=1>[n_factors] weight;
-  vector<lower=0>[n_factors] length_scale;
-  real<lower=0> noise;
-  vector[n_censored] depth;
+  real<lower=0.03> noise;                   // scatter that no neighbour explains, latent scale
+  vector[n_censored] depth;                 // where each censored row lies within its tail
 }
 transformed parameters {
-  vector[2] link = [floor_gap, ceiling]';
-  vector[n_gaps] alike;
-  for (g in 1:n_gaps) {
-    int f = gap_factor[g];
-    alike[g] = is_numeric[f] ? exp(-0.5 * square(gap[g] / length_scale[f])) : 1 - gap[g];
-  }
-  vector[n_gaps] main_cov = square(main_scale)[gap_factor] .* alike;
-  vector[n_gaps] product_cov = 1 - weight[gap_factor] .* (1 - alike);
+  // Short steps at the wall and long ones above. This moves the sampler's coordinates, not the prior.
+  real place_free = stretched_jacobian(ceiling_free, logit(wall), 0.045 / (1 - wall));
+  real ceiling = 2 + 103 * inv_logit(place_free);     // percent
+  vector[n_factors] weight = inv_logit(weight_free);  // similarity lost when a factor changes
+
+  vector[3] link = [ceiling, -floor_gap * ceiling / 100, sharpness]';
+  vector[n_gaps] product_cov = 1 - weight[gap_factor] .* unlikeness(gap, gap_numeric, length_scale);
   vector[n_rows] row_noise = rep_vector(noise, n_rows);
   #include blocks/marginal.stan
 }
 model {
-  target += log_mix(prior_full_share, normal_lpdf(ceiling | 102, 5), log_inv_logit((102 - ceiling) / 2) - log(80));
-  floor_gap ~ lognormal(log(prior_floor_gap[1]), prior_floor_gap[2]);
-  main_scale ~ lognormal(log(prior_main_scale[1]), prior_main_scale[2]);
-  pair_scale ~ lognormal(log(prior_pair_scale[1]), prior_pair_scale[2]);
-  product_scale ~ lognormal(log(prior_product_scale[1]), prior_product_scale[2]);
-  target += normal_lpdf(logit(weight) | prior_weight[1], prior_weight[2]) - sum(log(weight) + log1m(weight));
-  length_scale ~ lognormal(log(prior_length_scale[1]), prior_length_scale[2]);
-  noise ~ lognormal(log(prior_noise[1]), prior_noise[2]);
+  place_free ~ normal(prior_ceiling[1], prior_ceiling[2]);
+  sharpness ~ lognormal(prior_sharpness[1], prior_sharpness[2]);
+  floor_gap ~ lognormal(prior_floor_gap[1], prior_floor_gap[2]);
+  product_scale ~ lognormal(prior_product_scale[1], prior_product_scale[2]);
+  weight_free ~ multi_normal_cholesky(weight_mean, weight_root);
+  length_scale ~ lognormal(prior_length_scale[1], prior_length_scale[2]);
+  pair_scale ~ lognormal(prior_pair_scale[1], prior_pair_scale[2]);
+  noise ~ lognormal(prior_noise[1], prior_noise[2]);
   depth ~ std_normal();
-  target += latent_log_density + sum(log_slope(y[exact], link));
+
+  target += latent_log_density;
+  target += sum(log_slope(y[exact], link));  // the link's Jacobian
 }
 generated quantities {
   #include blocks/outputs.stan

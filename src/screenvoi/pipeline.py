@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from screenvoi.evaluation.findings import Findings, saved_findings
-from screenvoi.models.fit import Fit, fit, with_prior_screens
+from screenvoi.models.fit import Fit, fit, fit_key, with_prior_screens
 from screenvoi.models.model import Model, compared_models
 from screenvoi.progress import log
 from screenvoi.results.bench import sheet_to_fill, write_table
 from screenvoi.results.folder import SHEET, outputs
-from screenvoi.results.labelled import to_arviz
+from screenvoi.results.labelled import write_netcdf
 from screenvoi.results.recommendation import Recommendation, decide
 from screenvoi.results.record import decision_record
 from screenvoi.results.storage import FOLDER, MAIN, SECOND, reusable_fit, write_fit
@@ -21,7 +21,7 @@ from screenvoi.study.study import Study
 if TYPE_CHECKING:
     from screenvoi.evaluation.check import Check
 
-MEMO, DECISION = "memo.pdf", "decision.json"
+MEMO, DECISION, POSTERIOR = "memo.pdf", "decision.json", "posterior.nc"
 
 
 def advise(study: Study, model: Model, out: Path) -> Recommendation:
@@ -96,8 +96,10 @@ def _write(
         if findings and findings.conformal is not None:
             predictions[["conformal_low", "conformal_high"]] = findings.conformal.round(2)
         write_table(predictions, files.stage("predictions.csv"))
-        to_arviz(advice.fit).to_netcdf(files.stage("posterior.nc"), engine="h5netcdf")
+        if not files.is_current(POSTERIOR, fit_key(study, advice.fit.model)):
+            write_netcdf(advice.fit, files.stage(POSTERIOR))
         for name, fitted in fits.items():
-            if fitted:
+            # The main fit is always saved afresh, because it carries the study's economics.
+            if fitted and (name == MAIN or not files.is_current(name, fit_key(fitted.study, fitted.model))):
                 write_fit(fitted, files.stage(name))
     return files.written

@@ -6,9 +6,10 @@ matrix[n_surfaces, n_points] surface
 matrix[n_rows, n_rows] cov = rep_matrix(square(prior_intercept[2]), n_rows, n_rows);
 array[n_factors, n_rows] int row_level = point_level[, 1:n_rows];
 int n_cells = prod(axis_size);
+int n_mains = max(main_cov) > 0 ? n_factors : 0;
 
 // Step 1: the prior, term by term.
-for (f in 1:n_factors) {
+for (f in 1:n_mains) {
   matrix[n_levels[f], n_levels[f]] levels
       = between_levels(main_cov, level_gap, level_gap_start[f], n_levels[f]);
   surface += along_axis(root(levels), normals_rng(n_levels[f], n_surfaces))[, point_level[f]];
@@ -74,7 +75,7 @@ if (n_fitted > 0) {
   matrix[n_fitted, n_surfaces] pull = precision * miss;
 
   surface += rep_matrix(square(prior_intercept[2]) * (pull' * ones_vector(n_fitted)), n_points);
-  for (f in 1:n_factors) {
+  for (f in 1:n_mains) {
     surface += along_axis(between_levels(main_cov, level_gap, level_gap_start[f], n_levels[f]),
                           sum_by_cell(pull, row_level[f], n_levels[f]))[, point_level[f]];
   }

@@ -2,10 +2,13 @@
 
 int n_points = n_rows + n_candidates;
 int n_censored = sum(block_censored);
+int n_numeric = sum(is_numeric);
+int n_varied = 0;                           // factors with more than one level
 int n_scored = n_surfaces > 0 ? n_rows : 0;
 array[n_fitted - n_censored] int exact;     // the fitted rows that are not censored
 array[n_factors, n_points] int point_level;
 array[n_factors] int level_gap_start;
+array[n_gaps] int gap_numeric;              // which numeric factor a gap is of; 0 for names
 vector[n_gaps] zero_sum_cov;                // covariance of a unit effect that sums to zero
 
 {
@@ -23,10 +26,12 @@ vector[n_gaps] zero_sum_cov;                // covariance of a unit effect that 
     for (i in 1:n_points) {
       point_level[f, i] = axis_level[f, ((point_cell[i] - 1) %/% stride) % axis_size[axis] + 1];
     }
+    n_varied += n_levels[f] > 1;
     level_gap_start[f] = start;
     start += n_levels[f] * n_levels[f];
   }
   for (g in 1:n_gaps) {
+    gap_numeric[g] = is_numeric[gap_factor[g]] * sum(is_numeric[1:gap_factor[g]]);
     zero_sum_cov[g] = (gap[g] == 0) - 1.0 / n_levels[gap_factor[g]];
   }
 }

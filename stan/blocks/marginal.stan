@@ -5,8 +5,10 @@ real latent_log_density = 0;
 
 {
   vector[n_patterns] pattern_cov = rep_vector(square(prior_intercept[2]), n_patterns);
-  for (f in 1:n_factors) {
-    pattern_cov += main_cov[pattern_gap[f]];
+  if (max(main_cov) > 0) {
+    for (f in 1:n_factors) {
+      pattern_cov += main_cov[pattern_gap[f]];
+    }
   }
   for (p in 1:n_pairs) {
     pattern_cov += square(pair_scale[p]) * (zero_sum_cov[pattern_gap[pair[p, 1]]]

@@ -9,6 +9,25 @@ vector noise_variance(vector noise, real typical) {
 }
 
 /**
+ * One less the correlation at each gap: the gap itself between names, and a squared exponential
+ * between numbers.
+ *
+ * @param gap Distances between levels
+ * @param gap_numeric For each gap, the number of its length scale, or 0 if it is between names
+ * @param length_scale One for each numeric factor
+ */
+vector unlikeness(vector gap, array[] int gap_numeric, vector length_scale) {
+  vector[rows(length_scale)] rate = -0.5 ./ square(length_scale);
+  vector[rows(gap)] unlike = gap;
+  for (g in 1:rows(gap)) {
+    if (gap_numeric[g] > 0) {
+      unlike[g] = -expm1(rate[gap_numeric[g]] * square(gap[g]));
+    }
+  }
+  return unlike;
+}
+
+/**
  * The covariance between the levels of one factor.
  *
  * @param gap_cov Covariance at each gap

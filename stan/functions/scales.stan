@@ -11,3 +11,15 @@ vector positive_jacobian(vector free, real typical) {
   jacobian += sum(log_inv_logit(free));
   return typical * log1p_exp(free);
 }
+
+/**
+ * Map one unbounded parameter to another, finely below a point and coarsely above it.
+ *
+ * @param free The value that the sampler moves
+ * @param corner About where the slope changes
+ * @param fine The slope below the corner; above, it is one more
+ */
+real stretched_jacobian(real free, real corner, real fine) {
+  jacobian += log(fine + inv_logit(free - 1));
+  return corner + fine * free + log1p_exp(free - 1);
+}

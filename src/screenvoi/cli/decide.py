@@ -41,7 +41,7 @@ def _run(arguments: Namespace, with_memo: bool) -> int:
     advice = pipeline.advise(study, model, out)
     written = (pipeline.report if with_memo else pipeline.save)(advice, out)
     names = ", ".join(path.name for path in written.values() if path.parent == out)
-    print(f"\n{advice}\n\nWrote {names} in {out}")
+    print(f"{advice}\n\nWrote {names} in {out}")
     if advice.recommended_k:
         print(
             f"When the round is done, fill in {written[pipeline.SHEET]}, add it to `file` in the "

@@ -59,9 +59,6 @@ def psis_loo(fit: Fit) -> pd.DataFrame:
     """By reaction: `log_density` given all the others, and Pareto `k`."""
     log_lik = fit.shortlist.rows["log_lik"].astype(float).reshape(-1, len(fit.study.screen)).T
     weights, k = pareto_smoothed(-log_lik)
-    if fit.model.program.header.ceiling:
-        # The best yield bounds the ceiling, and no weights can reach the draws that it rules out.
-        k[fit.posterior.data.censored[0].argmax()] = np.inf
     return pd.DataFrame({"log_density": logsumexp(weights + log_lik, axis=1), "k": k})
 
 

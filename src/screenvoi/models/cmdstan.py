@@ -20,7 +20,7 @@ from screenvoi.study.settings import SamplerSettings
 type Arrays = dict[str, NDArray[Any]]
 
 # What the shared blocks need from a program. They are no use to a reader, and can be large.
-WORKING_VARIABLES = {"link", "alike", "main_cov", "product_cov", "row_noise", "latent"}
+WORKING_VARIABLES = {"link", "main_cov", "product_cov", "row_noise", "latent"}
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,9 @@
 """Whether a fit can be trusted."""
 
 from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from threading import Thread
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,6 +56,12 @@ class Diagnostics:
             f"Checks passed: {self.divergences} divergent of {self.draws:,} draws, "
             f"R-hat at most {self.max_rhat:.3f}, effective sample size at least {self.min_ess:,.0f}."
         )
+
+
+@cache
+def load_diagnostics_meanwhile() -> None:
+    """ArviZ takes most of a second to import, which can pass while Stan samples."""
+    Thread(target=import_module, args=["arviz_stats.base"]).start()
 
 
 def rhat_and_ess(draws: NDArray[np.floating]) -> tuple[NDArray[np.floating], NDArray[np.floating]]:

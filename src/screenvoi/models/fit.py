@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from screenvoi import __version__
 from screenvoi.models.cmdstan import Arrays, Chains, sample
 from screenvoi.models.contract import check_contract, parameter_names
-from screenvoi.models.diagnostics import Diagnostics, diagnose, rhat_and_ess
+from screenvoi.models.diagnostics import Diagnostics, diagnose, load_diagnostics_meanwhile, rhat_and_ess
 from screenvoi.models.forecast import (
     SHORTLIST,
     Draws,
@@ -114,6 +114,7 @@ def sample_posterior(data: StanData, after: Diagnostics | None = None) -> Poster
     program, usual = data.model.program, data.study.sampler
     inputs = data.for_sampling()
     check_contract(program, inputs)
+    load_diagnostics_meanwhile()
     while True:
         if after:
             log.info("Sampling again with more effort: %s", "; ".join(after.faults))
@@ -140,11 +141,6 @@ def _with_effort(usual: SamplerSettings, failed: Diagnostics | None) -> SamplerS
     )
 
 
-def shortlist_size(study: Study) -> int:
-    asked = [study.economics.largest_round or 0, study.rules.step, *(study.rules.sizes or [])]
-    return max(SHORTLIST, 2 * max(asked))
-
-
 def _forecast(posterior: Posterior) -> Fit:
     study, limits = posterior.data.study, posterior.data.model.limits
     survey = posterior.draw(survey_request(study.open), stream=1)
@@ -152,7 +148,7 @@ def _forecast(posterior: Posterior) -> Fit:
     worth = np.zeros(len(study.open))
     for part in in_slices(len(study.open)):
         worth[part] = promise(limits.read(survey.yields[:, part]) - np.float32(best)).mean(0)
-    promising = study.open[np.argsort(-worth, kind="stable")[: shortlist_size(study)]]
+    promising = study.open[np.argsort(-worth, kind="stable")[:SHORTLIST]]
     shortlist = posterior.draw(pricing_request(promising), stream=2)
 
     checked = posterior.diagnostics

@@ -14,6 +14,8 @@ from concurrent.futures import ThreadPoolExecutor
 from screenvoi.errors import SamplerError
 
 _ITERATION = re.compile(r"Iteration:\s*(\d+)")
+# Otherwise glibc hands every large matrix back to the system and asks again at the next gradient.
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**28)}
 
 
 def available_cores() -> int:
@@ -36,7 +38,7 @@ def run_all[T](
             if stopping.is_set():
                 raise SamplerError("Stopped.")
             process = subprocess.Popen(
-                commands[number], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+                commands[number], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, env=_KEEP_MEMORY | os.environ
             )
             started.append(process)
         _follow(process, advance)

@@ -24,6 +24,7 @@ class Outputs:
         self.folder, self._scratch, self._inputs = folder, scratch, inputs
         self.written: dict[str, Path] = {}  # where each file went
         self.outdated: list[str] = []  # files of an earlier run that this one contradicts
+        self._keys: dict[str, str] = {}
 
     def stage(self, name: str) -> Path:
         """Where to write a file until all are ready."""
@@ -31,12 +32,23 @@ class Outputs:
         (self._scratch / name).parent.mkdir(exist_ok=True)
         return self._scratch / name
 
+    def is_current(self, name: str, key: str) -> bool:
+        """Was this file written under the same key, and left alone since? If so, it can stay."""
+        self._keys[name] = key
+        entry, path = self._manifest().get(name, {}), self.folder / name
+        return entry.get("key") == key and path.is_file() and entry["hash"] == _hash(path)
+
+    def _manifest(self) -> dict[str, dict[str, str | None]]:
+        try:
+            return json.loads((self.folder / MANIFEST).read_text())
+        except (FileNotFoundError, ValueError):
+            return {}
+
     def commit(self) -> None:
-        manifest = self.folder / MANIFEST
-        hashes = json.loads(manifest.read_text()) if manifest.exists() else {}
+        manifest = self._manifest()
 
         def replaceable(path: Path) -> bool:
-            ours = path.is_file() and hashes.get(self._name(path)) == _hash(path)
+            ours = path.is_file() and manifest.get(self._name(path), {}).get("hash") == _hash(path)
             return path.resolve() not in self._inputs and (ours or not path.exists())
 
         for name, target in self.written.items():
@@ -54,9 +66,9 @@ class Outputs:
             for name, target in self.written.items():
                 target.parent.mkdir(exist_ok=True)
                 (self._scratch / name).replace(target)
-                hashes[self._name(target)] = fresh[name]
-            (self._scratch / MANIFEST).write_text(json.dumps(hashes, indent=1))
-            (self._scratch / MANIFEST).replace(manifest)
+                manifest[self._name(target)] = {"hash": fresh[name], "key": self._keys.get(name)}
+            (self._scratch / MANIFEST).write_text(json.dumps(manifest, indent=1))
+            (self._scratch / MANIFEST).replace(self.folder / MANIFEST)
 
     def _name(self, path: Path) -> str:
         return path.relative_to(self.folder).as_posix()

@@ -1,8 +1,11 @@
 """A fit as the labelled groups that ArviZ works on."""
 
+import re
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from screenvoi.models.fit import Fit
 
@@ -19,50 +22,81 @@ SAMPLER_STATISTICS = {
 }
 
 
+type Variables = dict[str, tuple[tuple[str, ...], NDArray[Any]]]
+
+
 def to_arviz(fit: Fit) -> "DataTree":
     import xarray as xr
 
+    return xr.DataTree.from_dict({name: xr.Dataset(*group) for name, group in _groups(fit).items()})
+
+
+def write_netcdf(fit: Fit, path: Path) -> None:
+    """The same groups. xarray's own writer would spend half a second looking for Dask."""
+    import h5netcdf
+    from h5py import string_dtype
+
+    with h5netcdf.File(path, "w") as file:
+        for name, (variables, coordinates) in _groups(fit).items():
+            group = file.create_group(name)
+            group.dimensions = {
+                key: len(values) for key, (over, values) in coordinates.items() if over == (key,)
+            }
+            for key, (over, values) in (coordinates | variables).items():
+                kind = {"U": string_dtype(), "b": np.int8}.get(values.dtype.kind, values.dtype)
+                stored = group.create_variable(key, over, kind, data=values.astype(kind))
+                if values.dtype == bool:
+                    stored.attrs["dtype"] = "bool"
+            if labels := [key for key in coordinates if key not in group.dimensions]:
+                group.attrs["coordinates"] = " ".join(labels)
+
+
+def _groups(fit: Fit) -> dict[str, tuple[Variables, Variables]]:
+    """For each group, its variables and its coordinates."""
     study, shortlist = fit.study, fit.shortlist
     sampled = fit.posterior.chains.variables()
     n_chains, n_draws = sampled["lp__"].shape
     chain = ("chain", "draw")
-    every = {"chain": np.arange(n_chains), "draw": np.arange(n_draws)}
-    taken = {"chain": np.arange(n_chains), "draw": shortlist.taken}
 
-    def labelled(dimension: str, conditions: Any) -> dict[str, Any]:
+    def axes(**values: Any) -> Variables:
+        return {name: ((name,), np.array(labels)) for name, labels in values.items()}
+
+    def labelled(dimension: str, conditions: NDArray[np.intp]) -> Variables:
         frame = study.frame(conditions)
-        levels = {
-            f"{dimension}_{name}".replace("/", " per "): (dimension, np.array(frame[name].tolist()))
-            for name in frame
+        return axes(**{dimension: range(len(frame))}) | {
+            re.sub(r"[\s/]+", "_", f"{dimension}_{name}"): ((dimension,), np.array(list(levels)))
+            for name, levels in frame.items()
         }
-        return {dimension: np.arange(len(frame))} | levels
 
-    posterior, coordinates = {}, {}
+    every = axes(chain=range(n_chains), draw=range(n_draws))
+    taken = axes(chain=range(n_chains), draw=shortlist.taken)
+    posterior: Variables = {}
+    coordinates: Variables = {}
     for name, parameter in fit.parameters.items():
         posterior[name] = ((*chain, *filter(None, [parameter.dimension])), parameter.draws)
         if parameter.dimension:
-            coordinates[parameter.dimension] = list(parameter.labels)
-    statistics = {new: (chain, sampled[old]) for old, new in SAMPLER_STATISTICS.items()}
+            coordinates |= axes(**{parameter.dimension: parameter.labels})
+    statistics: Variables = {new: (chain, sampled[old]) for old, new in SAMPLER_STATISTICS.items()}
     statistics["diverging"] = (chain, sampled["divergent__"] > 0)
 
     reaction, by_reaction = labelled("reaction", study.screen.condition), (*chain, "reaction")
     rows = shortlist.rows
     surfaces = len(shortlist.yields) // (n_chains * len(shortlist.taken))
     forecast = fit.model.limits.read(shortlist.yields[::surfaces])
-    groups = {
-        "posterior": xr.Dataset(posterior, every | coordinates),
-        "sample_stats": xr.Dataset(statistics, every),
-        "observed_data": xr.Dataset({"yield": ("reaction", study.screen.value)}, reaction),
-        "constant_data": xr.Dataset({"censored": ("reaction", study.screen.side)}, reaction),
-        "log_likelihood": xr.Dataset(
+    groups: dict[str, tuple[Variables, Variables]] = {
+        "posterior": (posterior, every | coordinates),
+        "sample_stats": (statistics, every),
+        "observed_data": ({"yield": (("reaction",), study.screen.value)}, reaction),
+        "constant_data": ({"censored": (("reaction",), study.screen.side)}, reaction),
+        "log_likelihood": (
             {"yield": (by_reaction, rows["log_lik"].astype(float))}, taken | reaction
         ),
-        "posterior_predictive": xr.Dataset(
+        "posterior_predictive": (
             {"yield": (by_reaction, fit.model.limits.read(rows["y_rep"]))}, taken | reaction
         ),
     }
     if len(shortlist.conditions):
-        groups["predictions"] = xr.Dataset(
+        groups["predictions"] = (
             {
                 "yield": (
                     (*chain, "condition"),
@@ -71,4 +105,4 @@ def to_arviz(fit: Fit) -> "DataTree":
             },
             taken | labelled("condition", shortlist.conditions),
         )
-    return xr.DataTree.from_dict(groups)
+    return groups

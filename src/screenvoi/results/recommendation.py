@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from screenvoi.decision.pricing import Pricing, monte_carlo_error, price
 from screenvoi.decision.terms import Terms
 from screenvoi.models.diagnostics import Diagnostics
-from screenvoi.models.fit import Fit, fit, shortlist_size
-from screenvoi.models.forecast import in_slices, pricing_request, promise
+from screenvoi.models.fit import Fit, fit
+from screenvoi.models.forecast import SHORTLIST, in_slices, pricing_request, promise
 from screenvoi.results.outlook import Outlook, outlook
 from screenvoi.results.rounds import (
     constrains_the_round,
@@ -23,6 +23,8 @@ from screenvoi.results.rounds import (
 from screenvoi.results.worth import Incumbent, Joint, Worth
 from screenvoi.study.settings import changed
 from screenvoi.study.study import Study
+
+LONGEST_SHORTLIST = 2000
 
 
 @dataclass(frozen=True)
@@ -189,16 +191,26 @@ def decide(fitted: Fit, second_fit: Fit | None = None, **economics: Any) -> Reco
         second_fit = fit(second_study, fitted.model)
     worth = Worth(fitted, study.economics.value_per_point)
     survey = Joint(fitted.survey, second_fit.survey if second_fit else None)
-    joint = Joint(fitted.shortlist)
-    too_few = len(fitted.shortlist.conditions) < min(shortlist_size(study), len(study.open))
-    if study.costs or study.requirement or len(study.under_way) or too_few:
-        request = pricing_request(_most_valuable(worth, survey))
+
+    def on(joint: Joint) -> Recommendation:
+        return Recommendation(fitted, second_fit, worth, joint, outlook(worth, survey, joint))
+
+    def redrawn(size: int) -> Recommendation:
+        request = pricing_request(_most_valuable(worth, survey, size))
         second = second_fit.posterior.draw(request, stream=4) if second_fit else None
-        joint = Joint(fitted.posterior.draw(request, stream=3), second)
-    return Recommendation(fitted, second_fit, worth, joint, outlook(worth, survey, joint))
+        return on(Joint(fitted.posterior.draw(request, stream=3), second))
+
+    by_yield_alone = not (study.costs or study.requirement or len(study.under_way))
+    advice = on(Joint(fitted.shortlist)) if by_yield_alone else redrawn(SHORTLIST)
+    # Cheap reactions or a large plate call for a round too big to choose from the usual shortlist.
+    asked = [study.economics.largest_round or 0, study.rules.step, *(study.rules.sizes or [])]
+    wanted = 2 * max(*asked, 2 * advice.pricing.sizes[advice.pricing.best])
+    if min(wanted, len(study.open)) > len(advice.joint.draws.conditions):
+        return redrawn(int(np.clip(2 * max(advice.terms.sizes, default=0), SHORTLIST, LONGEST_SHORTLIST)))
+    return advice
 
 
-def _most_valuable(worth: Worth, survey: Joint) -> NDArray[np.intp]:
+def _most_valuable(worth: Worth, survey: Joint, size: int) -> NDArray[np.intp]:
     """A shortlist by worth at the plant, with a place kept for conditions that cost no extra."""
     study, to_beat = worth.study, worth.to_beat(survey)[:, None]
     score = np.zeros(len(study.open))
@@ -206,7 +218,6 @@ def _most_valuable(worth: Worth, survey: Joint) -> NDArray[np.intp]:
         score[part] = promise(worth.of_open(survey, part) - to_beat).mean(0)
     ranked = study.open[np.argsort(-score, kind="stable")]
     plain = ranked[study.level_cost("per_reaction", ranked) + study.level_cost("once", ranked) == 0]
-    size = shortlist_size(study)
     wanted = np.concatenate(
         [study.under_way, ranked[: size // 2], plain[: size // 2], ranked[:size]]
     )

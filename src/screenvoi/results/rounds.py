@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 
 from screenvoi.decision.terms import Plates, Purchase, Terms
 from screenvoi.study.candidates import distinct, factor_index
+from screenvoi.study.limits import LARGEST_ROUND
 from screenvoi.study.study import Study
 
 ALWAYS_PRICED = 48
-LARGEST_BY_DEFAULT = 384
 
 
 def sizes_worth_pricing(study: Study, value_per_point: float, most_gain: float) -> range:
@@ -18,7 +18,7 @@ def sizes_worth_pricing(study: Study, value_per_point: float, most_gain: float) 
     economics = study.economics
     spare = value_per_point * most_gain - economics.cost_per_round
     could_pay = spare / economics.cost_per_reaction if economics.cost_per_reaction else math.inf
-    largest = max(ALWAYS_PRICED, int(min(could_pay, LARGEST_BY_DEFAULT)))
+    largest = max(ALWAYS_PRICED, int(min(could_pay, LARGEST_ROUND)))
     return range(1, (economics.largest_round or largest) + 1)
 
 

@@ -151,9 +151,9 @@ class ModelSettings(ModelChoices):
 
 class SamplerSettings(Section):
     chains: Annotated[int, Field(ge=2, le=32)] = 4
-    warmup: Annotated[int, Field(ge=0, le=20_000)] = 150
+    warmup: Annotated[int, Field(ge=0, le=20_000)] = 100
     draws: Annotated[int, Field(ge=8, le=20_000)] = 600
-    adapt_delta: Annotated[float, Field(gt=0, lt=1)] = 0.85
+    adapt_delta: Annotated[float, Field(gt=0, lt=1)] = 0.75
     retries: Annotated[int, Field(ge=0, le=3)] = 2
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 1
 
