@@ -6,7 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-ECONOMICS = "[economics]\nvalue_per_point = 5000\ncost_per_reaction = 1500\ncost_per_round = 10000\n"
+ECONOMICS = (
+    "[economics]\nvalue_per_point = 5000\ncost_per_reaction = 1500\ncost_per_round = 10000\n"
+)
 
 
 def write_study(folder: Path, screen: pd.DataFrame, levels: dict[str, list]) -> Path:
@@ -38,6 +40,8 @@ def simulated(folder: Path, factors: int, reactions: int, seed: int) -> Path:
         else:
             levels[f"setting_{number + 1}"] = list(range(20, 120, 10))
             latent -= ((column - rng.uniform(2, 8)) / 5) ** 2 - 0.5
-    screen = pd.DataFrame({name: np.array(levels[name])[c] for name, c in zip(levels, codes, strict=True)})
+    screen = pd.DataFrame(
+        {name: np.array(levels[name])[c] for name, c in zip(levels, codes, strict=True)}
+    )
     screen["yield"] = np.clip(92 / (1 + np.exp(-latent)) - 2, 0, None).round(1)
     return write_study(folder, screen, levels)

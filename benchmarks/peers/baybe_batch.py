@@ -14,7 +14,6 @@ from baybe.parameters import CategoricalParameter, NumericalDiscreteParameter
 from baybe.searchspace import SearchSpace
 from baybe.targets import NumericalTarget
 
-
 table = pd.read_csv(sys.argv[1])
 factors = [name for name in table if name != "yield"]
 table = table.sort_values(factors, ignore_index=True)

@@ -27,7 +27,7 @@ MEMO, DECISION, POSTERIOR = "memo.pdf", "decision.json", "posterior.nc"
 def advise(study: Study, model: Model, out: Path) -> Recommendation:
     """Fit and price, sampling only what `out` does not already hold."""
     second = study.of_second_response()
-    return decide(_fitted(study, model, out), second and _fitted(second, model, out))
+    return decide(_fitted(study, model, out), _fitted(second, model, out) if second else None)
 
 
 def _fitted(study: Study, model: Model, out: Path) -> Fit:
@@ -100,6 +100,8 @@ def _write(
             write_netcdf(advice.fit, files.stage(POSTERIOR))
         for name, fitted in fits.items():
             # The main fit is always saved afresh, because it carries the study's economics.
-            if fitted and (name == MAIN or not files.is_current(name, fit_key(fitted.study, fitted.model))):
+            if fitted and (
+                name == MAIN or not files.is_current(name, fit_key(fitted.study, fitted.model))
+            ):
                 write_fit(fitted, files.stage(name))
     return files.written

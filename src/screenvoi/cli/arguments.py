@@ -73,6 +73,9 @@ def parser() -> ArgumentParser:
         "table", type=Path, metavar="TABLE", help="a complete table, or a .toml list"
     )
     replay.add_argument("--model", nargs="+", action="extend", help=MODEL_HELP)
+    replay.add_argument(
+        "--study", type=Path, help="take the economics and [model] settings from it"
+    )
     replay.add_argument("--screens", type=int, default=20, help="of each table (default 20)")
     replay.add_argument("--size", type=int, help="reactions in each screen (default 24)")
     replay.add_argument("--response", default="yield", help="the yield column (default yield)")

@@ -5,9 +5,11 @@ from argparse import Namespace
 from screenvoi.evaluation.audit import audit as score_saved
 from screenvoi.evaluation.replay import EXAMPLE_ECONOMICS
 from screenvoi.evaluation.replay import replay as run_replay
+from screenvoi.models.model import chosen_model, compared_models
 from screenvoi.models.program import DEFAULT_MODEL
 from screenvoi.results.bench import write_table
 from screenvoi.results.folder import outputs
+from screenvoi.study.loading import load_study
 from screenvoi.study.settings import changed
 
 
@@ -26,12 +28,16 @@ def replay(arguments: Namespace) -> int:
     given = {name: value for name, value in vars(arguments).items() if value is not None}
     amounts = {name: given[name] for name in EXAMPLE_ECONOMICS.model_dump().keys() & given}
     plan = {name: given.get(name) for name in ("screens", "size", "seed", "response", "by")}
+    study = load_study(arguments.study) if arguments.study else None
+    models: list = arguments.model or [None if study else DEFAULT_MODEL]
+    if study:
+        models = [chosen_model(study, models[0]), *compared_models(study, models[1:])]
     scorecard = run_replay(
         arguments.table,
-        arguments.model or [DEFAULT_MODEL],
+        models,
         arguments.out,
         arguments.scheduler,
-        economics=changed(EXAMPLE_ECONOMICS, **amounts),
+        economics=changed(study.economics if study else EXAMPLE_ECONOMICS, **amounts),
         **plan,
     )
     with outputs(arguments.out, [arguments.table.resolve()]) as files:

@@ -62,7 +62,7 @@ class Check:
         unsound = sum(not fold.diagnostics.passed for fold in self.held_out.posteriors)
         return [
             *self._ranking(),
-            f"90% intervals covered {inside} of {tested} held-out reactions ({inside / tested:.0%})."
+            f"90% intervals held {inside} of {tested} held-out reactions ({inside / tested:.0%})."
             + f" {counted(unsound, 'fold')} failed the sampler checks." * bool(unsound),
             f"{self.conformal}" + f" {CAVEAT}" * (self.conformal.bounds is not None),
             self._robustness(),

@@ -40,7 +40,7 @@ class Conformal:
             )
         method = "cross-validated" if self.method == "cv" else "split"
         width = np.diff(self.bounds).mean()
-        return f"Conformal {self.level:.0%} intervals ({method}) are {width:.0f} points wide on average."
+        return f"Conformal {self.level:.0%} intervals ({method}) average {width:.0f} points wide."
 
 
 def conformal(
@@ -83,6 +83,6 @@ def conformal(
         bounds[part, 1] = np.partition(high + score, rank - 1, axis=0)[rank - 1]
     # Widened to whole readings, so that they hold whether a trace is recorded as such or as 0.
     bounds, limits = np.sort(bounds).clip(0, 100), truth_limits(model)
-    bounds[bounds[:, 0] < limits.below, 0] = 0
-    bounds[bounds[:, 1] > limits.above, 1] = 100
+    bounds[bounds[:, 0] < (limits.below or 0), 0] = 0
+    bounds[bounds[:, 1] > (limits.above or 100), 1] = 100
     return Conformal(level, method, count, bounds)

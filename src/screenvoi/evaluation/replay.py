@@ -58,16 +58,16 @@ class Job:
 
 def replay(
     table: str | Path,
-    models: Sequence[str | Path] = (DEFAULT_MODEL,),
+    models: Sequence[Model | str | Path] = (DEFAULT_MODEL,),
     out: str | Path = "replay",
     scheduler: str | None = None,
     **plan: Any,
 ) -> Scorecard:
     """Keywords are those of `Plan`. Screens that `out` already holds are not run again."""
     chosen = Plan(**plan)
-    configured = [configure(load_program(model)) for model in dict.fromkeys(models)]
+    configured = [m if isinstance(m, Model) else configure(load_program(m)) for m in models]
     if len({model.name for model in configured}) < len(configured):
-        raise InputError("Two of the models have the same file name. Rename one.")
+        raise InputError("Two of the models have the same name. Drop or rename one.")
     jobs = {job.key: job for job in planned_jobs(Path(table), configured, chosen)}
 
     journal = Path(out) / JOURNAL

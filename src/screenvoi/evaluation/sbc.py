@@ -53,10 +53,10 @@ class Calibration:
         )
         if self.passed:
             return text
+        missed = in_words(list(p_values.index[p_values < FALSE_ALARMS]))
         return (
-            f"{text} Not recovered: {in_words(list(p_values.index[p_values < FALSE_ALARMS]))}. Look "
-            "for a missing Jacobian, a prior that depends on the data, or generated quantities that "
-            "disagree with the likelihood."
+            f"{text} Not recovered: {missed}. Look for a missing Jacobian, a prior that depends "
+            "on the data, or generated quantities that disagree with the likelihood."
         )
 
     def __repr__(self) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from screenvoi.results.phrases import economics_text
 from screenvoi.study.settings import Economics
 
 RESAMPLES = 1000
@@ -87,12 +88,9 @@ class Scorecard:
 
     @property
     def heading(self) -> str:
-        economics = self.economics
         return (
-            f"{len(self.screens) // len(self.models):,} screens. A point is worth "
-            f"{economics.value_per_point:,.0f}, a reaction costs {economics.cost_per_reaction:,.0f} "
-            f"and a round {economics.cost_per_round:,.0f} ({economics.currency}). Standard errors "
-            "are in brackets."
+            f"{len(self.screens) // len(self.models):,} screens. {economics_text(self.economics)} "
+            "Standard errors are in brackets."
         )
 
     def __repr__(self) -> str:
@@ -127,7 +125,7 @@ def _resampled(screens: pd.DataFrame) -> dict[str, NDArray[np.float64]]:
         totals.append(weights @ part.fillna(0).to_numpy())
         counts.append(weights @ part.notna().to_numpy())
     with np.errstate(invalid="ignore"):
-        found = dict(zip(FIGURES, (sum(totals) / sum(counts)).T, strict=True))
+        found = dict(zip(FIGURES, (np.sum(totals, 0) / np.sum(counts, 0)).T, strict=True))
         each = dict(zip(FIGURES, (np.array(totals) / counts).T, strict=True))
     return found | {
         "overpromise": found["promised"] - found["realised"],

@@ -51,7 +51,8 @@ def _leaving_out(group: NDArray[np.integer]) -> list[Fold]:
 def _forward(study: Study) -> list[Fold]:
     """Each round is forecast from earlier rounds alone."""
     screen, folds = study.screen, []
-    time = screen.round * min(MOST_FOLDS, screen.round.max() + 1) // (screen.round.max() + 1)
+    rounds = int(screen.round.max()) + 1
+    time = screen.round * min(MOST_FOLDS, rounds) // rounds
     for now in np.unique(time)[1:]:
         new = ~np.isin(screen.condition, screen.condition[time < now])
         folds.append(Fold(time < now, (time == now) & new))
@@ -63,8 +64,8 @@ def _families(study: Study, column: int) -> NDArray[np.intp]:
     factor = study.factors[column]
     if not (families := study.families.get(factor.name)):
         raise InputError(
-            f"The study has no families of {factor.name}. List them under [families.{factor.name}], "
-            f'as in: biaryl = ["{factor.labels[0]}"].'
+            f"The study has no families of {factor.name}. List them under "
+            f'[families.{factor.name}], as in: biaryl = ["{factor.labels[0]}"].'
         )
     family = np.full(len(factor.levels), -1)
     for number, (name, levels) in enumerate(families.items()):

@@ -3,7 +3,7 @@
 import multiprocessing
 import os
 import signal
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Executor, ProcessPoolExecutor, as_completed
 from contextlib import contextmanager
 
@@ -13,7 +13,7 @@ from screenvoi.models.processes import available_cores
 
 def run_jobs[J, R](
     work: Callable[[J], R], jobs: Sequence[J], scheduler: str | None = None
-) -> Iterator[R]:
+) -> Generator[R]:
     """Results as they finish."""
     with _executor(scheduler) as executor:
         futures = [executor.submit(_on_one_core, work, job) for job in jobs]

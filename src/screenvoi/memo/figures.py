@@ -3,12 +3,17 @@
 import numpy as np
 import pandas as pd
 import plotnine as p9
+from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from screenvoi.memo.style import ACCENT, GREY, INK, TINT, look, money_labels, plain
 from screenvoi.results.phrases import chance
 
 MOST_LEVELS_DRAWN = 30
+
+
+def _whole_numbers(limits: tuple[float, float]) -> list[float]:
+    return list(MaxNLocator(5, integer=True).tick_values(*limits))
 
 
 def outcomes(table: pd.DataFrame) -> p9.ggplot:
@@ -30,12 +35,12 @@ def outcomes(table: pd.DataFrame) -> p9.ggplot:
 
 def value_curve(table: pd.DataFrame, currency: str) -> p9.ggplot:
     rounds, best = table[table.k > 0], table.loc[[table.expected_net.idxmax()]]
-    if len(rounds) > 12:
-        spread = p9.geom_ribbon(p9.aes(ymin="net_05", ymax="net_95"), fill=TINT, alpha=0.6)
-        means = p9.geom_line(color=ACCENT, size=1)
-    else:
-        spread = p9.geom_linerange(p9.aes(ymin="net_05", ymax="net_95"), color=TINT, size=4)
-        means = p9.geom_point(color=ACCENT, size=2)
+    band = p9.aes(ymin="net_05", ymax="net_95")
+    spread, means = (
+        (p9.geom_ribbon(band, fill=TINT, alpha=0.6), p9.geom_line(color=ACCENT, size=1))
+        if len(rounds) > 12
+        else (p9.geom_linerange(band, color=TINT, size=4), p9.geom_point(color=ACCENT, size=2))
+    )
     return (
         p9.ggplot(rounds, p9.aes("k", "expected_net"))
         + spread
@@ -43,8 +48,9 @@ def value_curve(table: pd.DataFrame, currency: str) -> p9.ggplot:
         + means
         + p9.geom_point(data=best, color=ACCENT, fill="white", size=3.5, stroke=1.1)
         + p9.scale_y_continuous(labels=money_labels(currency))
+        + p9.scale_x_continuous(breaks=_whole_numbers)
         + p9.labs(x="Reactions in the round", y="Net value")
-        + look(2.5)
+        + look(2.4, width=3.7)
     )
 
 
@@ -62,33 +68,38 @@ def histogram(values: NDArray[np.floating], x: str, y: str, height: float = 1.7)
             fill=ACCENT,
         )
         + p9.expand_limits(x=0, y=0)
+        + p9.scale_y_continuous(breaks=_whole_numbers)
         + p9.labs(x=x, y=y)
         + look(height)
     )
 
 
-def _level_rows(
-    table: pd.DataFrame, order: pd.DataFrame
-) -> tuple[pd.DataFrame, p9.scale_y_continuous]:
-    """Give each level a line, under a heading for its factor. `order` has `mean` and `label`."""
+def _level_rows(table: pd.DataFrame, order: pd.DataFrame, grid: str) -> tuple[pd.DataFrame, list]:
+    """Give each level a line under its factor's name, and return the layers that label them."""
     share = max(2, MOST_LEVELS_DRAWN // max(1, order.factor.nunique()))
-    lines, labels = {}, []
+    lines, labels = {}, list[str]()
     for factor, levels in order.groupby("factor", sort=False):
         if len(order) > MOST_LEVELS_DRAWN and len(levels) > share:
             rank = levels["mean"].rank(method="first")
             levels = levels[(rank <= share // 2) | (rank > len(levels) - (share + 1) // 2)]
-        labels.append(plain(f"{str(factor).upper()}", 26))
-        for level, label in zip(levels.level, levels.label, strict=True):
+            factor_label = f"{factor} (extremes)"
+        else:
+            factor_label = str(factor)
+        labels.append(plain(factor_label, 24))
+        for level in levels.level:
             lines[factor, level] = -len(labels)
-            labels.append(plain(label, 30))
+            labels.append(plain(level, 22))
+    breaks = [-i for i in range(len(labels))]
+    weights = ["normal" if line in lines.values() else "semibold" for line in breaks]
+    layers = [
+        p9.scale_y_continuous(
+            breaks=breaks, labels=labels, limits=(0.5 - len(labels), 0.5), expand=(0, 0)
+        ),
+        look(0.5 + 0.15 * len(labels), width=3.7, grid=grid),
+        p9.theme(axis_text_y=p9.element_text(weight=weights)),
+    ]
     line = [lines.get(key) for key in zip(table.factor, table.level, strict=True)]
-    scale = p9.scale_y_continuous(
-        breaks=[-i for i in range(len(labels))],
-        labels=labels,
-        limits=(0.5 - len(labels), 0.5),
-        expand=(0, 0),
-    )
-    return table.assign(line=line).dropna(subset="line").astype({"line": float}), scale
+    return table.assign(line=line).dropna(subset="line").astype({"line": float}), layers
 
 
 def effects(levels: pd.DataFrame, numeric: set[str]) -> p9.ggplot:
@@ -97,8 +108,8 @@ def effects(levels: pd.DataFrame, numeric: set[str]) -> p9.ggplot:
         part if factor in numeric else part.sort_values("mean", ascending=False)
         for factor, part in levels.groupby("factor", sort=False)
     ]
-    order = pd.concat(parts).assign(label=lambda t: t.level)
-    table, scale = _level_rows(order, order)
+    order = pd.concat(parts)
+    table, layout = _level_rows(order, order, grid="x")
     table["clear"] = table.q05 * table.q95 > 0
     return (
         p9.ggplot(table, p9.aes("mean", "line", color="clear"))
@@ -106,25 +117,23 @@ def effects(levels: pd.DataFrame, numeric: set[str]) -> p9.ggplot:
         + p9.geom_segment(p9.aes(x="q05", xend="q95", yend="line"), size=0.8)
         + p9.geom_point(size=1.6)
         + p9.scale_color_manual({True: ACCENT, False: GREY})
-        + scale
-        + p9.labs(x="Points of yield against the average", y="")
-        + look(0.5 + 0.15 * len(scale.breaks), width=3.7, grid="x")
+        + p9.labs(x="Points above the average", y="")
+        + layout
     )
 
 
 def yields_by_level(runs: pd.DataFrame) -> p9.ggplot:
     """From columns `factor`, `level` and `value`, one row for each reaction and factor."""
-    order = runs.groupby(["factor", "level"], sort=False).value.agg(["mean", "size"]).reset_index()
-    table, scale = _level_rows(runs, order.assign(label=order.level))
+    order = runs.groupby(["factor", "level"], sort=False).value.agg(["mean"]).reset_index()
+    table, layout = _level_rows(runs, order, grid="y")
     # Rounding merges dots that would overlap, which keeps a large screen's page light.
     step = max(runs.value.max(), 1) / 100
     dots = table.assign(value=(table.value / step).round() * step)[["value", "line"]]
     return (
         p9.ggplot(dots.drop_duplicates(), p9.aes("value", "line"))
         + p9.geom_point(color=ACCENT, alpha=0.55, size=1.7, stroke=0)
-        + scale
         + p9.labs(x="Measured yield (%)", y="")
-        + look(0.5 + 0.145 * len(scale.breaks), width=3.7, grid="y")
+        + layout
     )
 
 

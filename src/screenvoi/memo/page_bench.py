@@ -41,7 +41,7 @@ def bench_page(advice: Recommendation) -> dict[str, Any] | None:
         ),
         "reactions": _reactions(advice, conditions),
         "plates": _plate_maps(study, conditions),
-        "bill": Table(["What the round costs", ""], [*rows, total], marked=len(rows)),
+        "bill": Table(["Item", "Cost"], [*rows, total], marked=len(rows)),
         "curve_title": _curve_title(advice),
         "curve": as_image(value_plot(advice)),
     }
@@ -139,4 +139,4 @@ def _curve_title(advice: Recommendation) -> str:
     size = counted(pricing.sizes[pricing.best], "reaction")
     if pricing.best == len(pricing.sizes) - 1:
         return f"Value is highest at {size}, the largest round priced"
-    return f"Value peaks at {size}; further ones cost more than they add"
+    return f"Value peaks at {size}"

@@ -14,6 +14,7 @@ from screenvoi.results.phrases import (
     counted,
     in_words,
     money,
+    net_money,
     percent,
     points,
     shortened,
@@ -54,6 +55,10 @@ def _money(advice: Recommendation, amount: float, **style: Any) -> str:
     return money(amount, advice.study.economics.currency, **style)
 
 
+def _net(advice: Recommendation, net: float, entry: int) -> str:
+    return net_money(net, advice.pricing.costs[entry], advice.study.economics.currency)
+
+
 def _situation(advice: Recommendation) -> str:
     study, incumbent = advice.study, advice.incumbent
     tried = f"{len(study.run):,} of {counted(len(study.conditions), 'condition')} have been tried."
@@ -66,7 +71,7 @@ def _situation(advice: Recommendation) -> str:
     if incumbent.mean == 0:
         return f"{tried} None gave product."
     where = shortened(condition_text(study, incumbent.condition, NAME_LENGTH), 220)
-    best = "most valuable, counting plant costs," if _has_plant_costs(advice) else "best"
+    best = "most valuable" if _has_plant_costs(advice) else "best"
     qualifier = f" that meets the required {rule}" if rule else ""
     text = f"{tried} The {best}{qualifier} gives {incumbent_yield(advice)}: {where}."
     if (highest := advice.worth.measured_mean.max()) > incumbent.mean + 0.05:
@@ -90,7 +95,8 @@ def _case(advice: Recommendation) -> str:
         return no_round(advice)
     size, cost = counted(pricing.sizes[entry], "reaction"), pricing.costs[entry]
     gain = pricing.expected_gain[entry]
-    returns = f"{points(gain)} points of yield, at a cost of {_money(advice, cost, figures=None)}"
+    unit = "points, counting plant costs" if _has_plant_costs(advice) else "points of yield"
+    returns = f"{points(gain)} {unit}, at a cost of {_money(advice, cost, figures=None)}"
     waiting = len(advice.study.under_way)
     beyond = f" Gains count only beyond the {counted(waiting, 'reaction')} under way." * bool(
         waiting
@@ -112,9 +118,7 @@ def _key_figures(advice: Recommendation) -> list[tuple[str, str, str]]:
     pricing, entry = advice.pricing, advice.pricing.best_round
     low, high = np.quantile(pricing.net[entry], [0.05, 0.95])
     which = "the round" if pricing.best else "the best round"
-    # The worst case is the cost, which is known exactly.
-    worst = _money(advice, low, figures=None if low == -pricing.costs[entry] else 2, signed=True)
-    spread = f"{worst} to {_money(advice, high, signed=True)}"
+    spread = f"{_net(advice, low, entry)} to {_net(advice, high, entry)}"
     return [
         (
             f"Cost of {which}",
@@ -122,14 +126,14 @@ def _key_figures(advice: Recommendation) -> list[tuple[str, str, str]]:
             f"for {counted(pricing.sizes[entry], 'reaction')}, set-up included",
         ),
         (
-            "Expected return, after that cost",
-            _money(advice, pricing.expected_net[entry], signed=True),
+            "Expected return after cost",
+            _net(advice, pricing.expected_net[entry], entry),
             f"9 times in 10: {spread}" if high > low else "almost certainly the whole cost is lost",
         ),
         (
             "Chance that it pays",
-            chance(pricing.p_pays[entry]),
-            f"and {chance(1 - pricing.p_pays[entry])} that it does not",
+            chance(round(pricing.p_pays[entry], 2)),
+            f"and {chance(1 - round(pricing.p_pays[entry], 2))} that it does not",
         ),
     ]
 
@@ -149,8 +153,8 @@ def _options(advice: Recommendation) -> Table:
             f"Run {counted(pricing.sizes[entry], 'reaction')}",
             _money(advice, pricing.costs[entry], figures=None),
             f"{points(pricing.expected_gain[entry])} points",
-            _money(advice, pricing.expected_net[entry], signed=True),
-            chance(pricing.p_pays[entry]),
+            _net(advice, pricing.expected_net[entry], entry),
+            chance(round(pricing.p_pays[entry], 2)),
         ]
         for entry in sorted(entries)[1:]
     ]
@@ -172,11 +176,12 @@ def _odds(advice: Recommendation) -> str:
 
 def _firmness(advice: Recommendation) -> list[str]:
     low, high = advice.pricing.nearly_as_good
-    error = f"{_money(advice, max(2 * advice.net_error, 1), figures=1)}"
+    error = _money(advice, 2 * advice.net_error, figures=1)
+    rerun = f"Repeating the calculation would move the return by up to about {error}."
     opening = {
-        "buy": f"Rerunning the calculation would move the expected return by at most {error}.",
-        "lock_in": f"No size of round covers its cost, and a rerun would move that by at most {error}.",
-        "too_close": f"The margin is too thin to rely on; a rerun alone can move it by {error}.",
+        "buy": f"The expected return is clearly above zero. {rerun}",
+        "lock_in": f"No size of round covers its cost. {rerun * (advice.net_error >= 5)}",
+        "too_close": f"The margin is too thin to rely on. {rerun}",
     }[advice.verdict]
     if advice.verdict == "buy" and high > low:
         opening += f" Any round of {low} to {high} reactions is nearly as good."

@@ -3,7 +3,7 @@
 from typing import Any
 
 from screenvoi.memo.pdf import Table
-from screenvoi.results.phrases import counted, in_words, money, shortened
+from screenvoi.results.phrases import counted, economics_text, in_words, money, shortened
 from screenvoi.results.recommendation import Recommendation
 from screenvoi.results.record import provenance
 
@@ -69,18 +69,10 @@ def _method(advice: Recommendation) -> list[str]:
 
 def _assumptions(advice: Recommendation) -> list[str]:
     study, economics = advice.study, advice.study.economics
-    value, reaction, setting_up = (
-        money(amount, economics.currency, None)
-        for amount in (
-            economics.value_per_point,
-            economics.cost_per_reaction,
-            economics.cost_per_round,
-        )
-    )
     texts = [
-        f"A point of yield is worth {value}, a reaction costs {reaction} and a round {setting_up}.",
-        "Only a condition that has been run can go to the plant, and it yields there what it did in "
-        "the screen. One round is priced; the option of another after it is not.",
+        economics_text(economics),
+        "Only a condition that has been run can go to the plant, and it yields there what it did "
+        "in the screen. One round is priced; the option of another after it is not.",
     ]
     plant = [
         f"{shortened(label, 30)} {money(cost.plant, economics.currency, None)}"
@@ -93,7 +85,7 @@ def _assumptions(advice: Recommendation) -> list[str]:
     if requirement := study.requirement:
         texts.append(
             f"A condition counts only if its {requirement.response} is at least "
-            f"{requirement.at_least:g}. The same program models that response, apart from the yield."
+            f"{requirement.at_least:g}. The same program models it, apart from the yield."
         )
     if study.rules.budget is not None:
         texts.append(

@@ -18,7 +18,7 @@ from screenvoi.models.diagnostics import (
     Diagnostics,
 )
 from screenvoi.models.fit import Fit
-from screenvoi.results.phrases import chance, counted, in_words, money, points
+from screenvoi.results.phrases import chance, counted, economics_text, in_words, money, points
 from screenvoi.results.recommendation import Recommendation
 from screenvoi.results.summary import short_advice
 
@@ -109,24 +109,22 @@ def _disagreements(advice: Recommendation, compared: Sequence[Recommendation]) -
 
 def _why(advice: Recommendation, other: Recommendation) -> str:
     own, theirs = (float(each.outlook.best_yield.mean()) for each in (advice, other))
-    name = advice.fit.model.name
+    expects = f"the {own:.0f}% or so that {advice.fit.model.name} expects"
     if np.median(other.outlook.best_yield) > 100:
-        return "with no upper limit, the price counts gains from yields above 100%, which cannot exist."
+        return "with no upper limit, the price counts yields above 100%, which cannot exist."
     if theirs > own + 1:
-        has_ceiling = (
-            advice.fit.model.program.header.ceiling and not other.fit.model.program.header.ceiling
-        )
-        cause = (
-            "assuming that every reaction can reach 100%" if has_ceiling else "a higher best yield"
-        )
-        return f"{cause} leaves more room to improve than the {own:.0f}% or so that {name} expects."
+        ceilings = [each.fit.model.program.header.ceiling for each in (advice, other)]
+        unbounded = ceilings[0] and not ceilings[1]
+        cause = "assuming that any reaction can reach 100%" if unbounded else "a higher best yield"
+        return f"{cause} leaves more room to improve than {expects}."
     if theirs < own - 1:
-        return f"the best yield is put at {theirs:.0f}%, which leaves less room than {name}'s {own:.0f}%."
+        return f"a best yield of {theirs:.0f}% leaves less room to improve than {expects}."
     entry = min(advice.pricing.best_round, len(other.pricing.sizes) - 1)
     gains = [points(each.pricing.expected_gain[entry]) for each in (other, advice)]
     return (
         f"the best yield is about the same, but not how easily it is found: a round of "
-        f"{advice.pricing.sizes[entry]} gains {gains[0]} points against {gains[1]} under {name}."
+        f"{advice.pricing.sizes[entry]} gains {gains[0]} points, against {gains[1]} under "
+        f"{advice.fit.model.name}."
     )
 
 
@@ -136,18 +134,17 @@ def _track_record(advice: Recommendation) -> str:
             "None. Only the default model, unedited and with its own priors, has been replayed on "
             "published reactions. The replay command can do the same for this one."
         )
-    economics, sizes = record.economics, record.screen_size
-    amounts = [economics.value_per_point, economics.cost_per_reaction, economics.cost_per_round]
-    value, reaction, setting_up = (money(x, economics.currency, None) for x in amounts)
-    promised, realised = (money(x, economics.currency) for x in (record.promised, record.realised))
+    currency, sizes = record.economics.currency, record.screen_size
     count, stated, paid = record.at_odds(advice.pricing.p_pays[advice.pricing.best_round])
     return (
-        f"This model was replayed on {len(record.stated):,} random screens of {min(sizes.values())} "
-        f"to {max(sizes.values())} reactions, from {len(sizes)} families of fully measured "
-        f"reactions ({', '.join(sizes).replace('_', '-')}), with a point worth {value}, a reaction "
-        f"costing {reaction} and a round {setting_up}. Its advice promised {promised} a screen and "
-        f"earned {realised} (standard error {money(record.realised_error, economics.currency, 1)}). "
-        f"Of the {count} rounds given odds like this one's, {stated:.0%} on average, {paid:.0%} "
-        "paid. Its priors were chosen on the same families; other chemistry, other economics or a "
-        "hand-picked screen may fare differently."
+        f"This model was replayed on {len(record.stated):,} random screens of "
+        f"{min(sizes.values())} to {max(sizes.values())} reactions, from {len(sizes)} families of "
+        f"fully measured reactions ({', '.join(sizes).replace('_', '-')}). Its advice promised "
+        f"{money(record.promised, currency)} a screen and earned "
+        f"{money(record.realised, currency)} (standard error "
+        f"{money(record.realised_error, currency, 1)}). Of the {count} rounds given odds like "
+        f"this one's, {stated:.0%} on average, {paid:.0%} paid. In those replays: "
+        f"{economics_text(record.economics).replace('A', 'a', 1)} The priors were chosen on the "
+        "same families; other chemistry, other economics or a hand-picked screen may fare "
+        "differently."
     )

@@ -78,7 +78,7 @@ PLOTS: dict[type, dict[str, Callable[[Any], ggplot]]] = {
 
 
 def plot(result: Study | Fit | Recommendation, kind: str | None = None) -> ggplot:
-    """A study's `yields` or `levels`, a fit's `effects` or `checks`, a decision's `value` or `outcomes`."""
+    """By default the first of the kinds that `PLOTS` lists for this result."""
     kinds = PLOTS[type(result)]
     if kind and kind not in kinds:
         raise InputError(f"There is no plot '{kind}' of this result. {unknown(kind, list(kinds))}")

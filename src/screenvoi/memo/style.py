@@ -3,7 +3,8 @@
 import base64
 import io
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from typing import Any
 
 import matplotlib as mpl
 from matplotlib.font_manager import fontManager
@@ -25,8 +26,8 @@ def look(height: float, width: float = FULL_WIDTH, grid: str = "y") -> theme:
         figure_size=(width, height),
         text=element_text(color=INK),
         axis_text=element_text(size=8.5, color=INK),
-        axis_text_x=element_text(margin={"t": 3, "units": "pt"}),
-        axis_text_y=element_text(va="center_baseline", margin={"r": 5, "units": "pt"}),
+        axis_text_x=element_text(margin={"t": 3, "unit": "pt"}),
+        axis_text_y=element_text(margin={"r": 5, "unit": "pt"}),
         axis_ticks=element_blank(),
         strip_text=element_text(size=9),
         panel_grid_minor=element_blank(),
@@ -42,17 +43,15 @@ def plain(text: str, most: int = 100) -> str:
     return shortened(" ".join(text.split()), most).replace("$", r"\$")
 
 
-def money_labels(currency: str) -> Callable[[Iterable[float]], list[str]]:
+def money_labels(currency: str) -> Callable[[Any], list[str]]:
     return lambda breaks: [plain(money(amount, currency, 3)) for amount in breaks]
 
 
 def as_image(plot: ggplot) -> str:
     """A data URL of the vector figure. Its text stays text, set in the page's own fonts."""
     svg = io.BytesIO()
-    with mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "screenvoi"}):
-        with warnings.catch_warnings():
-            warnings.filterwarnings(
-                "ignore", "Glyph .* missing"
-            )  # the page finds a font that has it
-            plot.save(svg, format="svg", verbose=False, metadata={"Date": None})
+    style = mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "screenvoi"})
+    with style, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the page finds a font for it
+        plot.save(svg, format="svg", verbose=False, metadata={"Date": None})
     return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()

@@ -71,7 +71,7 @@ def generate(
     """Generated quantities by chain and draw, flattened beyond those in Stan's column order."""
     with _workspace(data) as folder, progress_bar(label, len(chains.values)) as bar:
         commands = [
-            [*_on_draws(program, chains, folder, chain, "generate_quantities", "fitted_params")]
+            _on_draws(program, chains, folder, chain, "generate_quantities fitted_params")
             + _common(folder, chain, seed, digits=7)
             for chain in range(len(chains.values))
         ]
@@ -89,23 +89,22 @@ def log_density(program: Program, data: dict[str, Any], chains: Chains) -> NDArr
     """Of each draw's parameters as declared, up to a constant, by chain and draw."""
     with _workspace(data) as folder:
         commands = [
-            [*_on_draws(program, chains, folder, chain, "log_prob", "constrained_params")]
-            + ["jacobian=0", *_common(folder, chain, seed=0, digits=9)]
+            _on_draws(program, chains, folder, chain, "log_prob jacobian=0 constrained_params")
+            + _common(folder, chain, seed=0, digits=9)
             for chain in range(len(chains.values))
         ]
         found = run_all(commands, lambda chain: _read_chain(folder / f"{chain}.csv"))
     return np.stack([values[:, 0] for _, values in found])
 
 
-def _on_draws(
-    program: Program, chains: Chains, folder: Path, chain: int, method: str, option: str
-) -> list[str]:
+def _on_draws(program: Program, chains: Chains, folder: Path, chain: int, method: str) -> list[str]:
     """Write one chain's parameters, and start the command that runs a method on them."""
     parameters, file = variables_of(program)["parameters"], folder / f"draws-{chain}.csv"
     wanted = [i for i, name in enumerate(chains.columns) if name.split(".")[0] in parameters]
     header = ",".join(chains.columns[i] for i in wanted)
     np.savetxt(file, chains.values[chain][:, wanted], "%.12g", ",", header=header, comments="")
-    return [str(executable(program)), method, f"{option}={file}"]
+    *words, option = method.split()
+    return [str(executable(program)), *words, f"{option}={file}"]
 
 
 @contextmanager

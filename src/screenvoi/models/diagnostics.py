@@ -54,7 +54,7 @@ class Diagnostics:
             return f"Checks failed: {'; '.join(self.faults)}."
         return (
             f"Checks passed: {self.divergences} divergent of {self.draws:,} draws, "
-            f"R-hat at most {self.max_rhat:.3f}, effective sample size at least {self.min_ess:,.0f}."
+            f"R-hat up to {self.max_rhat:.3f}, effective sample size {self.min_ess:,.0f} or more."
         )
 
 

@@ -13,7 +13,12 @@ from numpy.typing import NDArray
 from screenvoi import __version__
 from screenvoi.models.cmdstan import Arrays, Chains, sample
 from screenvoi.models.contract import check_contract, parameter_names
-from screenvoi.models.diagnostics import Diagnostics, diagnose, load_diagnostics_meanwhile, rhat_and_ess
+from screenvoi.models.diagnostics import (
+    Diagnostics,
+    diagnose,
+    load_diagnostics_meanwhile,
+    rhat_and_ess,
+)
 from screenvoi.models.forecast import (
     SHORTLIST,
     Draws,

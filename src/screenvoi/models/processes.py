@@ -38,7 +38,11 @@ def run_all[T](
             if stopping.is_set():
                 raise SamplerError("Stopped.")
             process = subprocess.Popen(
-                commands[number], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, env=_KEEP_MEMORY | os.environ
+                commands[number],
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                text=True,
+                env=_KEEP_MEMORY | os.environ,
             )
             started.append(process)
         _follow(process, advance)

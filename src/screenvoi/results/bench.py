@@ -24,7 +24,7 @@ def row_letter(row: int) -> str:
 
 
 def placed(study: Study, conditions: NDArray[np.intp]) -> pd.DataFrame:
-    """A `condition` for each reaction in working order, with `plate` and `well` if plates are used."""
+    """Each reaction's `condition` in working order, with `plate` and `well` where used."""
     if not (wells := study.rules.wells):
         return pd.DataFrame({"condition": conditions})
     settings, columns, rows, plate = plate_settings(study, conditions), plate_shape(wells)[1], [], 0

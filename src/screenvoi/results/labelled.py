@@ -89,10 +89,12 @@ def _groups(fit: Fit) -> dict[str, tuple[Variables, Variables]]:
         "observed_data": ({"yield": (("reaction",), study.screen.value)}, reaction),
         "constant_data": ({"censored": (("reaction",), study.screen.side)}, reaction),
         "log_likelihood": (
-            {"yield": (by_reaction, rows["log_lik"].astype(float))}, taken | reaction
+            {"yield": (by_reaction, rows["log_lik"].astype(float))},
+            taken | reaction,
         ),
         "posterior_predictive": (
-            {"yield": (by_reaction, fit.model.limits.read(rows["y_rep"]))}, taken | reaction
+            {"yield": (by_reaction, fit.model.limits.read(rows["y_rep"]))},
+            taken | reaction,
         ),
     }
     if len(shortlist.conditions):

@@ -1,8 +1,10 @@
 """Numbers and conditions in words, rounded to what is known."""
 
 import math
+from typing import SupportsFloat
 
 from screenvoi.study.factors import level_text
+from screenvoi.study.settings import Economics
 from screenvoi.study.study import Study
 
 
@@ -15,6 +17,20 @@ def money(amount: float, currency: str, figures: int | None = 2, signed: bool = 
     return f"{sign}{currency}{' ' * currency[-1:].isalpha()}{digits}"
 
 
+def net_money(net: float, cost: float, currency: str) -> str:
+    """A return after cost. Rounding must not make a loss look larger than the cost itself."""
+    if net < -0.9 * cost:
+        return money(max(-cost, float(f"{net:.3g}")), currency, None, signed=True)
+    return money(net, currency, signed=True)
+
+
+def economics_text(economics: Economics) -> str:
+    amounts = (economics.value_per_point, economics.cost_per_reaction, economics.cost_per_round)
+    return "A point of yield is worth {}, a reaction costs {} and a round {}.".format(
+        *(money(amount, economics.currency, None) for amount in amounts)
+    )
+
+
 def chance(probability: float) -> str:
     """Never 0% or 100%: the draws are finite and the model is a model."""
     if probability < 0.005:
@@ -22,8 +38,8 @@ def chance(probability: float) -> str:
     return "over 99%" if probability > 0.995 else f"{probability:.0%}"
 
 
-def percent(value: float) -> str:
-    return f"{value:.1f}%".replace(".0%", "%").replace("-", "−")
+def percent(value: SupportsFloat) -> str:
+    return f"{float(value):.1f}%".replace(".0%", "%").replace("-", "−")
 
 
 def points(gain: float) -> str:

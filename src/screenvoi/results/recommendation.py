@@ -206,7 +206,9 @@ def decide(fitted: Fit, second_fit: Fit | None = None, **economics: Any) -> Reco
     asked = [study.economics.largest_round or 0, study.rules.step, *(study.rules.sizes or [])]
     wanted = 2 * max(*asked, 2 * advice.pricing.sizes[advice.pricing.best])
     if min(wanted, len(study.open)) > len(advice.joint.draws.conditions):
-        return redrawn(int(np.clip(2 * max(advice.terms.sizes, default=0), SHORTLIST, LONGEST_SHORTLIST)))
+        return redrawn(
+            int(np.clip(2 * max(advice.terms.sizes, default=0), SHORTLIST, LONGEST_SHORTLIST))
+        )
     return advice
 
 

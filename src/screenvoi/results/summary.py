@@ -2,7 +2,15 @@
 
 from typing import TYPE_CHECKING
 
-from screenvoi.results.phrases import chance, condition_text, counted, money, percent, points
+from screenvoi.results.phrases import (
+    chance,
+    condition_text,
+    counted,
+    money,
+    net_money,
+    percent,
+    points,
+)
 
 if TYPE_CHECKING:
     from screenvoi.results.recommendation import Recommendation
@@ -47,18 +55,19 @@ def incumbent_yield(advice: "Recommendation") -> str:
 def summary(advice: "Recommendation") -> str:
     study, pricing, currency = advice.study, advice.pricing, advice.study.economics.currency
     lines = [f"{headline(advice)}."]
-    if advice.incumbent:
+    if advice.incumbent and advice.incumbent.mean:
         where = condition_text(study, advice.incumbent.condition)
         lines.append(f"Best so far: {incumbent_yield(advice)} with {where}.")
     if advice.verdict == "checks_failed":
         lines += [str(advice.diagnostics), "Raise `draws` or `adapt_delta` under [sampler]."]
         return "\n".join(lines)
     if entry := pricing.best_round:
+        net = net_money(pricing.expected_net[entry], pricing.costs[entry], currency)
         lines += [
             f"The best round is {counted(pricing.sizes[entry], 'reaction')}: it costs "
             f"{money(pricing.costs[entry], currency, None)} and is expected to gain "
             f"{points(pricing.expected_gain[entry])} points.",
-            f"Expected net value {money(pricing.expected_net[entry], currency, signed=True)} "
+            f"Expected net value {net} "
             f"(Monte Carlo error {money(advice.net_error, currency, 1)}); chance that it pays "
             f"{chance(pricing.p_pays[entry])}.",
         ]

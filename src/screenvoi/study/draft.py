@@ -75,9 +75,10 @@ def draft(source: ResultsFile, response: str | None, factors: list[str] | None) 
         outcome = _response(table, columns, response)
         response = outcome.name
         columns = [column for column in columns if column is not outcome]
+    left_out: dict[str, list[str]] = {}
     if factors:
         wanted = [table.header[column] for column in table.columns(factors)]
-        chosen, left_out = [column for column in columns if column.name in wanted], {}
+        chosen = [column for column in columns if column.name in wanted]
     else:
         chosen, left_out = likely_factors(columns)
     if not chosen:

@@ -4,7 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import permutations
+from itertools import combinations, permutations
 from pathlib import Path
 
 import numpy as np
@@ -206,6 +206,14 @@ def _notes(factors: Sequence[Factor], files: Sequence[Results]) -> list[str]:
         for factor in factors
         if factor.off_grid
     ]
+    columns = [[reaction.settings[i] for reaction in reactions] for i in range(len(factors))]
+    for (f, first), (g, second) in combinations(zip(factors, columns, strict=True), 2):
+        pairs = len(set(zip(first, second, strict=True)))
+        if 1 < pairs == len(set(first)) == len(set(second)) <= len(reactions) / 2:
+            notes.append(
+                f"{f.name} and {g.name} always changed together, so their effects cannot be told "
+                "apart."
+            )
     if beyond := [f"{r.value:g}" for r in reactions if not 0 <= r.value <= 100]:
         notes.append(f"Taken as assay error, and read as 0 or 100: {listing(beyond, 6)}.")
     return notes

@@ -1,0 +1,77 @@
+import json
+import sys
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from pypdf import PdfReader
+
+import screenvoi as sv
+from screenvoi.models.model import chosen_model
+from screenvoi.models.stan_data import StanData
+
+ROOT = Path(__file__).parents[1]
+EXAMPLE = ROOT / "data" / "arylation"
+COMMAND = str(Path(sys.executable).with_name("screenvoi"))
+LEVELS = {
+    "ligand": ["XPhos", "SPhos", "dppf", "PPh3"],
+    "base": ["KOH", "DBU"],
+    "heat": [20, 50, 80],
+}
+ECONOMICS = "value_per_point = 5000\ncost_per_reaction = 500\ncost_per_round = 2000"
+
+
+def grid(levels=LEVELS):
+    return pd.MultiIndex.from_product(levels.values(), names=list(levels)).to_frame(index=False)
+
+
+def small_screen(levels=LEVELS, size=12, yields=None):
+    screen = grid(levels).sample(size, random_state=0).reset_index(drop=True)
+    screen["yield"] = np.linspace(0, 55, size).round(1) if yields is None else yields
+    return screen
+
+
+def write_study(
+    folder, screen=None, levels=LEVELS, *, under_screen="", economics=ECONOMICS, rest=""
+):
+    """`screen` is a frame, or the text of a CSV file."""
+    folder.mkdir(parents=True, exist_ok=True)
+    screen = small_screen(levels) if screen is None else screen
+    text = screen if isinstance(screen, str) else screen.to_csv(index=False)
+    (folder / "screen.csv").write_text(text, "utf-8")
+    factors = "\n".join(
+        f"{json.dumps(name)} = {values if isinstance(values, str) else json.dumps(values)}"
+        for name, values in levels.items()
+    )
+    file = "" if "file =" in under_screen else 'file = "screen.csv"'
+    (folder / "study.toml").write_text(
+        f'[screen]\n{file}\nresponse = "yield"\n{under_screen}\n[factors]\n{factors}\n'
+        f"[economics]\n{economics}\n{rest}\n"
+    )
+    return folder
+
+
+def edit(path, old, new):
+    text = path.read_text("utf-8")
+    assert old in text
+    path.write_text(text.replace(old, new, 1), "utf-8")
+
+
+def stan_data(folder, model="plateau"):
+    study = sv.load_study(folder)
+    data = StanData(study, chosen_model(study, model), np.ones(len(study.screen), bool))
+    return {name: np.asarray(x).tolist() for name, x in data.for_forecast(study.open, 1).items()}
+
+
+@cache
+def example_fit(model):
+    return sv.fit(sv.load_study(EXAMPLE), model)
+
+
+def pages(pdf):
+    return [" ".join(page.extract_text().split()) for page in PdfReader(pdf).pages]
+
+
+def decision(out):
+    return json.loads((out / "decision.json").read_text("utf-8"))

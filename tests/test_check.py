@@ -1,0 +1,189 @@
+"""Cross-validation, conformal intervals and sensitivity."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import LEVELS, decision, edit, grid, pages, small_screen, write_study
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import logsumexp
+
+import screenvoi as sv
+from screenvoi.evaluation.conformal import conformal
+from screenvoi.evaluation.cross_validation import k_fold, psis_loo, why_not_loo
+from screenvoi.evaluation.reweighting import Reweighter
+from screenvoi.evaluation.scores import USUAL_LIMITS
+from screenvoi.evaluation.splits import Fold, folds_of
+from screenvoi.models.fit import sample_posterior
+from screenvoi.models.forecast import Request
+from screenvoi.models.model import chosen_model
+from screenvoi.models.stan_data import StanData
+from screenvoi.study.settings import changed
+
+
+@pytest.fixture(scope="module")
+def fit(tmp_path_factory):
+    screen = grid().sample(16, random_state=0)
+    noise = np.random.default_rng(0).normal(0, 7, 16)
+    screen["yield"] = (screen.heat - 18 + 10 * (screen.base == "KOH") + noise).clip(0).round(1)
+    return sv.fit(sv.load_study(write_study(tmp_path_factory.mktemp("study"), screen)))
+
+
+def test_k_fold_matches_a_fit_that_never_had_the_rows(fit):
+    study, (fold, *_) = fit.study, folds_of(fit.study)
+    found = k_fold(study, fit.model, [fold], USUAL_LIMITS)
+    separate = sv.fit(replace(study, screen=study.screen.only(fold.train)), seed=9)
+    columns = np.searchsorted(separate.survey.conditions, study.screen.condition[fold.test])
+    draws, truth = separate.survey.yields[:, columns], study.screen.value[fold.test]
+    exact = truth > 1
+    assert found.rows.pit[exact].tolist() == pytest.approx((draws < truth).mean(0)[exact], abs=0.05)
+    read = USUAL_LIMITS.read(draws)
+    crps = np.abs(read - truth).mean(0) - np.abs(read - np.roll(read, 600, axis=0)).mean(0) / 2
+    assert found.rows.crps.tolist() == pytest.approx(crps, rel=0.1, abs=0.3)
+
+
+def test_psis_loo_matches_exact_refits_where_k_is_low(fit):
+    loo, side = psis_loo(fit), fit.posterior.data.censored[1]
+    reliable = np.flatnonzero(loo.k < 0.5)
+    rows = sorted({*reliable[:4], *reliable[side[reliable] != 0][:2]})
+    assert side[rows].any()
+    folds = [Fold(np.arange(16) != row, np.arange(16) == row) for row in rows]
+    exact = k_fold(fit.study, fit.model, folds, USUAL_LIMITS).rows.log_density
+    assert loo.log_density[rows].tolist() == pytest.approx(exact.tolist(), abs=0.12)
+
+
+def test_k_fold_takes_over_where_loo_cannot_compare(fit):
+    calm = psis_loo(fit).assign(k=0.1)
+    assert why_not_loo([fit], [calm], USUAL_LIMITS) is None
+    assert "unreliable" in why_not_loo([fit], [calm.assign(k=0.9)], USUAL_LIMITS)
+    assert "censors other rows" in why_not_loo(
+        [sv.fit(fit.study, "gaussian")], [calm], USUAL_LIMITS
+    )
+
+
+def total_probability(study, model):
+    """Of every possible yield of one new condition: the density, and the two censored tails."""
+    edges = np.concatenate([np.geomspace(1, 50, 150), 100 - np.geomspace(50, 0.5, 150)[1:]])
+    values = np.concatenate([[0], (edges[1:] + edges[:-1]) / 2, [100]])
+    added = {"condition": np.full(len(values), study.open[0]), "value": values}
+    fields = {
+        name: np.concatenate([own, added.get(name, np.zeros(len(values), own.dtype))])
+        for name, own in vars(study.screen).items()
+    }
+    extended = replace(study, screen=replace(study.screen, **fields))
+    fitted = np.arange(len(extended.screen)) < len(study.screen)
+    posterior = sample_posterior(StanData(extended, model, fitted, USUAL_LIMITS))
+    log_lik = posterior.draw(Request(np.zeros(0, int), 200, 200)).per_draw("log_lik")[:, ~fitted]
+    return np.exp(logsumexp(log_lik, axis=0)) / len(log_lik) @ [1, *np.diff(edges), 1]
+
+
+@pytest.mark.parametrize("name", ["plateau", "logit", "tobit", "gaussian"])
+def test_the_predictive_density_integrates_to_one(fit, name):
+    assert total_probability(fit.study, chosen_model(fit.study, name)) == pytest.approx(1, abs=0.01)
+
+
+def test_a_program_without_its_jacobian_is_caught(cli, tmp_path):
+    cli("copy-model", "plateau", write_study(tmp_path, small_screen(size=20)))
+    broken = tmp_path / "my-plateau.stan"
+    edit(broken, "  target += sum(log_slope(y[exact], link));", "")
+    edit(
+        broken,
+        "return log(link[3] / (",
+        "return zeros_vector(rows(y));\n    return log(link[3] / (",
+    )
+    study = sv.load_study(tmp_path)
+    assert total_probability(study, chosen_model(study, broken)) > 2
+    status, said = cli("check", tmp_path, "--model", broken, "--sbc", 40)
+    assert (status, "fails simulation-based calibration" in said) == (3, True)
+    assert cli("check", tmp_path, "--sbc", 40)[0] == 0
+    assert "passes" in pages(tmp_path / "out" / "sbc.pdf")[0]
+
+
+@pytest.fixture(scope="module")
+def replicated(tmp_path_factory):
+    screen = pd.concat([small_screen(size=18), small_screen(size=6, yields=30)])
+    screen["day"] = ["2026-03-02"] * 9 + ["2026-01-15"] * 9 + ["2026-04-01"] * 6
+    rest = '[families.ligand]\nbiaryl = ["XPhos", "SPhos"]\nother = ["dppf"]'
+    folder = tmp_path_factory.mktemp("replicated")
+    return sv.load_study(write_study(folder, screen, under_screen='round = "day"', rest=rest))
+
+
+@given(
+    st.sampled_from(["random", "level:ligand", "family:ligand", "round"]),
+    st.integers(2, 30),
+    st.integers(0, 99),
+)
+def test_no_split_leaks(replicated, split, count, seed):
+    study = replace(replicated, sampler=changed(replicated.sampler, seed=seed))
+    frame, screen = study.to_frame(), study.screen
+    for fold in folds_of(study, split, count):
+        assert not set(screen.condition[fold.train]) & set(screen.condition[fold.test])
+        if ":" in split:
+            assert not set(frame.ligand[fold.train]) & set(frame.ligand[fold.test])
+        if split.startswith("family"):
+            assert set(frame.ligand[fold.test]) in ({"XPhos", "SPhos"}, {"dppf"})
+        if split == "round":
+            assert screen.round[fold.train].max() < screen.round[fold.test].min()
+
+
+def test_reweighting_matches_a_refit(fit):
+    data, reweighter = fit.posterior.data, Reweighter(fit.posterior, 2400)
+    model = replace(fit.model, priors=fit.model.priors | {"noise": [-1.8, 0.7]})
+    censored = int(np.flatnonzero(data.censored[1])[0])
+    without = replace(fit.study, screen=fit.study.screen.only(np.arange(16) != censored))
+    for other, dropped in (
+        (replace(data, model=model), None),
+        (StanData(without, fit.model, np.ones(15, bool)), censored),
+    ):
+        moved, refit = (
+            posterior.chains.variables()
+            for posterior in (reweighter.moved(other, dropped), sample_posterior(other))
+        )
+        for name in ("noise", "floor_gap", "product_scale"):
+            assert moved[name].mean() == pytest.approx(
+                refit[name].mean(), abs=0.2 * refit[name].std()
+            )
+    far = replace(fit.model, priors=fit.model.priors | {"noise": [3, 0.1]})
+    assert reweighter.moved(replace(data, model=far)) is None
+
+
+def test_conformal_intervals_cover_even_when_the_model_is_wrong(tmp_path):
+    levels = {name: [f"{name}{i}" for i in range(7)] for name in "abc"}
+    truth = grid(levels).assign(**{"yield": np.random.default_rng(0).uniform(20, 80, 343)})
+    sure = "[model]\npriors = { noise = 0.5, main_scale = 0.5 }"
+    study = sv.load_study(
+        write_study(tmp_path, truth.sample(70, random_state=0), levels, rest=sure)
+    )
+    model, folds = chosen_model(study, "gaussian"), folds_of(study, count=2)
+    posteriors = k_fold(study, model, folds, USUAL_LIMITS).posteriors
+    hidden = truth["yield"].to_numpy()[study.open]
+    bayesian = sv.decide(sv.fit(study, model)).predictions(study.open)
+    assert ((bayesian.q05 <= hidden) & (hidden <= bayesian.q95)).mean() < 0.6
+    for method in ("cv", "split"):
+        low, high = conformal(posteriors, folds, 0.9, method).bounds[study.open].T
+        assert 0.8 < ((low <= hidden) & (hidden <= high)).mean() < 0.99
+    too_few = conformal(posteriors, folds, 0.99)
+    assert too_few.bounds is None
+    assert "need 99" in str(too_few)
+
+
+def test_report_quotes_a_check_while_it_is_current(cli, tmp_path):
+    screen = small_screen(yields=[*np.linspace(5, 50, 11), 100])
+    out = write_study(tmp_path, screen, LEVELS) / "out"
+    status, said = cli("check", tmp_path, "--compare", "gaussian", "--folds", 3)
+    assert (status, decision(out)["verdict"]) == (0, "lock_in")
+    assert "reverses with the best result left out" in said
+    assert "gaussian" in pages(out / "check.pdf")[0]
+
+    cli("report", tmp_path)
+    text = pages(out / "memo.pdf")
+    assert "if the best result were set aside" in text[0]
+    assert "does not extend to a chosen batch" in text[4]
+    assert (pd.read_csv(out / "predictions.csv").eval("conformal_low <= conformal_high")).all()
+
+    edit(tmp_path / "study.toml", "= 5000", "= 6000")
+    cli("report", tmp_path)
+    assert "Not run for these data" in pages(out / "memo.pdf")[4]
+    assert "conformal_low" not in pd.read_csv(out / "predictions.csv")

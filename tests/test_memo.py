@@ -1,0 +1,150 @@
+import re
+import subprocess
+import sys
+import threading
+import zipfile
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import numpy as np
+import plotnine as p9
+import pytest
+from helpers import EXAMPLE, LEVELS, ROOT, decision, example_fit, pages, small_screen, write_study
+from pypdf import PdfReader
+
+import screenvoi as sv
+from screenvoi.evaluation.track_record import track_record
+from screenvoi.models.model import chosen_model
+from screenvoi.results.phrases import money, net_money
+
+TEN = {f"factor number {i}": [f"{'long name ' * 5}{x}" for x in "AB"] for i in range(10)}
+ODD_SCREENS = {
+    "zeros": (LEVELS, small_screen(yields=0), "Stop: nothing screened gives product"),
+    "all the same": (LEVELS, small_screen(yields=42), "Lock in"),
+    "at 100": (LEVELS, small_screen(yields=np.linspace(10, 100, 12)), "Lock in"),
+    "five": (LEVELS, small_screen(size=5), "With only 5 reactions|Never tried"),
+    "one factor": ({"ligand": list("ABCDEFGH")}, None, "Never tried"),
+    "ten factors": (TEN, None, "conditions have been tried"),
+    "one level": (LEVELS | {"solvent": ["THF"]}, None, "THF"),
+    "nothing left": (LEVELS, small_screen(size=24), "nothing left to run"),
+}
+
+
+def memo(cli, folder):
+    assert cli("report", folder)[0] in (0, 3)
+    return pages(folder / "out" / "memo.pdf")
+
+
+def test_the_example(cli, tmp_path):
+    assert cli("report", EXAMPLE, "--out", tmp_path)[0] == 0
+    first, bench, screen, drivers, model, method = pages(tmp_path / "memo.pdf")
+    found = decision(tmp_path)
+    best = max(found["value_table"][1:], key=lambda row: row["expected_net"])
+    for figure in (f"${best['cost']:,}", f"{best['p_pays']:.0%}", "91.1%", "one unconfirmed run"):
+        assert figure in first
+    assert money(found["break_even_value_per_point"], "$") in first
+    assert "carry over to the plant" in first
+    assert "Track record: in replays" in first
+    assert not re.search(r"[α-ω]|\b(EVPI|MCMC|CRPS|ESS|R-hat|posterior)\b", first)
+    assert found["batch"][0]["ligand"] in bench
+    assert "18 of the 60" in screen
+    assert "ligand matters most" in drivers
+    assert all(name in model for name in ("gaussian", "tobit", "logit-additive", "above 100%"))
+    assert found["provenance"]["stan_source_hash"][:16] in method
+
+
+def test_the_lock_in_example(cli, tmp_path):
+    cli("report", ROOT / "data" / "lock-in", "--out", tmp_path)
+    assert decision(tmp_path)["verdict"] == "lock_in"
+    assert "Lock in" in pages(tmp_path / "memo.pdf")[0]
+
+
+@pytest.mark.parametrize("name", ODD_SCREENS)
+def test_odd_screens_keep_page_one_to_one_page(cli, tmp_path, name):
+    levels, screen, expected = ODD_SCREENS[name]
+    screen = small_screen(levels, 6) if screen is None else screen
+    text = memo(cli, write_study(tmp_path, screen, levels))
+    assert re.search(expected, text[0])
+    assert "Before you act" in text[0]
+    assert re.match("FOR THE BENCH|THE SCREEN", re.sub(r"(?<=[A-Z]) (?=[A-Z]\b)", "", text[1]))
+    assert not re.search(r"\b(nan|None|inf)\b(?! gave|\. Only| is yet)|e-\d", " ".join(text))
+
+
+def test_failed_checks_put_no_price_on_page_one(cli, tmp_path):
+    first = memo(cli, write_study(tmp_path, rest="[sampler]\ndraws = 10\nretries = 0"))[0]
+    assert "No recommendation" in first
+    assert "$" not in first
+
+
+def test_names_stay_text(cli, tmp_path):
+    names = ["<b>", "$x$", "{{ 1 }}", "=1+1", "α-Ω", r"$\oops{$", "<img src=x>"]
+    levels = {"<i>": names, "b": [1, 2]}
+    text = memo(cli, write_study(tmp_path, small_screen(levels, 11), levels))
+    assert all(name in text[2] and name in text[3] for name in names)
+
+
+def test_factors_that_change_together_are_pointed_out(tmp_path):
+    screen = small_screen().assign(heat=lambda t: np.where(t.base == "KOH", 20, 80))
+    assert "base and heat always changed together" in repr(
+        sv.load_study(write_study(tmp_path, screen))
+    )
+
+
+def test_only_the_unedited_default_has_a_track_record(tmp_path):
+    study = sv.load_study(write_study(tmp_path))
+    assert track_record(chosen_model(study)), "plateau changed: run benchmarks/promises.py"
+    assert not track_record(chosen_model(study, "logit"))
+    changed = sv.load_study(write_study(tmp_path, rest="[model.priors]\nnoise = [-1, 0.7]"))
+    assert not track_record(chosen_model(changed))
+
+
+def test_a_study_can_bring_a_template_but_it_can_fetch_nothing(cli, tmp_path):
+    asked = []
+
+    class Recorder(BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(self.path)
+
+    folder = tmp_path / "study"
+    template = write_study(folder, rest='[memo]\ntemplate = "ours.html"') / "ours.html"
+    extension = '{% extends "memo.html" %}{% block method %}<section>ADDED</section>{% endblock %}'
+    template.write_text(extension.replace("ADDED", "Ours: {{ decision.verdict }}"))
+    assert "Ours: buy" in memo(cli, folder)[-1]
+
+    (tmp_path / "outside.svg").write_text('<svg xmlns="http://www.w3.org/2000/svg"/>')
+    with HTTPServer(("127.0.0.1", 0), Recorder) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        for source in (f"http://127.0.0.1:{server.server_port}/logo.png", "../outside.svg"):
+            template.write_text(extension.replace("ADDED", f'<img src="{source}">'))
+            status, said = cli("report", folder)
+            assert (status, "only files beside the template" in said) == (2, True)
+        server.shutdown()
+    assert not asked
+
+
+def test_results_give_plots():
+    fit = example_fit("plateau")
+    results = {"levels": fit.study, "effects": fit, "checks": fit, "value": sv.decide(fit)}
+    for kind, result in results.items():
+        plot = sv.plot(result, kind)
+        assert isinstance(plot, p9.ggplot)
+        assert plot.draw().axes
+
+
+def test_money_is_rounded_to_what_is_known():
+    assert money(8163, "$", signed=True) == "+$8,200"
+    assert money(1e-32, "$", signed=True) == "$0"
+    assert money(17_500, "CHF", None) == "CHF\xa017,500"
+    assert net_money(-11_499.7, 11_500, "$") == "−$11,500"
+
+
+def test_a_wheel_writes_the_memo_outside_the_checkout(tmp_path):
+    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
+    subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
+    zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
+    program = "from screenvoi import files; from screenvoi.cli.main import main; print(files.STAN); main()"
+    command = [sys.executable, "-c", program, "report", write_study(tmp_path / "study")]
+    ran = subprocess.run(command, cwd=tmp_path / "site", check=True, capture_output=True, text=True)
+    assert str(tmp_path / "site" / "screenvoi" / "stan") in ran.stdout
+    page = PdfReader(tmp_path / "study" / "out" / "memo.pdf").pages[0]
+    fonts = [font.get_object()["/BaseFont"] for font in page["/Resources"]["/Font"].values()]
+    assert all("Source-Sans" in name for name in fonts)

@@ -1,0 +1,156 @@
+"""The programs against simulated truth and brute-force Gaussian algebra."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import grid, small_screen, write_study
+from scipy.special import expit, logit
+
+import screenvoi as sv
+from screenvoi.models import blocks, lattice
+from screenvoi.models.cmdstan import Chains
+from screenvoi.models.forecast import Request
+
+WIDE = {"a": list("ABCDEFGH"), "b": list("stuvwxyz"), "c": [0, 1, 2, 3, 4]}
+
+
+def simulated(folder, to_yield, size, pairs=0.0, **options):
+    rng, table = np.random.default_rng(3), grid(WIDE)
+    a, b = table.a.factorize()[0], table.b.factorize()[0]
+    latent = np.linspace(-2, 2, 8)[a] + np.linspace(-1, 1, 8)[b] + 0.2 * (table.c - 2)
+    latent += pairs * rng.normal(size=(8, 8))[a, b] + rng.normal(0, 0.4, len(table))
+    table["yield"] = np.clip(to_yield(latent), -10, 110)
+    study = sv.load_study(write_study(folder, table.sample(size, random_state=1), WIDE, **options))
+    return study, table["yield"].clip(0, 100).to_numpy()
+
+
+@pytest.mark.parametrize(
+    ("model", "to_yield", "pairs", "noise"),
+    [
+        ("gaussian", lambda z: 50 + 10 * z, 0, 4),
+        ("tobit", lambda z: 15 + 15 * z, 0.4, 6),
+        ("logit-additive", lambda z: 100 * expit(1.5 * z - 2), 0, 0.6),
+        ("logit", lambda z: 100 * expit(1.5 * z - 2), 0.4, 0.6),
+        ("plateau", lambda z: 62 * expit(1.5 * z + 1) - 2, 0.4, None),
+    ],
+)
+def test_each_program_recovers_simulated_truth(tmp_path, model, to_yield, pairs, noise):
+    study, truth = simulated(tmp_path, to_yield, 90, pairs)
+    fit = sv.fit(study, model)
+    name, value = ("noise", noise) if noise else ("ceiling", 60)
+    assert np.quantile(fit.scalars[name], 0.005) < value < np.quantile(fit.scalars[name], 0.995)
+    assert fit.scalars[name].mean() == pytest.approx(value, rel=0.3 if noise else 0.06)
+    forecast, truth = (
+        sv.decide(fit).predictions(study.open),
+        fit.model.limits.read(truth[study.open]),
+    )
+    assert 0.82 < ((forecast.q05 <= truth) & (truth <= forecast.q95)).mean() < 0.98
+    assert np.corrcoef(forecast["mean"], truth)[0, 1] > 0.88
+
+
+def at_one_draw(fit):
+    chains = fit.posterior.chains
+    fixed = replace(fit.posterior, chains=Chains(chains.columns, chains.values[:1, :1]))
+    return fixed, {name: draws[0, 0] for name, draws in fit.scalars.items()}
+
+
+def assert_conditional_normal(draws, cov, seen, latent, mean):
+    rest = np.setdiff1d(np.arange(len(cov)), seen)
+    slope = np.linalg.solve(cov[np.ix_(seen, seen)], cov[np.ix_(seen, rest)]).T
+    spread = cov[np.ix_(rest, rest)] - slope @ cov[np.ix_(seen, rest)]
+    sd = np.sqrt(np.diag(spread))
+    assert (draws.mean(0) - mean - slope @ (latent - mean)) / sd == pytest.approx(0, abs=0.03)
+    assert (np.cov(draws.T) - spread) / np.outer(sd, sd) == pytest.approx(0, abs=0.04)
+
+
+def test_logit_draws_are_the_exact_conditional_normal(tmp_path):
+    study = sv.load_study(write_study(tmp_path, small_screen(yields=np.linspace(5, 70, 12))))
+    posterior, at = at_one_draw(sv.fit(study, "logit"))
+    unit = {
+        factor.name: (codes[:, None] == codes) - 1 / len(factor.levels)
+        for factor, codes in zip(study.factors, study.conditions.T, strict=True)
+    }
+    cov = 1.5**2 + sum(at[f"main_scale[{name}]"] ** 2 * unit[name] for name in unit)
+    cov += at["pair_scale[ligand × base]"] ** 2 * unit["ligand"] * unit["base"]
+    cov += at["noise"] ** 2 * np.eye(24)
+    draws = logit(posterior.draw(Request(study.open, 40_000, 1)).yields.astype(float) / 100)
+    assert_conditional_normal(draws, cov, study.run, logit(study.screen.value / 100), -1)
+
+
+@pytest.mark.parametrize("grouping", [[[0], [1], [2]], [[0, 2], [1]], [[0, 1, 2]]])
+def test_plateau_draws_are_exact_on_any_lattice(tmp_path, monkeypatch, grouping):
+    screen = small_screen(yields=np.linspace(5, 70, 12))
+    screen.loc[0, "heat"] = 35
+    study = sv.load_study(write_study(tmp_path, screen))
+    posterior, at = at_one_draw(sv.fit(study))
+    monkeypatch.setattr(lattice, "_groupings", lambda points: [grouping])
+
+    def to_latent(y):
+        top, k = at["ceiling"], at["sharpness"]
+        headroom = k * (top - y) / (top * (1 + at["floor_gap"] / 100))
+        return -logit(np.logaddexp(0, headroom) / np.logaddexp(0, k))
+
+    cov, table = at["product_scale"] ** 2, study.frame()
+    for name in table:
+        levels = table[name].to_numpy()
+        alike = levels[:, None] == levels
+        if name == "heat":
+            alike = np.exp(-0.5 * ((levels[:, None] - levels) / 60 / at["length_scale[heat]"]) ** 2)
+        cov = cov * (1 - at[f"weight[{name}]"] * (1 - alike))
+    cov = 1 + cov + at["noise"] ** 2 * np.eye(len(table))
+    draws = to_latent(posterior.draw(Request(study.open, 40_000, 1)).yields.astype(float))
+    assert_conditional_normal(draws, cov, study.run, to_latent(study.screen.value), -0.5)
+
+
+def test_blocks_price_a_round_like_the_exact_likelihood(tmp_path, monkeypatch):
+    study, _ = simulated(tmp_path, lambda z: 85 * expit(z - 1) - 3, 132, pairs=0.4)
+    blocked = sv.decide(sv.fit(study))
+    monkeypatch.setattr(blocks, "LARGEST_EXACT", 200)
+    exact = sv.decide(sv.fit(study))
+    assert blocked.diagnostics.passed
+    assert blocked.diagnostics.coverage is not None
+    assert exact.diagnostics.coverage is None
+    means = [advice.predictions(study.open)["mean"] for advice in (blocked, exact)]
+    assert (means[0] - means[1]).abs().mean() < 1
+    error = np.hypot(blocked.net_error, exact.net_error)
+    assert blocked.expected_net == pytest.approx(exact.expected_net, abs=max(500, 3 * error))
+
+
+def test_blocks_hold_every_row_once():
+    levels = np.random.default_rng(0).integers(0, 7, (1001, 4))
+    found = blocks.blocks_of(levels)
+    assert sorted(np.concatenate(found)) == list(range(1001))
+    assert max(map(len, found)) <= blocks.LARGEST_BLOCK
+
+
+def test_settings_in_the_study_reach_the_program(tmp_path):
+    rest = '[model]\nbelow = 12\ninteractions = [["heat", "base"]]\npriors = { noise = 0.01 }'
+    fit = sv.fit(sv.load_study(write_study(tmp_path, rest=rest)), "logit")
+    assert fit.scalars["noise"].max() < 0.06
+    assert "pair_scale[base × heat]" in fit.scalars
+    assert np.count_nonzero(fit.posterior.data.censored[1]) == 3
+
+
+def test_a_poor_fit_is_retried_and_a_hopeless_one_gives_no_advice(tmp_path):
+    retried = sv.fit(
+        sv.load_study(write_study(tmp_path, rest="[sampler]\ndraws = 150\nretries = 3"))
+    )
+    assert retried.diagnostics.attempts > 1
+    assert retried.diagnostics.passed
+    hopeless = sv.decide(sv.fit(sv.load_study(write_study(tmp_path, rest="[sampler]\ndraws = 10"))))
+    assert (hopeless.verdict, hopeless.recommended_k) == ("checks_failed", None)
+    assert hopeless.batch.empty
+
+
+def test_prediction_for_new_rows_and_levels_never_screened(tmp_path):
+    screen = grid().query("ligand != 'PPh3'").assign(**{"yield": lambda t: t.heat * 0.8})
+    fit = sv.fit(sv.load_study(write_study(tmp_path, screen)))
+    rows = pd.DataFrame(
+        {"ligand": ["dppf"] * 3 + ["PPh3"], "base": "KOH", "heat": [20, 35, 50, 50]}
+    )
+    found = sv.predict(fit, rows)
+    assert found["mean"].tolist() == pytest.approx([16, 28, 40, 40], abs=4)
+    assert (found.q95 - found.q05).idxmax() in (1, 3)
+    assert "ceiling" in repr(fit)

@@ -1,0 +1,173 @@
+"""What `decide` writes, and what it must never lose."""
+
+import csv
+import signal
+import subprocess
+import time
+
+import arviz as az
+import pandas as pd
+import psutil
+import pytest
+from helpers import COMMAND, LEVELS, decision, edit, small_screen, write_study
+
+import screenvoi as sv
+from screenvoi import pipeline
+from screenvoi.models import fit as fitting
+
+CHEAP = "value_per_point = 50000\ncost_per_reaction = 50\ncost_per_round = 0\nlargest_round = 3"
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_the_files_agree_with_each_other(cli, tmp_path):
+    assert cli("decide", write_study(tmp_path))[0] == 0
+    out, found = tmp_path / "out", decision(tmp_path / "out")
+    best = max(found["value_table"], key=lambda row: row["expected_net"])
+    assert [row["k"] for row in found["value_table"]] == list(range(13))
+    assert (best["k"], best["expected_net"]) == (found["recommended_k"], found["expected_net"])
+    assert (found["screened"], found["incumbent"]["yield"], found["verdict"]) == (12, 55, "buy")
+    assert set(found["provenance"]["inputs"]) == {"study.toml", "screen.csv"}
+
+    sheet = pd.read_csv(out / "next_round.csv")
+    assert sheet.pop("yield").isna().all()
+    assert sheet.to_dict("records") == found["batch"][: found["recommended_k"]]
+    predictions = pd.read_csv(out / "predictions.csv")
+    assert (len(predictions), predictions.measured.count()) == (24, 12)
+    assert predictions.p_best.sum() == pytest.approx(1, abs=0.002)
+
+    saved = az.from_netcdf(out / "posterior.nc").load()
+    assert saved.posterior.factor.values.tolist() == list(LEVELS)
+    assert saved.equals(sv.to_arviz(sv.load_fit(out)))
+    assert az.loo(saved).n_data_points == 12
+
+
+def test_the_seed_decides_and_the_order_of_rows_does_not(cli, tmp_path, monkeypatch):
+    def answer(name, screen, seed):
+        cli("decide", write_study(tmp_path / name, screen), "--seed", seed)
+        return decision(tmp_path / name / "out") | {"provenance": None, "title": None}
+
+    first = answer("first", small_screen(), 7)
+    monkeypatch.setenv("SCREENVOI_CORES", "1")
+    assert answer("shuffled", small_screen().sample(frac=1, random_state=5), 7) == first
+    assert answer("other", small_screen(), 8)["value_table"] != first["value_table"]
+
+
+def test_three_rounds_lose_no_result_and_keep_names_as_text(cli, tmp_path):
+    levels = {"ligand": ["<b>", "$x$", "{{ 1 }}", "=1+1", "三苯基膦"], "base": ["-OH", "@", "None"]}
+    levels["heat"] = [-78, 0.5]
+    write_study(tmp_path, small_screen(levels, 8), levels, economics=CHEAP)
+    files, typed = ["screen.csv"], []
+    for name in ("next_round.csv", "next_round_2.csv", "next_round_3.csv"):
+        assert cli("decide", tmp_path)[0] == 0
+        sheet = tmp_path / "out" / name
+        header, *rows = csv.reader(sheet.read_text("utf-8-sig").splitlines())
+        assert len(rows) == 3
+        assert not any(cell.startswith(("=", "@", "-O")) for row in rows for cell in row)
+        for row in rows:
+            typed.append(11.25 + len(typed))
+            row[-1] = typed[-1]
+        with sheet.open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file).writerows([header, *rows])
+        files.append(f"out/{name}")
+        write_study(
+            tmp_path,
+            small_screen(levels, 8),
+            levels,
+            economics=CHEAP,
+            under_screen=f"file = {files}",
+        )
+    study = sv.load_study(tmp_path)
+    assert (len(study.screen), len(study.run)) == (17, 17)
+    assert set(typed) <= set(study.screen.value)
+
+
+def test_an_edited_file_is_never_overwritten(cli, tmp_path):
+    out = write_study(tmp_path) / "out"
+    cli("decide", tmp_path)
+    cli("decide", tmp_path)
+    assert [path.name for path in out.glob("next_round*")] == ["next_round.csv"]
+    for name in ("next_round.csv", "predictions.csv"):
+        (out / name).write_text("my own work")
+    cli("decide", tmp_path)
+    assert (out / "next_round.csv").read_text() == "my own work"
+    assert (out / "predictions_earlier_1.csv").read_text() == "my own work"
+    assert (out / "next_round_2.csv").exists()
+
+
+def test_new_economics_are_priced_without_sampling(cli, tmp_path, monkeypatch):
+    cli("report", write_study(tmp_path))
+    before = decision(tmp_path / "out")
+    monkeypatch.setattr(fitting, "sample", None)
+    edit(tmp_path / "study.toml", "= 5000", "= 50")
+    assert cli("decide", tmp_path)[0] == 0
+    assert decision(tmp_path / "out")["verdict"] == "lock_in"
+    assert not (tmp_path / "out" / "memo.pdf").exists()  # it said to buy
+    assert (tmp_path / "out" / "memo_earlier_1.pdf").exists()
+    assert cli("report", tmp_path)[0] == 0
+
+    (tmp_path / "screen.csv").unlink()
+    repriced = sv.decide(sv.load_fit(tmp_path / "out"), value_per_point=5000)
+    assert round(repriced.expected_net) == before["expected_net"]
+
+
+def test_failed_checks_write_their_files_and_no_advice(cli, tmp_path):
+    status, said = cli("decide", write_study(tmp_path, rest="[sampler]\ndraws = 10\nretries = 0"))
+    found = decision(tmp_path / "out")
+    assert (status, found["verdict"], found["recommended_k"]) == (3, "checks_failed", None)
+    assert "No recommendation" in said
+    assert pd.read_csv(tmp_path / "out" / "next_round.csv").empty
+
+
+def test_a_failure_while_writing_leaves_the_earlier_outputs(cli, tmp_path, monkeypatch):
+    cli("decide", write_study(tmp_path))
+    before = contents(tmp_path / "out")
+
+    def full_disk(*_):
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr(pipeline, "write_fit", full_disk)
+    assert cli("decide", tmp_path, "--seed", 2)[0] == 2
+    assert contents(tmp_path / "out") == before
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_an_interruption_leaves_no_sampler_and_the_earlier_outputs(cli, tmp_path, stop):
+    cli("decide", write_study(tmp_path))
+    before = contents(tmp_path / "out")
+    write_study(tmp_path, rest="[sampler]\ndraws = 20000\nwarmup = 20000")
+    running = psutil.Popen([COMMAND, "decide", tmp_path], stderr=subprocess.PIPE, text=True)
+    while not (samplers := [c for c in running.children() if c.status() == "running"]):
+        assert running.poll() is None
+        time.sleep(0.05)
+    time.sleep(0.3)
+    samplers += running.children()
+    running.send_signal(stop)
+    said = running.communicate(timeout=60)[1]
+    assert (running.returncode, "Traceback" in said) == (130, False)
+    assert not any(sampler.is_running() for sampler in samplers)
+    assert contents(tmp_path / "out") == before
+
+
+def test_the_incumbent_is_a_mean_and_a_limit_is_drawn(tmp_path):
+    screen = small_screen().astype({"yield": str})
+    screen = pd.concat([screen, screen[:1].assign(**{"yield": "80"})])  # its other run gave 0
+    advice = sv.decide(sv.fit(sv.load_study(write_study(tmp_path, screen))))
+    assert (advice.incumbent.mean, len(advice.study.screen)) == (55, 13)
+
+    screen.iloc[11, -1] = "≥90%"
+    advice = sv.decide(sv.fit(sv.load_study(write_study(tmp_path, screen))))
+    drawn = advice.worth.of_incumbent(advice.joint.draws)
+    assert advice.incumbent.censored
+    assert drawn.min() >= 89.999
+    assert drawn.std() > 1
+    assert advice.incumbent.mean == pytest.approx(drawn.mean(), abs=0.01)
+
+
+def test_cheap_reactions_are_not_held_to_the_shortlist(tmp_path):
+    levels = {name: [f"{name}{i}" for i in range(9)] for name in "abc"}
+    economics = "value_per_point = 50000\ncost_per_reaction = 1\ncost_per_round = 0"
+    study = sv.load_study(write_study(tmp_path, small_screen(levels), levels, economics=economics))
+    assert sv.decide(sv.fit(study)).recommended_k > 300
