@@ -1,7 +1,7 @@
 # make report [STUDY=path]   write reports/<study>/memo.pdf; the default is the example
 # make report SCREEN=file    the same from a results file, drafting its study file first
 # make test                  lint, types and tests
-# make bench                 the speed table in docs/speed.md
+# make bench [TABLES=folder] the speed table in docs/speed.md
 
 BIN := .venv/bin
 STUDY ?= data/arylation
@@ -22,7 +22,7 @@ test: setup
 	$(BIN)/pytest -n 2 -q
 
 bench: setup
-	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/speed.py $(if $(TABLES),--tables "$(TABLES)")
 
 setup: .venv/installed
 	@$(BIN)/screenvoi setup --quiet

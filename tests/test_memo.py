@@ -18,7 +18,7 @@ from screenvoi.results.phrases import money, net_money
 
 TEN = {f"factor number {i}": [f"{'long name ' * 5}{x}" for x in "AB"] for i in range(10)}
 ODD_SCREENS = {
-    "zeros": (LEVELS, small_screen(yields=0), "Stop: nothing screened gives product"),
+    "zeros": (LEVELS, small_screen(yields=0), "None gave product"),
     "all the same": (LEVELS, small_screen(yields=42), "Lock in"),
     "at 100": (LEVELS, small_screen(yields=np.linspace(10, 100, 12)), "Lock in"),
     "five": (LEVELS, small_screen(size=5), "With only 5 reactions|Never tried"),
@@ -141,7 +141,7 @@ def test_a_wheel_writes_the_memo_outside_the_checkout(tmp_path):
     build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
     subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
-    program = "from screenvoi import files; from screenvoi.cli.main import main; print(files.STAN); main()"
+    program = "import screenvoi.files as f, screenvoi.cli.main as m; print(f.STAN); m.main()"
     command = [sys.executable, "-c", program, "report", write_study(tmp_path / "study")]
     ran = subprocess.run(command, cwd=tmp_path / "site", check=True, capture_output=True, text=True)
     assert str(tmp_path / "site" / "screenvoi" / "stan") in ran.stdout

@@ -128,7 +128,7 @@ def test_blocks_hold_every_row_once():
 def test_settings_in_the_study_reach_the_program(tmp_path):
     rest = '[model]\nbelow = 12\ninteractions = [["heat", "base"]]\npriors = { noise = 0.01 }'
     fit = sv.fit(sv.load_study(write_study(tmp_path, rest=rest)), "logit")
-    assert fit.scalars["noise"].max() < 0.06
+    assert fit.scalars["noise"].max() < 0.25  # about 1 under the default prior
     assert "pair_scale[base × heat]" in fit.scalars
     assert np.count_nonzero(fit.posterior.data.censored[1]) == 3
 
@@ -146,11 +146,12 @@ def test_a_poor_fit_is_retried_and_a_hopeless_one_gives_no_advice(tmp_path):
 
 def test_prediction_for_new_rows_and_levels_never_screened(tmp_path):
     screen = grid().query("ligand != 'PPh3'").assign(**{"yield": lambda t: t.heat * 0.8})
+    screen["yield"] += np.random.default_rng(0).normal(0, 3, len(screen))
     fit = sv.fit(sv.load_study(write_study(tmp_path, screen)))
     rows = pd.DataFrame(
         {"ligand": ["dppf"] * 3 + ["PPh3"], "base": "KOH", "heat": [20, 35, 50, 50]}
     )
     found = sv.predict(fit, rows)
-    assert found["mean"].tolist() == pytest.approx([16, 28, 40, 40], abs=4)
-    assert (found.q95 - found.q05).idxmax() in (1, 3)
+    assert found["mean"].tolist() == pytest.approx([16, 28, 40, 40], abs=6)
+    assert (found.q95 - found.q05)[3] > (found.q95 - found.q05)[2]
     assert "ceiling" in repr(fit)

@@ -14,7 +14,7 @@ def money(amount: float, currency: str, figures: int | None = 2, signed: bool = 
         amount = round(amount, min(0, figures - 1 - math.floor(math.log10(abs(amount)))))
     digits = f"{abs(amount):,.2f}".removesuffix(".00") if figures is None else f"{abs(amount):,.0f}"
     sign = "" if digits == "0" else "−" if amount < 0 else "+" * signed
-    return f"{sign}{currency}{' ' * currency[-1:].isalpha()}{digits}"
+    return f"{sign}{currency}{'\xa0' * currency[-1:].isalpha()}{digits}"
 
 
 def net_money(net: float, cost: float, currency: str) -> str:

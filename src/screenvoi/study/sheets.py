@@ -11,13 +11,13 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from charset_normalizer import from_bytes
+import chardet
 
 from screenvoi.errors import InputError, Question, listing, unknown
 from screenvoi.study import limits
 from screenvoi.study.text import fold, from_cell
 
-ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030"]
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "gb18030"]
 SEPARATORS = "\t;|,"
 
 
@@ -60,10 +60,11 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path) -> str:
-    decoded = from_bytes(read_bytes(path), cp_isolation=ENCODINGS, threshold=1).best()
-    if decoded is None:
+    content = read_bytes(path)
+    found = chardet.detect(content, include_encodings=ENCODINGS, max_bytes=limits.FILE_BYTES)
+    if found["encoding"] is None:
         raise InputError(f"{path} is not text. Save it as CSV (UTF-8) or as xlsx.")
-    return str(decoded)
+    return content.decode(found["encoding"], "replace")
 
 
 def read_sheets(path: Path, tab: str | None = None, most: int = limits.RESULT_LINES) -> list[Sheet]:
