@@ -167,7 +167,6 @@ def test_conformal_intervals_cover_even_when_the_model_is_wrong(tmp_path):
         return ((bounds[:, 0] <= hidden) & (hidden <= bounds[:, 1])).mean()
 
     # 35 calibration points leave one split's coverage uncertain by 0.05, so take both splits.
-    print(coverage("cv", 1), coverage("split", 1), coverage("split", -1))
     assert 0.8 < coverage("cv", 1) < 0.99
     assert 0.8 < (coverage("split", 1) + coverage("split", -1)) / 2 < 0.99
     too_few = conformal(posteriors, folds, 0.99)

@@ -19,7 +19,7 @@ def replay_memo(scorecard: Scorecard) -> bytes:
     table = scorecard.table()
     screens = scorecard.screens.query("verdict != 'checks_failed'")
     content = {
-        "title": "Replay of " + ", ".join(scorecard.screens.family.unique()),
+        "title": ", ".join(scorecard.screens.family.unique()),
         "headline": f"{first} promised {promised} a screen and earned {realised}",
         "lead": f"{scorecard.heading} Fits that failed their checks count as locking in.",
         "table": Table(["", *table.columns], [list(row) for row in table.itertuples()]),
