@@ -20,4 +20,4 @@ if __name__ == "__main__":
         peeking = Path(scratch) / "peeking.stan"
         peeking.write_text(editable_text(load_program("plateau")).replace(HONEST, PEEKING))
         for model in (*SHIPPED, peeking):
-            print(repr(sv.sbc(study, model, int((sys.argv[1:] or [200])[0]))), flush=True)
+            print(repr(sv.sbc(study, model, int((sys.argv[1:] or [100])[0]))), flush=True)

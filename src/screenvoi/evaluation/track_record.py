@@ -20,10 +20,11 @@ class TrackRecord:
     fingerprint: str
     economics: Economics
     screen_size: dict[str, int]  # by family
+    screens: int
     promised: float  # a screen, on average
     realised: float
     realised_error: float
-    stated: list[float]  # for each screen, the chance given that its best round would pay
+    stated: list[float]  # for each sound fit, the chance given that its best round would pay
     paid: list[int]  # and whether it did
 
     def at_odds(self, chance: float) -> tuple[int, float, float]:
@@ -50,6 +51,7 @@ def write_track_record(scorecard: Scorecard, model: Model) -> None:
         "fingerprint": model.fingerprint,
         "economics": scorecard.economics.model_dump(exclude_none=True),
         "screen_size": screens.groupby("family", sort=False)["size"].first().to_dict(),
+        "screens": len(screens),
         "promised": round(screens.promised.mean()),
         "realised": round(screens.realised.mean()),
         "realised_error": round(figures.se["all", model.name, "realised"]),

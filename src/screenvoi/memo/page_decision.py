@@ -23,6 +23,7 @@ from screenvoi.results.recommendation import Recommendation
 from screenvoi.results.summary import action, headline, incumbent_yield, no_round
 
 NAME_LENGTH = 28
+LOW_YIELD = 20
 
 
 def decision_page(advice: Recommendation, warnings: list[str]) -> dict[str, Any]:
@@ -285,7 +286,12 @@ def _caveats(advice: Recommendation) -> list[str]:
         if not factor.numeric
         for code in np.setdiff1d(np.flatnonzero(np.bincount(codes)), codes[study.run])
     ]
-    if never:
+    if incumbent and 0 < incumbent.mean < LOW_YIELD and not advice.pricing.best:
+        caveats.append(
+            f"{incumbent_yield(advice).capitalize()} is the best of these conditions, and may be too "
+            "low for a process. If so, look for other reagents or another route."
+        )
+    elif never:
         named = in_words(never if len(never) < 4 else [*never[:2], f"{len(never) - 2} more levels"])
         caveats.append(
             f"Never tried: {named}. The forecast there is a guess from the other levels."

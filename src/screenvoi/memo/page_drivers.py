@@ -13,7 +13,7 @@ from screenvoi.results.effects import effects
 from screenvoi.results.phrases import chance, percent, shortened
 from screenvoi.results.recommendation import Recommendation
 
-WINNERS = 6
+WINNERS = 5
 PAIRS = 5
 
 
@@ -26,7 +26,7 @@ def drivers_page(advice: Recommendation) -> dict[str, Any] | None:
     rows = [[*forecast_cells(advice, c), f"{p_best[c]:.1%}"] for c in likeliest]
     names = [factor.name for factor in study.factors]
     clear = found.pairs[found.pairs.q05 * found.pairs.q95 > 0]
-    pairs = (clear if len(clear) else found.pairs).head(PAIRS)
+    pairs = (clear if len(clear) else found.pairs).query("abs(mean) >= 0.5").head(PAIRS)
     return {
         "title": _title(found.levels),
         "effects": as_image(effects_plot(study, found)) if len(found.levels) else None,
@@ -45,7 +45,6 @@ def drivers_page(advice: Recommendation) -> dict[str, Any] | None:
                     str(pair.runs),
                 ]
                 for pair in pairs.itertuples()
-                if abs(pair.mean) >= 0.5
             ],
         ),
         "reach": _reach(advice),
@@ -80,7 +79,7 @@ def _reach(advice: Recommendation) -> list[str]:
     if (name := advice.fit.model.program.header.ceiling) in advice.fit.scalars:
         ceiling = np.minimum(np.quantile(advice.fit.scalars[name], [0.05, 0.5, 0.95]), 100)
         texts.append(
-            "The model learns the level at which this reaction tops out, whatever the conditions: "
+            "The model learns a ceiling, near which better conditions stop helping: "
             "about {1:.0f}% (90% range {0:.0f}% to {2:.0f}%).".format(*ceiling)
         )
     return texts

@@ -137,7 +137,7 @@ def _track_record(advice: Recommendation) -> str:
     currency, sizes = record.economics.currency, record.screen_size
     count, stated, paid = record.at_odds(advice.pricing.p_pays[advice.pricing.best_round])
     return (
-        f"This model was replayed on {len(record.stated):,} random screens of "
+        f"This model was replayed on {record.screens:,} random screens of "
         f"{min(sizes.values())} to {max(sizes.values())} reactions, from {len(sizes)} families of "
         f"fully measured reactions ({', '.join(sizes).replace('_', '-')}). Its advice promised "
         f"{money(record.promised, currency)} a screen and earned "

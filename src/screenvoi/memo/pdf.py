@@ -30,7 +30,10 @@ class Table:
 
     @property
     def crowded(self) -> bool:
-        return len(self.header) > 9 or any(sum(map(len, row)) > 120 for row in self.rows)
+        """Would its words not fit side by side, even with a line for each?"""
+        columns = zip(self.header, *self.rows, strict=True)
+        widths = [max(map(len, " ".join(cells).split()), default=0) + 3 for cells in columns]
+        return sum(widths) > 96
 
 
 def require_pango() -> None:

@@ -44,7 +44,7 @@ class Request:
 def draw(data: StanData, chains: Chains, request: Request, seed: int) -> Draws:
     n_chains, length = chains.values.shape[:2]
     # Each posterior draw costs a factorisation of the whole screen, and further surfaces little.
-    affordable = max(24, int(1e10 / (1 + int(data.fitted.sum())) ** 3))
+    affordable = max(12, int(1e10 / (1 + int(data.fitted.sum())) ** 3))
     per_chain = min(length, max(1, min(request.posterior_draws, affordable) // n_chains))
     taken = np.linspace(0, length - 1, per_chain).round().astype(np.intp)
     surfaces = -(-request.draws // (n_chains * per_chain))
