@@ -27,13 +27,14 @@ bench: setup
 setup: .venv/installed
 	@$(BIN)/screenvoi setup --quiet
 
-.venv/installed: pyproject.toml | $(BIN)/python
+.venv/installed: pyproject.toml .venv/built
 	$(BIN)/python -m pip install --quiet --root-user-action ignore --editable ".[dev]"
 	@touch $@
 
-$(BIN)/python:
+.venv/built:
 	@echo "Building .venv (once, a few minutes)"
 	python3 -m venv .venv-bootstrap
 	.venv-bootstrap/bin/python -m pip install --quiet "py-rattler>=0.30,<0.31"
 	.venv-bootstrap/bin/python scripts/bootstrap.py "$(CURDIR)/.venv"
 	rm -rf .venv-bootstrap
+	@touch $@

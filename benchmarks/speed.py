@@ -95,7 +95,9 @@ def against_rivals(work: Path, _: Path | None) -> None:
     show("BayBE 0.15 recommending 8", runs["baybe"])
     show("`decide`", runs["plateau"], f"{median['plateau'] / median['baybe']:.2f} of BayBE's time")
     show("PyMC with nutpie, `logit`, fit alone", runs["pymc"], f"{theirs:.0f} minimum ESS a second")
-    note = f"{median['logit'] / median['pymc']:.2f} of PyMC's time; {ours / theirs:.0f} times its ESS a second"
+    note = (
+        f"{median['logit'] / median['pymc']:.2f} of PyMC's time; {ours / theirs:.0f}× its ESS rate"
+    )
     show("`decide --model logit`", runs["logit"], note)
 
 

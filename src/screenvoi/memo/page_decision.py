@@ -142,7 +142,7 @@ def _key_figures(advice: Recommendation) -> list[tuple[str, str, str]]:
 def _options(advice: Recommendation) -> Table:
     pricing, best = advice.pricing, advice.pricing.best_round
     size, entries = pricing.sizes[best], {0, best}
-    for wanted in (size / 2, 2 * size, 4 * size, 8 * size, 0):
+    for wanted in (size / 2, 2 * size, 4 * size, 0.7 * size, 8 * size, 0):
         if len(entries) < 4:
             entries.add(int(np.abs(pricing.sizes[1:] - wanted).argmin()) + 1)
     stop = "Lock in now" if advice.incumbent and advice.incumbent.mean else "Stop now"
@@ -255,15 +255,15 @@ def _constraints(advice: Recommendation) -> list[str]:
     return [
         f"The lab's constraints and extra costs take {_money(advice, lost)} off the return: an "
         f"unconstrained round of {free.sizes[free.best]} would return "
-        f"{_money(advice, free.expected_net[free.best], signed=True)}."
+        f"{_money(advice, free.expected_net[free.best])}."
     ]
 
 
 def _caveats(advice: Recommendation) -> list[str]:
     study, incumbent = advice.study, advice.incumbent
     caveats = [
-        "Screening yields are assumed to carry over to the plant. If only half of a gain does, "
-        "a point is worth half as much."
+        "Screening yields are assumed to carry over to the plant. If less does, a round is worth "
+        "less."
     ]
     if incumbent and incumbent.censored and incumbent.mean:
         caveats.append(
@@ -272,8 +272,8 @@ def _caveats(advice: Recommendation) -> list[str]:
         )
     elif incumbent and incumbent.mean and incumbent.runs == 1:
         caveats.append(
-            "The best result is one unconfirmed run. If it was lucky, the plant will get less, and "
-            "a round is worth more than shown."
+            "The best result is one unconfirmed run. If it was lucky, a round is worth more than "
+            "shown."
         )
     elif incumbent and incumbent.mean:
         caveats.append(
@@ -288,7 +288,7 @@ def _caveats(advice: Recommendation) -> list[str]:
     ]
     if incumbent and 0 < incumbent.mean < LOW_YIELD and not advice.pricing.best:
         caveats.append(
-            f"{incumbent_yield(advice).capitalize()} is the best of these conditions, and may be too "
+            f"{incumbent_yield(advice).capitalize()} is the best seen, and may be too "
             "low for a process. If so, look for other reagents or another route."
         )
     elif never:

@@ -6,11 +6,12 @@ import os
 import shutil
 import subprocess
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from screenvoi.errors import InputError, ToolchainError
 from screenvoi.files import cache_folder
@@ -60,14 +61,19 @@ def _build(program: Program, toolchain: Toolchain, binary: Path) -> None:
         log.info("Compiling %s (once for each edit, about a minute)", program.name)
         # CmdStan's own main.o was built without FLAGS, and Eigen cannot mix the two.
         main = binary.parent / "main.o"
+        with suppress(Timeout):  # if another build is making it, get on with this one
+            _ensure_main(toolchain, main, Path(scratch), wait=0)
         _make(toolchain, main, source.with_suffix(".o"))
-        with FileLock(main.with_suffix(".lock")):
-            if not main.exists():
-                unfinished = Path(scratch) / "main.o"
-                _make(toolchain, unfinished, unfinished)
-                unfinished.replace(main)
-            _make(toolchain, main, source.with_suffix(""))
+        _ensure_main(toolchain, main, Path(scratch), wait=-1)
+        _make(toolchain, main, source.with_suffix(""))
         source.with_suffix("").replace(binary)
+
+
+def _ensure_main(toolchain: Toolchain, main: Path, scratch: Path, wait: int) -> None:
+    with FileLock(main.with_suffix(".lock"), timeout=wait):
+        if not main.exists():
+            _make(toolchain, scratch / main.name, scratch / main.name)
+            (scratch / main.name).replace(main)
 
 
 def _stanc(program: Program, toolchain: Toolchain, *options: str) -> str:
