@@ -13,8 +13,9 @@ PACKAGES = {
 
 
 def rival(script: str) -> list[str]:
-    """The command for a script in peers/. PYMC_LOGIT or BAYBE_BATCH can name a ready Python."""
-    python = Path(os.environ.get(script.upper()) or HERE.parent / ".bench" / script / "bin/python")
+    """The command for a script in peers/. PYTHON_FOR_<SCRIPT> can name a ready interpreter."""
+    ready = os.environ.get(f"PYTHON_FOR_{script.upper()}")
+    python = Path(ready or HERE.parent / ".bench" / script / "bin/python")
     if not python.exists():
         subprocess.run([sys.executable, "-m", "venv", python.parents[1]], check=True)
         subprocess.run([python, "-m", "pip", "install", "-q", *PACKAGES[script]], check=True)

@@ -188,6 +188,11 @@ def test_report_quotes_a_check_while_it_is_current(cli, tmp_path):
     assert "does not extend to a chosen batch" in text[4]
     assert (pd.read_csv(out / "predictions.csv").eval("conformal_low <= conformal_high")).all()
 
+    issued = decision(out)
+    cli("check", tmp_path, "--model", "gaussian", "--folds", 2)
+    assert decision(out) == issued
+    assert (out / "memo.pdf").exists()
+
     edit(tmp_path / "study.toml", "= 5000", "= 6000")
     cli("report", tmp_path)
     assert "Not run for these data" in pages(out / "memo.pdf")[4]

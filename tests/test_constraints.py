@@ -114,3 +114,16 @@ def test_the_memo_says_whether_the_advice_holds_across_values(cli, tmp_path):
         economics = f"{ECONOMICS}\nvalue_per_point_low = {low}\nvalue_per_point_high = 9000"
         cli("report", write_study(tmp_path, economics=economics))
         assert expected in pages(tmp_path / "out" / "memo.pdf")[0]
+
+
+def test_a_condition_that_loses_money_is_no_incumbent(tmp_path):
+    rest = "[costs.base]\nKOH = { plant = 400000 }\nDBU = { plant = 400000 }"
+    advice = advice_for(tmp_path, rest=rest)
+    assert advice.incumbent is None
+    assert advice.pricing.expected_gain[-1] < 3  # a yield must pass 80% to be worth anything
+
+
+def test_one_block_means_one_temperature(tmp_path):
+    advice = advice_for(tmp_path, rest='[round]\nshared = ["heat"]\nwells = 24\nmost_plates = 1')
+    assert advice.recommended_k > 1
+    assert advice.batch.heat.nunique() == 1

@@ -171,3 +171,11 @@ def test_cheap_reactions_are_not_held_to_the_shortlist(tmp_path):
     economics = "value_per_point = 50000\ncost_per_reaction = 1\ncost_per_round = 0"
     study = sv.load_study(write_study(tmp_path, small_screen(levels), levels, economics=economics))
     assert sv.decide(sv.fit(study)).recommended_k > 300
+
+
+def test_two_studies_of_one_name_keep_their_own_outputs(cli, tmp_path):
+    for parent in ("first", "second", "first"):
+        cli(
+            "decide", write_study(tmp_path / parent / "screen"), "--out-under", tmp_path / "reports"
+        )
+    assert sorted(path.name for path in (tmp_path / "reports").iterdir()) == ["screen", "screen_2"]

@@ -30,7 +30,12 @@ def random_terms(rng, count):
         cost_per_round=500,
         reaction_cost=100 + rng.choice([0, 0, 150, 600], count),
         sizes=sorted(rng.choice(np.arange(1, 6), rng.integers(1, 4), replace=False).tolist()),
-        plates=Plates(rng.integers(0, 3, count), int(rng.integers(2, 5)), rng.uniform(0, 2000)),
+        plates=Plates(
+            rng.integers(0, 3, count),
+            int(rng.integers(2, 5)),
+            rng.uniform(0, 2000),
+            rng.choice([None, 1, 2]),
+        ),
         purchases=[Purchase(rng.random(count) < 0.3, rng.uniform(0, 1500)) for _ in range(2)],
         budget=rng.choice([np.inf, rng.uniform(2000, 6000)]),
     )
@@ -116,6 +121,8 @@ def bill(terms, batch):
     batch, plates = list(batch), terms.plates
     settings = plates.setting[batch].tolist()
     count = sum(-(-settings.count(setting) // plates.wells) for setting in set(settings))
+    if count > (plates.most or count):
+        return np.nan
     bought = sum(item.cost for item in terms.purchases if any(item.needed_by[batch]))
     return terms.cost_per_round + sum(terms.reaction_cost[batch]) + count * plates.cost + bought
 

@@ -92,7 +92,7 @@ def test_one_file_a_round(example):
     assert_clean(example)
     assert np.bincount(sv.load_study(example).screen.round).tolist() == [40, 20]
 
-    SCREEN.to_csv(example / "later.tsv", index=False)
+    SCREEN.replace(91.11, 91).to_csv(example / "later.tsv", index=False)
     with pytest.raises(sv.InputError, match="count twice"):
         sv.load_study(example)
 
@@ -182,3 +182,45 @@ def test_no_text_becomes_a_formula_or_gets_lost(text):
     assert not cell.startswith(("=", "@"))
     if cell.startswith(("+", "-")):
         assert np.isfinite(float(cell))
+
+
+def study_with(folder, cells, **options):
+    return sv.load_study(write_study(folder, small_screen(yields=cells), **options))
+
+
+def test_a_small_plain_number_among_percentages_is_a_percentage(tmp_path):
+    for small in ("<1", "0.9"):
+        study = study_with(tmp_path, [small, *(f"{x}%" for x in range(30, 85, 5))])
+        assert study.screen.value.max() == 80
+
+
+def test_one_percentage_among_fractions_is_asked_about(tmp_path):
+    with pytest.raises(sv.InputError, match="ambiguous"):
+        study_with(tmp_path, [85, *np.linspace(0.2, 0.9, 11).round(2)])
+
+
+def test_a_result_with_a_bad_label_is_never_dropped_as_a_note(tmp_path):
+    with pytest.raises(sv.InputError, match="BINAP"):
+        sv.load_study(write_study(tmp_path, small_screen().to_csv(index=False) + "BINAP,,,95\n"))
+
+
+def test_minutes_among_plain_hours_are_refused(tmp_path):
+    with pytest.raises(sv.InputError, match="several units"):
+        sv.load_study(write_study(tmp_path, "time,yield\n1,5\n24,9\n30 min,7\n", {"time": [1, 24]}))
+
+
+def test_a_filled_sheet_is_read_by_its_own_columns_whatever_the_first_file_needed(tmp_path):
+    first = small_screen().assign(well=[f"A{i}" for i in range(1, 13)], day=1)
+    first.to_csv(tmp_path / "layout.csv", index=False)
+    (tmp_path / "next.csv").write_text("plate,well,ligand,base,heat,yield\n1,A1,dppf,DBU,80,97\n")
+    under = 'file = ["screen.csv", "next.csv"]\nlayout = "layout.csv"\nround = "day"'
+    study = sv.load_study(write_study(tmp_path, first[["well", "yield"]], under_screen=under))
+    best = study.screen.value.argmax()
+    assert list(study.condition(study.screen.condition[best]).values()) == ["dppf", "DBU", 80]
+    assert study.screen.round[best] == study.screen.round.max() > 0
+
+
+def test_a_run_that_the_candidate_list_omits_may_not_go_to_the_plant(tmp_path):
+    grid().query("base == 'KOH'").to_csv(tmp_path / "list.csv", index=False)
+    study = sv.load_study(write_study(tmp_path, under_screen='candidates = "list.csv"'))
+    assert (study.allowed == (study.frame().base == "KOH")).all()

@@ -36,7 +36,7 @@ def complete(seed=0):
 @pytest.fixture
 def table(tmp_path):
     both = pd.concat([complete(0).assign(substrate="one"), complete(1).assign(substrate="two")])
-    both.to_csv(tmp_path / "table.csv", index=False)
+    both.assign(conversion=both["yield"] + 3).to_csv(tmp_path / "table.csv", index=False)
     return tmp_path / "table.csv"
 
 
@@ -88,6 +88,7 @@ def test_screens_follow_the_documented_recipe():
 
 def test_hidden_yields_cannot_reach_the_model(table):
     (job,) = planned_jobs(table, [PLATEAU], Plan(screens=1, size=8))
+    assert [factor.name for factor in job.study.factors] == ["ligand", "base", "heat"]
     hidden = job.problem.yields.copy()
     hidden[job.study.open] = 100
     problem = replace(job.problem, yields=hidden)

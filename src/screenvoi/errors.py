@@ -19,10 +19,15 @@ class InputError(ScreenvoiError):
 class Question(InputError):
     """The input can be read in several ways, and one setting says which is right."""
 
-    def __init__(self, problem: str, setting: str, answers: Sequence[str]) -> None:
+    def __init__(
+        self, problem: str, setting: str, answers: Sequence[str], section: str = "screen"
+    ) -> None:
         self.problem, self.setting, self.answers = problem, setting, answers
         choices = " or ".join(f'`{setting} = "{answer}"`' for answer in answers[:2])
-        super().__init__(f"{problem} Say which under [screen], as {choices}, or with --{setting}.")
+        super().__init__(
+            f"{problem} Say which in the study file, under [{section}], as {choices}. For init and "
+            f"audit, give --{setting}."
+        )
 
 
 class ToolchainError(ScreenvoiError):

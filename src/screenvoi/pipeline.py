@@ -11,7 +11,7 @@ from screenvoi.models.fit import Fit, fit, fit_key, with_prior_screens
 from screenvoi.models.model import Model, compared_models
 from screenvoi.progress import log
 from screenvoi.results.bench import sheet_to_fill, write_table
-from screenvoi.results.folder import SHEET, outputs
+from screenvoi.results.folder import SHEET, Outputs, outputs
 from screenvoi.results.labelled import write_netcdf
 from screenvoi.results.recommendation import Recommendation, decide
 from screenvoi.results.record import decision_record
@@ -21,7 +21,8 @@ from screenvoi.study.study import Study
 if TYPE_CHECKING:
     from screenvoi.evaluation.check import Check
 
-MEMO, DECISION, POSTERIOR = "memo.pdf", "decision.json", "posterior.nc"
+MEMO, CHECK = "memo.pdf", "check.pdf"
+DECISION, POSTERIOR = "decision.json", "posterior.nc"
 
 
 def advise(study: Study, model: Model, out: Path) -> Recommendation:
@@ -61,12 +62,26 @@ def compare(advice: Recommendation, models: Sequence[Model], out: Path) -> list[
 
 
 def save_check(checked: "Check", out: str | Path) -> dict[str, Path]:
-    """Write check.pdf, and the data files with the findings that `report` will quote."""
+    """Write check.pdf and the findings that `report` quotes. Another decision in `out` stays."""
     from screenvoi.memo.check_memo import check_memo
 
-    findings = checked.findings()
-    documents = {"check.pdf": check_memo(checked), **findings.files()}
-    return _write(checked.advice, Path(out), checked.compared, findings, documents)
+    advice, out, findings = checked.advice, Path(out), checked.findings()
+    documents = {CHECK: check_memo(checked), **findings.files()}
+    if not _contradicts(advice, out):
+        return _write(advice, out, checked.compared, findings, documents)
+    with outputs(out, advice.study.inputs) as files:
+        for name, content in documents.items():
+            files.stage(name).write_bytes(content)
+        _keep_fits(files, "checked", [advice, *checked.compared])
+    return files.written
+
+
+def _record(advice: Recommendation) -> bytes:
+    return (json.dumps(decision_record(advice), indent=1, ensure_ascii=False) + "\n").encode()
+
+
+def _contradicts(advice: Recommendation, out: Path) -> bool:
+    return (out / DECISION).is_file() and (out / DECISION).read_bytes() != _record(advice)
 
 
 def _write(
@@ -76,32 +91,35 @@ def _write(
     findings: Findings | None,
     documents: dict[str, bytes],
 ) -> dict[str, Path]:
-    study, pricing = advice.study, advice.pricing
-    record = json.dumps(decision_record(advice), indent=1, ensure_ascii=False) + "\n"
-    fits = {MAIN: advice.fit, SECOND: advice.second_fit}
-    for number, other in enumerate(compared, 1):
-        fits[f"{FOLDER}/compared-{number}.npz"] = other.fit
-        fits[f"{FOLDER}/compared-{number}-second-response.npz"] = other.second_fit
+    study = advice.study
     forecasts = dict.fromkeys(["mean", "q05", "q95"], 2)
     chances = {name: 4 for name in advice.outlook.columns if name.startswith("p_")}
+    predictions = advice.predictions().round(forecasts | chances | {"measured": 8})
+    if findings and findings.conformal is not None:
+        predictions[["conformal_low", "conformal_high"]] = findings.conformal.round(2)
+    to_run = advice.conditions_of(advice.pricing.best if advice.recommended_k else 0)
     with outputs(out, study.inputs) as files:
-        for name, content in documents.items():
+        for name, content in (documents | {DECISION: _record(advice)}).items():
             files.stage(name).write_bytes(content)
-        if not (out / DECISION).is_file() or (out / DECISION).read_bytes() != record.encode():
-            files.outdated += [name for name in (MEMO, "check.pdf") if name not in documents]
-        files.stage(DECISION).write_bytes(record.encode())
-        to_run = advice.conditions_of(pricing.best if advice.recommended_k else 0)
+        if _contradicts(advice, out):
+            files.outdated += [MEMO] * (MEMO not in documents) + [CHECK] * (findings is None)
         write_table(sheet_to_fill(study, to_run), files.stage(SHEET))
-        predictions = advice.predictions().round(forecasts | chances | {"measured": 8})
-        if findings and findings.conformal is not None:
-            predictions[["conformal_low", "conformal_high"]] = findings.conformal.round(2)
         write_table(predictions, files.stage("predictions.csv"))
         if not files.is_current(POSTERIOR, fit_key(study, advice.fit.model)):
             write_netcdf(advice.fit, files.stage(POSTERIOR))
-        for name, fitted in fits.items():
-            # The main fit is always saved afresh, because it carries the study's economics.
-            if fitted and (
-                name == MAIN or not files.is_current(name, fit_key(fitted.study, fitted.model))
-            ):
-                write_fit(fitted, files.stage(name))
+        # The main fit is always saved afresh, because it carries the study's economics.
+        write_fit(advice.fit, files.stage(MAIN))
+        _keep_fit(files, SECOND, advice.second_fit)
+        _keep_fits(files, "compared", compared)
     return files.written
+
+
+def _keep_fits(files: Outputs, stem: str, decisions: Sequence[Recommendation]) -> None:
+    for number, other in enumerate(decisions, 1):
+        _keep_fit(files, f"{FOLDER}/{stem}-{number}.npz", other.fit)
+        _keep_fit(files, f"{FOLDER}/{stem}-{number}-second-response.npz", other.second_fit)
+
+
+def _keep_fit(files: Outputs, name: str, fitted: Fit | None) -> None:
+    if fitted and not files.is_current(name, fit_key(fitted.study, fitted.model)):
+        write_fit(fitted, files.stage(name))

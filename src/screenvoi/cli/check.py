@@ -27,7 +27,7 @@ def check(arguments: Namespace) -> int:
     options = (arguments.split, arguments.folds, arguments.level, arguments.conformal)
     checked = run_checks(advice, pipeline.compare(advice, others, out), *options)
     written = pipeline.save_check(checked, out)
-    print(f"\n{checked}\n\nWrote {written['check.pdf']}. `screenvoi report` will quote it.")
+    print(f"\n{checked}\n\nWrote {written['check.pdf']}. A report with this model will quote it.")
     return 0 if advice.diagnostics.passed else CHECKS_FAILED
 
 

@@ -1,10 +1,12 @@
 """`screenvoi decide` and `screenvoi report`."""
 
+import os
 from argparse import Namespace
 from pathlib import Path
 
 from screenvoi.cli.main import CHECKS_FAILED
 from screenvoi.models.model import Model, chosen_model, compared_models
+from screenvoi.results.folder import SHEET, own_folder
 from screenvoi.study.loading import load_study
 from screenvoi.study.study import Study
 
@@ -23,11 +25,11 @@ def opened(arguments: Namespace) -> tuple[Study, Model, Path]:
     model = chosen_model(study, arguments.model)
     compared_models(study)
     print(study, end="\n\n", flush=True)
+    file = next(iter(study.inputs))
     if arguments.out_under:
-        file = next(iter(study.inputs))
         name = file.parent.name if file.name == "study.toml" else file.stem.removesuffix(".study")
-        return study, model, arguments.out_under / name
-    return study, model, arguments.out or study.folder / "out"
+        return study, model, own_folder(arguments.out_under / name, file)
+    return study, model, arguments.out or own_folder(study.folder / "out", file)
 
 
 def _run(arguments: Namespace, with_memo: bool) -> int:
@@ -43,8 +45,9 @@ def _run(arguments: Namespace, with_memo: bool) -> int:
     names = ", ".join(path.name for path in written.values() if path.parent == out)
     print(f"{advice}\n\nWrote {names} in {out}")
     if advice.recommended_k:
+        entry = Path(os.path.relpath(written[SHEET], study.folder)).as_posix()
         print(
-            f"When the round is done, fill in {written[pipeline.SHEET]}, add it to `file` in the "
-            "study and run this again."
+            f'When the round is done, fill in {written[SHEET].name}, add "{entry}" to `file` in '
+            "the study and run this again."
         )
     return CHECKS_FAILED if advice.verdict == "checks_failed" else 0

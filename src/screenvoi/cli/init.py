@@ -7,6 +7,7 @@ from pathlib import Path
 
 from screenvoi.cli.main import run
 from screenvoi.errors import InputError, Question
+from screenvoi.results.folder import own_folder
 from screenvoi.study.draft import Draft, draft
 from screenvoi.study.loading import study_from
 from screenvoi.study.settings import Economics, ResultsFile, read_settings, validated
@@ -29,9 +30,8 @@ def init(arguments: Namespace) -> int:
     else:
         _write(arguments, path)
     if arguments.report_under:
-        return run(
-            ["report", str(path), "--out", str(arguments.report_under / arguments.file.stem)]
-        )
+        out = own_folder(arguments.report_under / arguments.file.stem, path)
+        return run(["report", str(path), "--out", str(out)])
     print(f"Check the levels in it, then run `screenvoi report {path}`.")
     return 0
 

@@ -16,7 +16,7 @@ SIZES_POLISHED = 2
 def choose_batches(gains: Gains, terms: Terms) -> list[Batch]:
     """The best batch found for each size that the terms allow, smallest first."""
     everything = np.arange(len(gains))
-    if terms.uniform:
+    if terms.uniform or not len(gains):
         order = _grow(gains, terms, everything, thrift=0)
         return [order[:size] for size in terms.sizes if size <= len(order)]
 
@@ -41,10 +41,10 @@ def _grow(gains: Gains, terms: Terms, pool: Batch, thrift: float) -> Batch:
     own, best = gains[pool], np.zeros(gains.shape[1], gains.dtype)
     # A candidate adds less as the batch grows, so what it last added bounds what it can add now.
     added = own.mean(1, dtype=float)
-    free, chosen = np.ones(len(pool), bool), np.zeros(0, np.intp)
+    chosen = np.zeros(0, np.intp)
     while len(chosen) < min(max(terms.sizes, default=0), len(pool)):
-        cost = terms.cost_with_each(chosen)[pool]
-        penalty = np.where(free & (cost <= terms.budget), thrift * cost, np.inf)
+        cost, allowed = terms.with_each(chosen)
+        penalty = np.where(allowed, thrift * cost, np.inf)[pool]
         if np.isinf(penalty).all():
             break
         current = np.zeros(len(pool), bool)
@@ -53,7 +53,7 @@ def _grow(gains: Gains, terms: Terms, pool: Batch, thrift: float) -> Batch:
             stale = order[~current[order]][:32]
             added[stale] = np.maximum(own[stale] - best, 0).mean(1)
             current[stale] = True
-        free[pick], chosen, best = False, np.append(chosen, pool[pick]), np.maximum(best, own[pick])
+        chosen, best = np.append(chosen, pool[pick]), np.maximum(best, own[pick])
     return chosen
 
 
@@ -83,10 +83,9 @@ def _polish(gains: Gains, terms: Terms, batch: Batch) -> Batch:
         before = batch.copy()
         for slot in range(len(batch)):
             rest = np.delete(batch, slot)
-            cost = terms.cost_with_each(rest)
+            cost, allowed = terms.with_each(rest)
             worth = np.maximum(gains, gains[rest].max(0, initial=0)).mean(1)
-            net = np.where(cost <= terms.budget, terms.value_per_point * worth - cost, -np.inf)
-            net[rest] = -np.inf
+            net = np.where(allowed, terms.value_per_point * worth - cost, -np.inf)
             if net.max() > net[batch[slot]]:
                 batch[slot] = net.argmax()
         if (batch == before).all():

@@ -15,6 +15,7 @@ class Plates:
     setting: NDArray[np.intp]  # candidates with one number here can share a plate
     wells: int
     cost: float
+    most: int | None = None
 
     def needed(self, batch: Batch) -> int:
         return int(np.ceil(np.bincount(self.setting[batch]) / self.wells).sum())
@@ -40,8 +41,8 @@ class Terms:
 
     @property
     def uniform(self) -> bool:
-        """Does a round's cost follow from its size alone?"""
-        plated = self.plates is not None and self.plates.cost > 0
+        """Is a round's size all that its cost and its feasibility depend on?"""
+        plated = self.plates is not None and bool(self.plates.cost or self.plates.most)
         return not plated and not self.purchases and len(np.unique(self.reaction_cost)) <= 1
 
     def bill(self, batch: Batch) -> dict[str, float]:
@@ -55,13 +56,18 @@ class Terms:
     def cost(self, batch: Batch) -> float:
         return sum(self.bill(batch).values())
 
-    def cost_with_each(self, batch: Batch) -> NDArray[np.float64]:
-        """The cost of the batch with one more candidate, for every candidate."""
+    def with_each(self, batch: Batch) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+        """For every candidate: the cost of the batch with it added, and whether that is allowed."""
         total = self.reaction_cost + (self.cost(batch) if len(batch) else self.cost_per_round)
+        allowed = np.ones(len(total), bool)
+        allowed[batch] = False
         if plates := self.plates:
             filled = np.bincount(plates.setting[batch], minlength=plates.setting.max() + 1)
-            total = total + plates.cost * (filled[plates.setting] % plates.wells == 0)
+            opens_a_plate = filled[plates.setting] % plates.wells == 0
+            total = total + plates.cost * opens_a_plate
+            if plates.needed(batch) == plates.most:
+                allowed &= ~opens_a_plate
         for item in self.purchases:
             if not item.needed_by[batch].any():
                 total = total + item.cost * item.needed_by
-        return total
+        return total, allowed & (total <= self.budget)

@@ -17,9 +17,9 @@ from screenvoi.results.worth import UNUSABLE
 from screenvoi.study import limits
 from screenvoi.study.factors import level_text
 from screenvoi.study.results import Reaction, read_results
-from screenvoi.study.settings import ResultsFile, validated
+from screenvoi.study.settings import Requirement, ResultsFile, validated
 from screenvoi.study.study import Study, codes_of, positions
-from screenvoi.study.yields import BELOW, EXACT, Response
+from screenvoi.study.yields import BELOW, DETECTION_LIMIT, EXACT, Response
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,13 @@ def audit(out: str | Path, file: str | Path, **reading: Any) -> Audit:
     measured = pd.Series(value).groupby(place[new]).mean().sort_values(ascending=False)
     conditions, worth = measured.index.to_numpy(), np.full(len(study.conditions), np.nan)
     worth[conditions] = measured - advice.worth.handicap(conditions)
-    worth[np.setdiff1d(conditions, _qualifying(study, source, conditions))] = UNUSABLE
+    if study.requirement:
+        meets = _meets_requirement(study, study.requirement, source).reindex(conditions)
+        worth[conditions[(meets == 0) | (measured < DETECTION_LIMIT)]] = UNUSABLE
+        # Without its second response, a result that would win cannot be valued.
+        worth[conditions[meets.isna() & (worth[conditions] > Outcome(advice, worth).to_beat)]] = (
+            np.nan
+        )
     return Audit(
         advice,
         account,
@@ -133,14 +139,10 @@ def _places(study: Study, reactions: list[Reaction]) -> NDArray[np.intp]:
     return place
 
 
-def _qualifying(
-    study: Study, source: ResultsFile, conditions: NDArray[np.intp]
-) -> NDArray[np.intp]:
-    if not (requirement := study.requirement):
-        return conditions
-    response = Response(requirement.response, *requirement.ends, is_yield=False)
+def _meets_requirement(study: Study, requirement: Requirement, source: ResultsFile) -> pd.Series:
+    response = Response(requirement.response, *requirement.ends, is_yield=False, optional=True)
     source = source.model_copy(update={"unit": requirement.unit})
     found = read_results(source, Path(), study.factors, response, limits.TABLE_LINES).reactions
     values = pd.Series([response.low if r.side == BELOW else r.value for r in found], dtype=float)
     means = values.groupby(_places(study, found)).mean()
-    return means.index[means >= requirement.at_least].to_numpy()
+    return (means >= requirement.at_least).astype(float)

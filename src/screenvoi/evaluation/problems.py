@@ -11,12 +11,12 @@ import pandas as pd
 from numpy.typing import NDArray
 from pydantic import Field
 
-from screenvoi.errors import InputError
+from screenvoi.errors import InputError, listing
+from screenvoi.progress import log
 from screenvoi.study import limits
 from screenvoi.study.candidates import Codes, check_grid_size
-from screenvoi.study.columns import columns_of
+from screenvoi.study.columns import columns_of, not_a_factor
 from screenvoi.study.factors import Factor, declare_factors
-from screenvoi.study.loading import FEWEST_REACTIONS
 from screenvoi.study.results import read_results
 from screenvoi.study.settings import Economics, ResultsFile, SamplerSettings, Section, validated
 from screenvoi.study.sheets import read_sheets, read_text
@@ -65,11 +65,19 @@ def families(path: Path, size: int | None) -> Iterator[tuple[Path, int]]:
 
 
 def read_problems(path: Path, size: int, response: str, by: str | None) -> list[Problem]:
-    """Every column but the response is a factor. Replicates are averaged."""
+    """Columns that are neither results nor identifiers are factors. Replicates are averaged."""
     table = table_with(read_sheets(path, most=limits.TABLE_LINES), [response])
     outcome = table.columns([response, *([by] if by else [])])[0]
     separator = table.column(by or USUAL_SEPARATOR)
-    columns = [c for i, c in enumerate(columns_of(table)) if i != outcome and c.name]
+    if separator == outcome:
+        raise InputError(f"--by names the response, '{response}'. Name a column of conditions.")
+    # Another result, such as a conversion, would tell the model the hidden yields.
+    columns = [
+        column
+        for i, column in enumerate(columns_of(table))
+        if i == separator or (i != outcome and not not_a_factor(column))
+    ]
+    log.info("%s: columns used are %s", path.name, listing([column.name for column in columns], 20))
     if not columns or not table.rows:
         raise InputError(f"{path} needs a column for each factor and a row for each condition.")
     factors = declare_factors({column.name: column.levels for column in columns}, str(path))
@@ -85,10 +93,10 @@ def read_problems(path: Path, size: int, response: str, by: str | None) -> list[
         varied = [column for column in part if part[column].nunique() > 1]
         name = path.stem if split is None else factors[split].labels[code]
         means = yields[part.index].groupby([part[c] for c in varied or list(part)]).mean()
-        if not FEWEST_REACTIONS <= size < min(len(means), limits.REACTIONS):
+        if not limits.FEWEST_REACTIONS <= size < min(len(means), limits.REACTIONS):
             raise InputError(
                 f"A screen of {size} cannot be drawn from '{name}', which has {len(means):,} "
-                f"conditions. Give a --size from {FEWEST_REACTIONS} to one less than that."
+                f"conditions. Give a --size from {limits.FEWEST_REACTIONS} to one less than that."
             )
         used = [np.unique(means.index.get_level_values(c), return_inverse=True) for c in varied]
         own = tuple(

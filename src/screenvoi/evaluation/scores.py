@@ -1,6 +1,7 @@
 """Score a forecast, and the round it proposed, against yields that it had not seen."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -67,12 +68,15 @@ class Outcome:
     advice: Recommendation
     worth: NDArray[np.float64]
 
+    @cached_property
+    def to_beat(self) -> float:
+        worth = self.advice.worth
+        incumbent = worth.of_run(worth.measured_mean).max(initial=0)
+        return float(self.worth[self.advice.study.under_way].max(initial=incumbent))
+
     def gain(self, conditions: NDArray[np.intp]) -> float:
         """NaN unless every reaction that bears on it was measured."""
-        advice = self.advice
-        incumbent = advice.worth.of_run(advice.worth.measured_mean).max() if advice.incumbent else 0
-        to_beat = self.worth[advice.study.under_way].max(initial=incumbent)
-        return float(self.worth[conditions].max(initial=to_beat) - to_beat)
+        return float(self.worth[conditions].max(initial=self.to_beat) - self.to_beat)
 
     def rounds(self, seed: int = 0) -> pd.DataFrame:
         """Promised beside realised, for each round size."""

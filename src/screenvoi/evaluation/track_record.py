@@ -27,12 +27,18 @@ class TrackRecord:
     stated: list[float]  # for each sound fit, the chance given that its best round would pay
     paid: list[int]  # and whether it did
 
-    def at_odds(self, chance: float) -> tuple[int, float, float]:
-        """Rounds given about this chance: how many, their mean chance, and the share that paid."""
+    def at_odds(self, chance: float) -> str:
+        """What became of the rounds that were given about this chance of paying."""
         stated = np.array(self.stated)
         distance = np.abs(stated - chance)
-        similar = distance <= max(SIMILAR_ODDS, np.sort(distance)[:FEWEST_SIMILAR][-1])
-        return int(similar.sum()), stated[similar].mean(), np.array(self.paid)[similar].mean()
+        reach = max(SIMILAR_ODDS, np.sort(distance)[:FEWEST_SIMILAR][-1])
+        mean, paid = stated[distance <= reach].mean(), np.array(self.paid)[distance <= reach]
+        which = (
+            f"{len(paid)} rounds were given similar odds ({mean:.0%} on average), and"
+            if reach == SIMILAR_ODDS
+            else f"few rounds had such odds; the nearest {len(paid)} were given {mean:.0%}, and"
+        )
+        return f"{which} {paid.mean():.0%} of them paid"
 
 
 def track_record(model: Model) -> TrackRecord | None:

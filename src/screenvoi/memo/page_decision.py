@@ -68,7 +68,11 @@ def _situation(advice: Recommendation) -> str:
         f"{shortened(requirement.response, 20)} of {requirement.at_least:g}" if requirement else ""
     )
     if not incumbent:
-        return f"{tried} None meets the required {rule}, so there is nothing to lock in yet."
+        tests = [f"meets the required {rule}"] * bool(rule)
+        tests += ["repays its plant costs"] * _has_plant_costs(advice)
+        return (
+            f"{tried} None {in_words(tests) or 'can be used'}, so there is nothing to lock in yet."
+        )
     if incumbent.mean == 0:
         return f"{tried} None gave product."
     where = shortened(condition_text(study, incumbent.condition, NAME_LENGTH), 220)
@@ -192,11 +196,8 @@ def _firmness(advice: Recommendation) -> list[str]:
 def _track_record(advice: Recommendation) -> list[str]:
     if not (record := track_record(advice.fit.model)):
         return ["This model, as set up here, has no track record: its odds have not been tested."]
-    count, stated, paid = record.at_odds(advice.pricing.p_pays[advice.pricing.best_round])
-    return [
-        f"Track record: in replays of published screens, {count} rounds were given similar odds "
-        f"({stated:.0%} on average), and {paid:.0%} of them paid."
-    ]
+    odds = advice.pricing.p_pays[advice.pricing.best_round]
+    return [f"Track record: in replays of published screens, {record.at_odds(odds)}."]
 
 
 def _flips(advice: Recommendation) -> list[str]:
@@ -210,14 +211,15 @@ def _flips(advice: Recommendation) -> list[str]:
         text = f"A round {always} at any likely value for a point of yield; {assumed}."
     if economics.value_per_point_low or economics.value_per_point_high:
         text += f" {_across_values(advice)}"
-    low, middle, high = np.quantile(advice.outlook.best_yield, [0.05, 0.5, 0.95])
-    reach = f"{middle:.0f}%" + f" (likely {low:.0f}% to {high:.0f}%)" * (round(high) > round(low))
+    best = advice.outlook.best_yield
+    low, high = np.quantile(best, [0.05, 0.95])
+    likely = f" (likely {low:.0f}% to {high:.0f}%)" * (round(high) > round(low))
     most = advice.perfect_gain * value
     limit = f"more than {_money(advice, most)}" if advice.perfect_gain >= 0.05 else "much"
     return [
         text,
-        f"The best of all these conditions is expected to reach about {reach}, so no amount of "
-        f"screening can be expected to earn {limit}.",
+        f"The highest yield among all these conditions is expected to be about {best.mean():.0f}%"
+        f"{likely}. No amount of screening can be expected to earn {limit}.",
     ]
 
 

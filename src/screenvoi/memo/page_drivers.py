@@ -72,7 +72,7 @@ def _reach(advice: Recommendation) -> list[str]:
     low, middle, high = (percent(float(x)) for x in np.quantile(best, [0.05, 0.5, 0.95]))
     highest = advice.worth.measured_mean.max()
     texts = [
-        f"The best condition in the whole grid is forecast at {middle} (90% range {low} to "
+        f"The best condition in the whole grid has a median of {middle} (90% range {low} to "
         f"{high}). The chance that any beats the highest measured, {percent(highest)}, by five "
         f"points or more is {chance((best >= highest + 5).mean())}."
     ]

@@ -135,16 +135,16 @@ def _track_record(advice: Recommendation) -> str:
             "published reactions. The replay command can do the same for this one."
         )
     currency, sizes = record.economics.currency, record.screen_size
-    count, stated, paid = record.at_odds(advice.pricing.p_pays[advice.pricing.best_round])
+    odds = ""
+    if advice.diagnostics.passed and (entry := advice.pricing.best_round):
+        odds = f" Set against this memo's odds, {record.at_odds(advice.pricing.p_pays[entry])}."
     return (
-        f"This model was replayed on {record.screens:,} random screens of "
-        f"{min(sizes.values())} to {max(sizes.values())} reactions, from {len(sizes)} families of "
-        f"fully measured reactions ({', '.join(sizes).replace('_', '-')}). Its advice promised "
+        f"This model was replayed on {record.screens:,} random screens of {min(sizes.values())} to "
+        f"{max(sizes.values())} reactions, from {len(sizes)} families of fully measured reactions "
+        f"({', '.join(sizes).replace('_', '-')}), where "
+        f"{economics_text(record.economics).replace('A', 'a', 1)} Its advice promised "
         f"{money(record.promised, currency)} a screen and earned "
         f"{money(record.realised, currency)} (standard error "
-        f"{money(record.realised_error, currency, 1)}). Of the {count} rounds given odds like "
-        f"this one's, {stated:.0%} on average, {paid:.0%} paid. In those replays: "
-        f"{economics_text(record.economics).replace('A', 'a', 1)} The priors were chosen on the "
-        "same families; other chemistry, other economics or a hand-picked screen may fare "
-        "differently."
+        f"{money(record.realised_error, currency, 1)}).{odds} The priors were chosen on the same "
+        "families; other chemistry, other economics or a hand-picked screen may fare differently."
     )

@@ -9,31 +9,33 @@ from screenvoi.errors import listing
 from screenvoi.memo.pdf import Table
 from screenvoi.memo.plots import levels_plot, yields_plot
 from screenvoi.memo.style import as_image
-from screenvoi.results.phrases import counted, percent, shortened
+from screenvoi.results.phrases import percent, shortened
 from screenvoi.study.candidates import distinct
 from screenvoi.study.study import Study
-from screenvoi.study.yields import BELOW, DETECTION_LIMIT, EXACT
+from screenvoi.study.yields import ABOVE, BELOW, DETECTION_LIMIT, EXACT
 
 MOST_PAIRS_LISTED = 10
 
 
 def screen_page(study: Study, below: float | None) -> dict[str, Any]:
     screen, limit = study.screen, below or DETECTION_LIMIT
-    zeros = int(((screen.value == 0) & (screen.side == EXACT)).sum())
-    failed = int(
-        ((screen.value < limit) | ((screen.side == BELOW) & (screen.value <= limit))).sum()
-    )
-    repeated = int((study.runs > 1).sum())
-    text = (
-        f"The median yield is {percent(float(np.median(screen.value)))} and the highest "
-        f"{percent(screen.value.max())}. Exactly zero: {zeros:,}. Traces under {limit:g}%: "
-        f"{failed - zeros:,}. "
-        + (f"Run more than once: {counted(repeated, 'condition')}." if repeated else "No repeats.")
-    )
+    exact = screen.value[screen.side == EXACT]
+    zeros, traces = np.sum(exact == 0), np.sum((exact > 0) & (exact < limit))
+    under, over = np.sum(screen.side == BELOW), np.sum(screen.side == ABOVE)
+    counts = {
+        "Exactly zero": zeros,
+        f"Traces under {limit:g}%": traces,
+        "Known only to be under a limit, and drawn at it": under,
+        "Known only to be over a limit, and drawn at it": over,
+        "Conditions run more than once": np.sum(study.runs > 1),
+    }
+    text = " ".join(f"{what}: {count:,}." for what, count in counts.items() if count)
+    if len(exact):
+        median, highest = percent(np.median(exact)), percent(exact.max())
+        text = f"The median measured yield is {median} and the highest {highest}. {text}"
+    failed = zeros + traces + np.sum((screen.side == BELOW) & (screen.value <= 10))
     total = f"{len(screen):,} reactions"
-    title = (
-        f"{failed:,} of the {total} gave next to nothing" if failed else f"All {total} gave product"
-    )
+    title = f"{failed:,} of the {total} gave little or nothing" if failed else f"The {total} so far"
     return {
         "title": title,
         "text": text,

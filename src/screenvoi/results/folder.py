@@ -2,11 +2,12 @@
 
 import hashlib
 import json
+import os
 import signal
 import tempfile
 import threading
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from screenvoi.errors import InputError
 from screenvoi.progress import log
 
 MANIFEST = ".written.json"  # hashes of what was written, to tell it from what someone has edited
+OWNER = ".study"  # which study a folder that was not named by --out belongs to
 SHEET = "next_round.csv"
 
 
@@ -53,7 +55,12 @@ class Outputs:
 
         for name, target in self.written.items():
             if name == SHEET:
-                self.written[name] = next(filter(replaceable, _numbered(target, "_")))
+                for sheet in _numbered(target, "_"):
+                    if replaceable(sheet):
+                        self.written[name] = sheet
+                        break
+                    if sheet.resolve() not in self._inputs:
+                        log.warning("%s has been edited, but the study does not list it.", sheet)
             elif target.resolve() in self._inputs:
                 raise InputError(f"The study reads {target}, an output's name. Use another --out.")
         aside = [path for path in self.written.values() if not replaceable(path)]
@@ -74,6 +81,20 @@ class Outputs:
         return path.relative_to(self.folder).as_posix()
 
 
+def own_folder(wanted: Path, study_file: Path) -> Path:
+    """`wanted`, or the next numbered folder if that one holds another study's outputs."""
+    for folder in _numbered(wanted, "_"):
+        owner, marker = os.path.relpath(study_file.resolve(), folder.resolve()), folder / OWNER
+        with suppress(OSError):  # writing the outputs will say what is wrong
+            folder.mkdir(parents=True, exist_ok=True)
+            if not marker.exists():
+                marker.write_text(owner, "utf-8")
+            if marker.read_text("utf-8") != owner:
+                continue
+        break
+    return folder
+
+
 @contextmanager
 def outputs(folder: Path, inputs: Collection[Path] = ()) -> Iterator[Outputs]:
     try:
@@ -90,7 +111,7 @@ def outputs(folder: Path, inputs: Collection[Path] = ()) -> Iterator[Outputs]:
 def _numbered(path: Path, joint: str) -> Iterator[Path]:
     yield path
     for number in count(2 if joint == "_" else 1):
-        yield path.with_stem(f"{path.stem}{joint}{number}")
+        yield path.with_name(f"{path.stem}{joint}{number}{path.suffix}")
 
 
 def _hash(path: Path) -> str:

@@ -35,7 +35,9 @@ def lab_terms(study: Study, plain: Terms, conditions: NDArray[np.intp]) -> Terms
     stepped = range(rules.step, max(plain.sizes[-1] + rules.step, rules.step + 1), rules.step)
     plates = None
     if rules.wells:
-        plates = Plates(plate_settings(study, conditions), rules.wells, rules.cost_per_plate)
+        plates = Plates(
+            plate_settings(study, conditions), rules.wells, rules.cost_per_plate, rules.most_plates
+        )
     return Terms(
         plain.value_per_point,
         plain.cost_per_round,

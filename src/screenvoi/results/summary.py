@@ -25,7 +25,7 @@ def action(advice: "Recommendation", most: int = 1000) -> str:
         return f"Finish the {counted(len(study.under_way), 'reaction')} under way, and add no more"
     if not advice.incumbent:
         return "Stop: no condition qualifies for the plant"
-    if advice.incumbent.mean < (advice.fit.model.limits.below or 1):
+    if advice.worth.measured_mean.max() < (advice.fit.model.limits.below or 1):
         return "Stop: nothing screened gives product"
     return f"Lock in {condition_text(study, advice.incumbent.condition, most)}"
 
@@ -42,7 +42,8 @@ def headline(advice: "Recommendation", most: int = 1000) -> str:
 def short_advice(advice: "Recommendation") -> str:
     if advice.recommended_k is None:
         return "Checks failed"
-    step = f"run {advice.recommended_k}" if advice.recommended_k else "lock in"
+    stop = "lock in" if advice.incumbent and advice.incumbent.mean else "stop"
+    step = f"run {advice.recommended_k}" if advice.recommended_k else stop
     return f"Too close ({step})" if advice.verdict == "too_close" else step.capitalize()
 
 
@@ -82,5 +83,8 @@ def summary(advice: "Recommendation") -> str:
 
 def no_round(advice: "Recommendation") -> str:
     if len(advice.candidates):
-        return "No round fits the study's budget and sizes with the conditions that are left."
-    return "There is nothing left to run: every candidate condition has been screened."
+        return (
+            "No round fits the study's budget, sizes and plates with the conditions that are left."
+        )
+    waiting = " or is under way" * bool(len(advice.study.under_way))
+    return f"There is nothing left to run: every candidate condition has been screened{waiting}."

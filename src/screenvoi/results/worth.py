@@ -74,7 +74,9 @@ class Worth:
             usable &= np.isin(
                 np.arange(len(usable)), second.run[second.condition_means(known) >= least]
             )
-        return usable[study.run]
+        # Having no process is worth zero, so one that loses money is no incumbent.
+        margin = self.measured_mean - self.handicap(study.run)
+        return usable[study.run] & ((margin > 0) | ((margin == 0) & ~self.measured_mean.any()))
 
     def handicap(self, conditions: NDArray[np.intp]) -> NDArray[np.float64]:
         return self.study.level_cost("plant", conditions) / self.value_per_point

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from screenvoi.errors import InputError, unknown
 from screenvoi.study import limits
+from screenvoi.study.conditions import ConditionReader
 from screenvoi.study.factors import Factor, level_text
-from screenvoi.study.results import ConditionReader
 from screenvoi.study.settings import Section, validated
 from screenvoi.study.sheets import read_sheets
 from screenvoi.study.tables import Unreadable, refuse, table_with
@@ -94,6 +94,11 @@ def level_code(factor: Factor, level: Any, where: str) -> int:
 def _levels_meeting(factor: Factor, clause: Any, where: str) -> NDArray[np.bool_]:
     if isinstance(clause, dict) and factor.numeric:
         bounds, values = validated(Bounds, clause, where), np.array(factor.levels, float)
+        if bounds.above >= bounds.below:
+            raise InputError(
+                f"In {where}, no {factor.name} is both above {bounds.above:g} and below "
+                f"{bounds.below:g}. To exclude both ends, write two rules."
+            )
         return (values > bounds.above) & (values < bounds.below)
     named = clause if isinstance(clause, list) else [clause]
     return np.isin(range(len(factor.levels)), [level_code(factor, each, where) for each in named])

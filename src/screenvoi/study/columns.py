@@ -20,12 +20,14 @@ _RESPONSE_WORDS = (
     "area ?%",
 )
 _BOOKKEEPING = re.compile(
-    r"(.* )?(id|no|nr|number|#|date|file|barcode|notes?|comments?|remarks?|operator|analyst)"
-    r"|entry|index|row|col|column|well|vial|plate|location|position|run|round|order|rep|replicate"
-    r"|name|sample( name)?|exp|experiment|reaction|type|priority|chemist|status|unnamed.*|"
+    r"(.* )?(date|file|barcode|notes?|comments?|remarks?|operator|analyst)"
+    r"|((entry|index|row|col|column|well|vial|plate|location|position|run|round|order|rep|replicate"
+    r"|sample|exp|experiment|reaction|rxn|batch|lot) ?)?(id|no|nr|number|#|name)?"
+    r"|type|priority|chemist|status|unnamed.*"
 )
 _OUTCOMES = re.compile(
-    rf"{'|'.join(_RESPONSE_WORDS)}|\b(ee|er|de|dr|area\w*|purity|selectivity|impurity|lcap)\b"
+    rf"{'|'.join(_RESPONSE_WORDS)}|\b(ee|area\w*|purity|selectivity|impurity|lcap)\b"
+    r"|^\W*(er|de|dr)\W*$"
 )
 _LESS_READABLE = re.compile(r"smiles|inchi|\bcas\b")
 
@@ -59,6 +61,16 @@ class Column:
             return [int(x) if x.is_integer() else x for x in sorted(set(self.numbers.values()))]
         spellings = reversed(Counter(filter(None, self.cells)).most_common())
         return [*sorted({fold(cell): cell for cell, _ in spellings}.values())]
+
+    @property
+    def merged(self) -> list[str]:
+        """Spellings that were taken for another."""
+        spellings = {" ".join(cell.split()) for cell in self.cells if cell}
+        return (
+            []
+            if self.numbers
+            else sorted(spellings - {" ".join(str(x).split()) for x in self.levels})
+        )
 
     def decides(self, other: "Column") -> bool:
         return len(set(zip(self.keys, other.keys, strict=True))) == len(set(self.keys))
@@ -106,7 +118,7 @@ def _holds_results(column: Column) -> bool:
 
 def likely_factors(columns: Sequence[Column]) -> tuple[list[Column], dict[str, list[str]]]:
     """The factors, and the names of the other columns under the reason for leaving each out."""
-    reasons = {id(column): _never_a_factor(column) for column in columns}
+    reasons = {id(column): not_a_factor(column) for column in columns}
     remaining = [column for column in columns if not reasons[id(column)]]
     # Names before structures before numbers, so that the most readable of a set is the one kept.
     remaining.sort(key=lambda c: (bool(c.numbers), bool(_LESS_READABLE.search(c.words))))
@@ -124,11 +136,12 @@ def likely_factors(columns: Sequence[Column]) -> tuple[list[Column], dict[str, l
     return [column for column in columns if not reasons[id(column)]], left_out
 
 
-def _never_a_factor(column: Column) -> str | None:
+def not_a_factor(column: Column) -> str | None:
     distinct, rows = len(set(column.keys)), len(column.cells)
     if not any(column.cells):
         return "empty"
-    if _BOOKKEEPING.fullmatch(column.words):
+    numbered = re.search(r" (id|no|nr|number|#)$", column.words) and distinct > rows / 2
+    if numbered or _BOOKKEEPING.fullmatch(column.words):
         return "an identifier or a note"
     if _OUTCOMES.search(column.words) and _holds_results(column):
         return "another result"

@@ -91,6 +91,12 @@ def draft(source: ResultsFile, response: str | None, factors: list[str] | None) 
             f"Given as a range, since their settings follow no grid: {listing(ranged)}. Each "
             "reaction is still used at its true setting."
         )
+    choices += [
+        f"Taken as other spellings of a level of {c.name}: {listing(c.merged, 6)}. Add any that is "
+        "a level of its own."
+        for c in chosen
+        if c.merged
+    ]
     choices += [f"Left out ({reason}): {listing(names, 8)}." for reason, names in left_out.items()]
     levels = {c.name: _range(c) if c.name in ranged else _toml(c.levels) for c in chosen}
     return Draft(source, str(response), levels, choices)

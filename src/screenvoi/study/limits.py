@@ -5,6 +5,7 @@ UNPACKED_BYTES = 200_000_000  # of a workbook, which is a zip archive
 RESULT_LINES = 20_000  # in a results file, rows not yet run included
 TABLE_LINES = 250_000  # in a list of candidates or a complete table
 COLUMNS = 2_000
+FEWEST_REACTIONS = 3
 REACTIONS = 6_000
 FACTORS = 20
 LEVELS = 1_000  # of one factor, settings off the grid included

@@ -1,16 +1,16 @@
 """Load a study file and everything that it names."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import combinations, permutations
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
-from screenvoi.errors import InputError, listing
+from screenvoi.errors import InputError, Question
 from screenvoi.study import limits
+from screenvoi.study.account import check_amount, notes
 from screenvoi.study.candidates import (
     Codes,
     check_grid_size,
@@ -24,13 +24,12 @@ from screenvoi.study.candidates import (
 from screenvoi.study.factors import Factor, declare_factors
 from screenvoi.study.results import Reaction, Results, read_results
 from screenvoi.study.settings import LevelCost, Requirement, ResultsFile, StudyFile, read_settings
-from screenvoi.study.sheets import read_bytes, read_sheets, read_text
+from screenvoi.study.sheets import read_bytes, read_text
 from screenvoi.study.study import Study, codes_of, positions, screen_of
-from screenvoi.study.tables import table_with
+from screenvoi.study.tables import refuse
 from screenvoi.study.text import fold
 from screenvoi.study.yields import BELOW, DETECTION_LIMIT, Response
 
-FEWEST_REACTIONS = 3
 # Columns that the outputs put beside the factors.
 RESERVED_NAMES = ("measured", "mean", "q05", "q95", "p_best", "p_beats_incumbent")
 
@@ -54,24 +53,35 @@ def study_from(settings: StudyFile, path: Path) -> Study:
 
     sources = _sources(settings)
     files = [read_results(source, folder, declared, Response(response)) for source in sources]
-    _check_amount(files)
+    check_amount(files)
     reactions = [reaction for results in files for reaction in results.reactions]
+    if settings.screen.round and not any(reaction.when for reaction in reactions):
+        raise InputError(f"No results file has the round column '{settings.screen.round}'. Add it.")
+    started = _under_way(settings, folder, declared, files)
     factors = tuple(
-        factor.including(reaction.settings[column] for reaction in reactions)
+        factor.including(reaction.settings[column] for reaction in [*reactions, *started])
         for column, factor in enumerate(declared)
     )
 
     candidates = listed_conditions(folder / listed, declared) if listed else full_grid(declared)
     candidates = candidates[~excluded(candidates, declared, settings.exclude)]
-    under_way = _under_way(settings, folder, declared)
+    under_way = codes_of(factors, started)
     everything = np.vstack([codes_of(factors, reactions), under_way, candidates])
     conditions = everything[distinct(everything)[0]]
     screen = screen_of(factors, conditions, [results.reactions for results in files])
     allowed = ~excluded(conditions, factors, settings.exclude)
+    if listed:
+        allowed &= _in_list(conditions, candidates, declared, screen.condition)
     if not allowed[screen.condition].any():
         raise InputError(f"The [[exclude]] rules in {path} exclude every reaction run. Relax them.")
 
-    account = [*(results.account() for results in files), *_notes(factors, files)]
+    account = [*(results.account() for results in files), *notes(factors, files)]
+    if barred := np.count_nonzero(~allowed[screen.condition]):
+        account.append(f"Used, but at conditions that may not go to the plant: {barred:,}.")
+    if not started and any(results.not_run for results in files):
+        account.append(
+            "Rows not yet run can be proposed. If started, name their file as `under_way`."
+        )
     second_screen = None
     if requirement := settings.requirement:
         rounds = [
@@ -109,22 +119,35 @@ def study_from(settings: StudyFile, path: Path) -> Study:
     )
 
 
-def _under_way(settings: StudyFile, folder: Path, factors: Sequence[Factor]) -> Codes:
-    name = settings.round.under_way
-    if not name:
-        return np.zeros((0, len(factors)), np.int16)
+def _under_way(
+    settings: StudyFile, folder: Path, factors: Sequence[Factor], files: Sequence[Results]
+) -> list[Reaction]:
+    """The rows of the `under_way` file that have no result yet."""
+    if not (name := settings.round.under_way):
+        return []
+    path, response = (folder / name).resolve(), Response(settings.screen.response)
     listed = [(folder / source.file).resolve() for source in settings.screen.file]
-    if (folder / name).resolve() not in listed:
-        table = table_with(read_sheets(folder / name), [factor.name for factor in factors])
-        response = Response(settings.screen.response)
+    if path in listed:
+        found = files[listed.index(path)]
+    else:
         source = ResultsFile(file=name, unit="percent")
-        has_column = table.column(response.name) is not None
-        if has_column and read_results(source, folder, factors, response).reactions:
+        found = read_results(source, folder, factors, replace(response, optional=True))
+        if found.reactions:
             raise InputError(
                 f"{name} is listed as under way, but it holds results. Add it to `file` under "
                 "[screen] as well, so that they are used."
             )
-    return listed_conditions(folder / name, factors)
+    refuse([fault for _, faults in found.not_run for fault in faults])
+    return [Reaction(levels, np.nan, 0, 0) for levels, _ in found.not_run]
+
+
+def _in_list(
+    conditions: Codes, listed: Codes, declared: Sequence[Factor], run: NDArray[np.intp]
+) -> NDArray[np.bool_]:
+    """A list that names nothing already run is of new candidates only, and bars nothing."""
+    named = positions(listed, conditions) >= 0
+    off_grid = (conditions >= [len(factor.declared) for factor in declared]).any(1)
+    return named | off_grid | ~named[run].any()
 
 
 def _level_costs(settings: StudyFile, factors: Sequence[Factor]) -> dict[str, dict[str, LevelCost]]:
@@ -147,11 +170,13 @@ def _second_response(
     formed = {r.line for r in yields.reactions if r.side != BELOW and r.value >= DETECTION_LIMIT}
     response = Response(requirement.response, *requirement.ends, is_yield=False)
     source = source.model_copy(update={"unit": requirement.unit})
-    return [
-        replace(reaction, value=requirement.scaled(reaction.value))
-        for reaction in read_results(source, folder, factors, response).reactions
-        if reaction.line in formed
-    ]
+    try:
+        found = read_results(source, folder, factors, response).reactions
+    except Question as question:
+        raise Question(
+            question.problem, question.setting, question.answers, "requirement"
+        ) from None
+    return [replace(r, value=requirement.scaled(r.value)) for r in found if r.line in formed]
 
 
 def _second_account(requirement: Requirement, used: int, reactions: int) -> str:
@@ -159,8 +184,10 @@ def _second_account(requirement: Requirement, used: int, reactions: int) -> str:
         f"{requirement.response}: {used:,} values used; the other {reactions - used:,} reactions "
         "formed no product or have no value."
     )
-    if used < FEWEST_REACTIONS:
-        raise InputError(f"{account} It takes {FEWEST_REACTIONS}. Measure more, or drop the rule.")
+    if used < limits.FEWEST_REACTIONS:
+        raise InputError(
+            f"{account} It takes {limits.FEWEST_REACTIONS}. Measure more, or drop the rule."
+        )
     return account
 
 
@@ -180,40 +207,3 @@ def _check_names(factors: Sequence[Factor], response: str, path: Path) -> None:
                 f"In {path}, the factor '{factor.name}' has the name of the response or of a "
                 "forecast column. Rename or remove it."
             )
-
-
-def _check_amount(files: Sequence[Results]) -> None:
-    count = sum(len(results.reactions) for results in files)
-    if not FEWEST_REACTIONS <= count <= limits.REACTIONS:
-        raise InputError(
-            f"The screen has {count:,} measured reactions, and needs from {FEWEST_REACTIONS} to "
-            f"{limits.REACTIONS:,}. {' '.join(results.account() for results in files)}"
-        )
-    tallies = [Counter((r.settings, r.value, r.side) for r in f.reactions) for f in files]
-    for (early, earlier), (late, later) in permutations(zip(files, tallies, strict=True), 2):
-        if len({value for _, value, _ in earlier}) > 2 and earlier <= later:
-            raise InputError(
-                f"{late.name} repeats every result in {early.name}, so they would count twice. "
-                f"List only {late.name} under [screen]."
-            )
-
-
-def _notes(factors: Sequence[Factor], files: Sequence[Results]) -> list[str]:
-    reactions = [reaction for results in files for reaction in results.reactions]
-    notes = [
-        f"Off the grid, and used at their true values: {factor.name} "
-        f"{listing(factor.labels[len(factor.declared) :], 4)}."
-        for factor in factors
-        if factor.off_grid
-    ]
-    columns = [[reaction.settings[i] for reaction in reactions] for i in range(len(factors))]
-    for (f, first), (g, second) in combinations(zip(factors, columns, strict=True), 2):
-        pairs = len(set(zip(first, second, strict=True)))
-        if 1 < pairs == len(set(first)) == len(set(second)) <= len(reactions) / 2:
-            notes.append(
-                f"{f.name} and {g.name} always changed together, so their effects cannot be told "
-                "apart."
-            )
-    if beyond := [f"{r.value:g}" for r in reactions if not 0 <= r.value <= 100]:
-        notes.append(f"Taken as assay error, and read as 0 or 100: {listing(beyond, 6)}.")
-    return notes

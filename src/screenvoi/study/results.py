@@ -1,19 +1,30 @@
 """Read one results file into reactions, accounting for every row."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
 
-from screenvoi.errors import InputError, listing, unknown
+from screenvoi.errors import InputError, listing
 from screenvoi.study import limits
-from screenvoi.study.factors import Factor, level_text
+from screenvoi.study.conditions import ConditionReader
+from screenvoi.study.factors import Factor
 from screenvoi.study.plates import Cell, cell_at, is_matrix, results_by_well, rows_by_well
 from screenvoi.study.settings import Level, ResultsFile
 from screenvoi.study.sheets import Row, Sheet, read_sheets
-from screenvoi.study.tables import Table, Unreadable, refuse, table_with
-from screenvoi.study.text import fold, quantity
-from screenvoi.study.yields import EXACT, Measurement, Response, in_percent, multiplier, read_value
+from screenvoi.study.tables import Table, Unreadable, has_columns, refuse, table_with
+from screenvoi.study.text import fold
+from screenvoi.study.yields import (
+    EXACT,
+    Measurement,
+    Response,
+    in_percent,
+    is_result,
+    multiplier,
+    read_value,
+)
+
+_SUMMARY = re.compile(r"(total|sum|average|avg|mean|median|max|min|best|sd|std ?dev)(imum)?\b")
 
 
 @dataclass(frozen=True)
@@ -31,7 +42,8 @@ class Results:
 
     name: str
     reactions: list[Reaction] = field(default_factory=list)
-    not_run: int = 0
+    not_run: list[tuple[tuple[Level, ...], list[str]]] = field(default_factory=list)  # with faults
+    fractions: bool = False
     left_out: list[tuple[int, str]] = field(default_factory=list)  # row and reason
 
     def account(self) -> str:
@@ -40,59 +52,12 @@ class Results:
         if censored:
             parts[0] += f" ({censored:,} of them censored, given only as a limit)"
         if self.not_run:
-            parts.append(f"{self.not_run:,} not yet run")
+            parts.append(f"{len(self.not_run):,} not yet run")
         for reason in dict.fromkeys(reason for _, reason in self.left_out):
             lines = [line for line, why in self.left_out if why == reason]
             rows = f"row{'s' * (len(lines) > 1)} {listing(lines, 5)}"
             parts.append(f"{len(lines):,} left out as {reason} ({rows})")
-        return f"{self.name}: {', '.join(parts)}."
-
-
-class ConditionReader:
-    """Reads the factor columns of a table."""
-
-    def __init__(self, table: Table, factors: Sequence[Factor], fixed: dict[str, Level]) -> None:
-        names = [factor.name for factor in factors]
-        if strays := [name for name in fixed if name not in names]:
-            raise InputError(f"`fixed` names '{strays[0]}', no factor. {unknown(strays[0], names)}")
-        self.table, self.factors = table, factors
-        self._fixed = {name: level_text(level) for name, level in fixed.items()}
-        present = [name for name in names if name not in fixed or table.column(name) is not None]
-        self._columns = dict(zip(present, table.columns(present), strict=True))
-        self._level = cache(lambda index, text: factors[index].read(text))
-
-    def text(self, row: Row, factor: Factor) -> str:
-        own = row[self._columns[factor.name]] if factor.name in self._columns else ""
-        return own or self._fixed.get(factor.name, "")
-
-    def read(self, row: Row) -> tuple[tuple[Level, ...], list[str]]:
-        """The levels that could be read, and a message for each that could not."""
-        settings, problems = [], []
-        for index, factor in enumerate(self.factors):
-            try:
-                settings.append(self._level(index, self.text(row, factor)))
-            except Unreadable as error:
-                place = self.table.sheet.place(row, self._columns.get(factor.name, 0))
-                problems.append(f"{place}: {error}")
-        return tuple(settings), problems
-
-    def cells(self, row: Row) -> list[str]:
-        return [row[column] for column in self._columns.values()]
-
-    def check_units(self, rows: Sequence[Row]) -> None:
-        for factor in filter(lambda factor: factor.numeric, self.factors):
-            found = map(quantity, {self.text(row, factor) for row in rows})
-            units = {_same_unit(reading[1]) for reading in found if reading and reading[1]}
-            if len(units) > 1:
-                raise InputError(
-                    f"{self.table.sheet.name} gives {factor.name} in several units "
-                    f"({listing(sorted(units))}). Convert them to the unit of the study file."
-                )
-
-
-def _same_unit(unit: str) -> str:
-    stems = {"h": "h", "min": "min", "eq": "eq", "s": "s", "°": "c", "oc": "c", "deg": "c"}
-    return next((name for stem, name in stems.items() if unit.startswith(stem)), unit)
+        return f"{self.name}: {', '.join(parts)}.{' Read as fractions.' * self.fractions}"
 
 
 def read_results(
@@ -104,7 +69,8 @@ def read_results(
 ) -> Results:
     sheets = read_sheets(folder / source.file, source.sheet, most)
     names = [factor.name for factor in factors if factor.name not in source.fixed]
-    if source.layout:
+    # A sheet that names its own conditions, as next_round.csv does, overrules any layout.
+    if source.layout and not any(has_columns(sheet, names) for sheet in sheets):
         table = table_with(read_sheets(folder / source.layout), ["well", *names])
         if not response.is_yield and any(map(is_matrix, sheets)):
             raise InputError(
@@ -116,17 +82,21 @@ def read_results(
     else:
         table = table_with(sheets, [*names, response.name])
         _require_conditions(table, names)
-        column = table.columns([*names, response.name])[-1]
+        if response.optional and table.column(response.name) is None:
+            column = limits.COLUMNS  # past the end of every row
+        else:
+            column = table.columns([*names, response.name])[-1]
         entries = [(row, cell_at(table.sheet, row, column)) for row in table.rows]
         name, header = table.sheet.name, table.header[column]
 
-    timing = table.columns([source.round])[0] if source.round else None
+    timing = table.column(source.round) if source.round else None
     when = {cell.row.line: "" if timing is None else row[timing] for row, cell in entries}
     results = Results(name)
     reader = ConditionReader(table, factors, source.fixed)
     measured, problems = _sort_rows(reader, entries, response, results)
     reader.check_units([row for row, _ in entries])
     factor = 1 if problems else multiplier([m for *_, m in measured], source.unit, header, name)
+    results.fractions = factor != 1
     for settings, cell, measurement in measured:
         try:
             value = in_percent(measurement, factor, cell.text, response)
@@ -154,7 +124,7 @@ def _sort_rows(
                 measured.append((settings, cell, measurement))
                 problems += faults
             else:
-                results.not_run += 1
+                results.not_run.append((settings, faults))
         except Unreadable as error:
             problems.append(f"{cell.place}: {response.name} {error}")
     return measured, problems
@@ -166,14 +136,12 @@ def _not_a_reaction(reader: ConditionReader, row: Row, cell: Cell, position: int
         return "a repeated header"
     if len(reader.read(row)[1]) < len(cells):
         return None
-    numeric = any(character.isdigit() for character in cell.text)
-    if position < 2 and not numeric:
+    note, labelled = "a note or total, with no conditions", sum(map(bool, cells))
+    if is_result(cell.text):
+        return note if not labelled or any(_SUMMARY.match(fold(text)) for text in cells) else None
+    if position < 2:
         return "a row of units or labels"
-    labelled = sum(map(bool, cells))
-    summary = any(fold(text).strip(":") in ("total", "average", "mean", "sum") for text in cells)
-    if not labelled or summary or (labelled == 1 and (len(cells) > 1 or not cell.text)):
-        return "a note or total, with no conditions"
-    return None
+    return note if labelled < min(2, len(cells)) else None
 
 
 def _overflow(table: Table, row: Row) -> list[str]:

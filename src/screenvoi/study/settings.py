@@ -84,6 +84,7 @@ class RoundRules(Section):
     shared: list[str] = []  # factors that every well of a plate has in common
     wells: Size | None = None
     cost_per_plate: Amount = 0
+    most_plates: Size | None = None
     sizes: Annotated[list[Size], Field(min_length=1)] | None = None
     step: Size = 1
     budget: Amount | None = None
@@ -91,7 +92,7 @@ class RoundRules(Section):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if (self.shared or self.cost_per_plate) and not self.wells:
+        if (self.shared or self.cost_per_plate or self.most_plates) and not self.wells:
             raise ValueError("plates need `wells`, the number of reactions on one. Add it")
         if self.sizes and self.step > 1:
             raise ValueError("give `sizes` or `step`, not both")

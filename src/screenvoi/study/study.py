@@ -152,7 +152,10 @@ def screen_of(
     value = np.clip([reaction.value for reaction in reactions], 0.0, 100.0)
     side = np.array([reaction.side for reaction in reactions], np.int8)
     origin = np.repeat(np.arange(len(rounds)), [len(batch) for batch in rounds])
-    if any(reaction.when for reaction in reactions):
-        origin = in_time_order([reaction.when for reaction in reactions])
+    dated = np.isin(origin, origin[[bool(reaction.when) for reaction in reactions]])
+    if dated.any():  # a file without the column, such as next_round.csv, comes after those with it
+        times = in_time_order([r.when for r, known in zip(reactions, dated, strict=True) if known])
+        origin += times.max() + 1
+        origin[dated] = times
     order = np.lexsort((origin, side, value, condition))
     return Screen(condition[order], value[order], side[order], origin[order])

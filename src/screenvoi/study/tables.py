@@ -65,6 +65,10 @@ def table_with(sheets: Sequence[Sheet], names: Sequence[str]) -> Table:
     return best if matches(best.header) else likely_table([best.sheet])
 
 
+def has_columns(sheet: Sheet, names: Sequence[str]) -> bool:
+    return any(all(_columns_named(row, n) for n in names) for row in sheet.rows[:HEADER_DEPTH])
+
+
 def likely_table(sheets: Sequence[Sheet]) -> Table:
     """The table of a file whose column names are not known: under its first wide row of words."""
     if len(sheets) > 1:

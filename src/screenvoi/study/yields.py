@@ -31,6 +31,7 @@ class Response:
     low: float = 0
     high: float = 100
     is_yield: bool = True
+    optional: bool = False  # a file without the column has no results
 
     @property
     def accepted(self) -> tuple[float, float]:
@@ -60,20 +61,33 @@ def read_value(text: str, response: Response) -> Measurement | None:
     return Measurement(found[0], side, in_percent=bool(found[1]))
 
 
+def is_result(text: str) -> bool:
+    try:
+        return read_value(text, Response("")) is not None
+    except Unreadable:
+        return False
+
+
 def multiplier(found: Sequence[Measurement], unit: Unit | None, header: str, where: str) -> int:
     """What turns this file's bare numbers into percent."""
     if unit:
         return 100 if unit == "fraction" else 1
-    bare = max((abs(m.value) for m in found if not m.in_percent), default=0)
-    if not 0 < bare <= LARGEST_FRACTION:
+    exact = [m for m in found if m.side == EXACT and m.value]
+    bare = [abs(m.value) for m in exact if not m.in_percent]
+    small = [value for value in bare if value <= LARGEST_FRACTION]
+    if "fraction" in fold(header) and len(small) == len(bare):
+        return 100
+    # Percent, if the numbers that could not be fractions are more than a stray or two.
+    plainly_percent = len(exact) - len(small)
+    if not small or plainly_percent > 2 or (plainly_percent and sum(x > 0.3 for x in small) < 4):
         return 1
-    # Nobody marks only their high yields with %, and gets under 1.2% in all the others.
-    marked = max((m.value for m in found if m.in_percent), default=0)
-    if "fraction" in fold(header) or (marked >= 50 and bare >= 0.5 and len(found) >= 12):
+    # Nobody has yields over half written as limits in %, and gets under 1.2% in all the others.
+    marked = max((m.value for m in found if m.in_percent and m.side == ABOVE), default=0)
+    if not plainly_percent and marked >= 50 and max(small) >= 0.5 and len(small) >= 10:
         return 100
     raise Question(
-        f"The unit of '{header}' in {where} is ambiguous: its highest plain number is {bare:g}, "
-        f"which is {bare:g}% or, as a fraction, {bare * 100:g}%.",
+        f"The unit of '{header}' in {where} is ambiguous: a plain number such as {max(small):g} "
+        f"could be {max(small):g}% or, as a fraction, {max(small) * 100:g}%.",
         "unit",
         ["percent", "fraction"],
     )
@@ -86,6 +100,6 @@ def in_percent(measured: Measurement, multiply_by: int, text: str, response: Res
         reading = f", as a fraction, is {value:g}%, which" if value != measured.value else ""
         raise Unreadable(
             f"'{text}'{reading} is impossible ({lowest:g} to {highest:g} is accepted). "
-            "Correct it, or leave it blank."
+            + ("Give this file its own `unit`." if reading else "Correct it, or leave it blank.")
         )
     return value

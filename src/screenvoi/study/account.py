@@ -1,0 +1,52 @@
+"""What the results files amount to, and what a reader should be told about them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import combinations, permutations
+
+from screenvoi.errors import InputError, listing
+from screenvoi.study import limits
+from screenvoi.study.factors import Factor
+from screenvoi.study.results import Results
+from screenvoi.study.yields import EXACT
+
+
+def check_amount(files: Sequence[Results]) -> None:
+    count = sum(len(results.reactions) for results in files)
+    if not limits.FEWEST_REACTIONS <= count <= limits.REACTIONS:
+        raise InputError(
+            f"The screen has {count:,} measured reactions, and needs {limits.FEWEST_REACTIONS} to "
+            f"{limits.REACTIONS:,}. {' '.join(results.account() for results in files)}"
+        )
+    tallies = [
+        Counter((r.settings, r.value) for r in f.reactions if r.side == EXACT and 0 < r.value < 100)
+        for f in files
+    ]
+    for (early, earlier), (late, later) in permutations(zip(files, tallies, strict=True), 2):
+        repeated = (earlier & later).total()
+        if repeated > max(2, earlier.total() / 2):
+            raise InputError(
+                f"{late.name} repeats {repeated:,} results of {early.name}, so they would count "
+                "twice. List only the one that is complete under [screen]."
+            )
+
+
+def notes(factors: Sequence[Factor], files: Sequence[Results]) -> list[str]:
+    reactions = [reaction for results in files for reaction in results.reactions]
+    notes = [
+        f"Off the grid, and used at their true values: {factor.name} "
+        f"{listing(factor.labels[len(factor.declared) :], 4)}."
+        for factor in factors
+        if factor.off_grid
+    ]
+    columns = [[reaction.settings[i] for reaction in reactions] for i in range(len(factors))]
+    for (f, first), (g, second) in combinations(zip(factors, columns, strict=True), 2):
+        pairs = len(set(zip(first, second, strict=True)))
+        if 1 < pairs == len(set(first)) == len(set(second)) <= len(reactions) / 2:
+            notes.append(
+                f"{f.name} and {g.name} always changed together, so their effects cannot be told "
+                "apart."
+            )
+    if beyond := [f"{r.value:g}" for r in reactions if not 0 <= r.value <= 100]:
+        notes.append(f"Taken as assay error, and read as 0 or 100: {listing(beyond, 6)}.")
+    return notes
