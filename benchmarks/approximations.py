@@ -28,7 +28,7 @@ if __name__ == "__main__":
     print("| case | approximate | exact | difference | its Monte Carlo error |")
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        for family, size in (("suzuki", 144), ("arylation", 192), ("amination", 192), (None, 256)):
+        for family, size in (("suzuki", 480), (None, 480)):
             if family:
                 study = sv.load_study(from_table(folder, tables / f"{family}.csv", size, 201))
             else:

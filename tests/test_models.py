@@ -105,10 +105,11 @@ def test_plateau_draws_are_exact_on_any_lattice(tmp_path, monkeypatch, grouping)
 
 
 def test_blocks_price_a_round_like_the_exact_likelihood(tmp_path, monkeypatch):
-    study, _ = simulated(tmp_path, lambda z: 85 * expit(z - 1) - 3, 132, pairs=0.4)
-    blocked = sv.decide(sv.fit(study))
-    monkeypatch.setattr(blocks, "LARGEST_EXACT", 200)
+    study, _ = simulated(tmp_path, lambda z: 85 * expit(z - 1) - 3, 100, pairs=0.4)
     exact = sv.decide(sv.fit(study))
+    monkeypatch.setattr(blocks, "LARGEST_EXACT", 50)
+    monkeypatch.setattr(blocks, "largest_block", lambda rows: 50)
+    blocked = sv.decide(sv.fit(study))
     assert blocked.diagnostics.passed
     assert blocked.diagnostics.coverage is not None
     assert exact.diagnostics.coverage is None
@@ -122,7 +123,7 @@ def test_blocks_hold_every_row_once():
     levels = np.random.default_rng(0).integers(0, 7, (1001, 4))
     found = blocks.blocks_of(levels)
     assert sorted(np.concatenate(found)) == list(range(1001))
-    assert max(map(len, found)) <= blocks.LARGEST_BLOCK
+    assert max(map(len, found)) <= blocks.largest_block(1001)
 
 
 def test_settings_in_the_study_reach_the_program(tmp_path):

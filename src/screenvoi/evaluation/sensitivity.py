@@ -102,7 +102,7 @@ def _reactions(advice: Recommendation) -> Iterator[Change]:
     rows = np.arange(len(screen))
     if len(rows) > MOST_LEFT_OUT:
         surprise = np.abs(fit.shortlist.rows["pit"].mean((0, 1)) - 0.5)
-        count = 2 if in_blocks else 20
+        count = 2 if in_blocks else 10
         rows = np.unique([*np.argsort(-screen.value)[:count], *np.argsort(-surprise)[:count]])
 
     def without(kept: np.ndarray) -> StanData:

@@ -62,7 +62,8 @@ def _method(advice: Recommendation) -> list[str]:
         texts.append(
             f"An approximation was used for this large screen: a block likelihood. The parameters "
             f"were learned from {blocks} blocks of neighbouring reactions, treated as independent. "
-            "The forecast itself conditions exactly on the whole screen."
+            "The forecast itself conditions exactly on the whole screen. Where both have been run, "
+            "blocks priced a round somewhat lower than the exact likelihood."
         )
     return texts
 

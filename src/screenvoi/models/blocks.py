@@ -5,8 +5,7 @@ from numpy.typing import NDArray
 
 from screenvoi.study.candidates import Codes
 
-LARGEST_EXACT = 128
-LARGEST_BLOCK = 48
+LARGEST_EXACT = 400
 
 
 def blocks_of(levels: Codes) -> list[NDArray[np.intp]]:
@@ -14,7 +13,12 @@ def blocks_of(levels: Codes) -> list[NDArray[np.intp]]:
     rows = np.arange(len(levels))
     if len(rows) <= LARGEST_EXACT:
         return [rows] if len(rows) else []
-    return _halve(levels, rows, -(-len(rows) // LARGEST_BLOCK))
+    return _halve(levels, rows, -(-len(rows) // largest_block(len(rows))))
+
+
+def largest_block(rows: int) -> int:
+    """Small blocks bias the price downward, so they are as large as a few minutes allow."""
+    return int(np.clip(128 * (1536 / rows) ** 0.7, 48, 256))
 
 
 def _halve(levels: Codes, rows: NDArray[np.intp], pieces: int) -> list[NDArray[np.intp]]:
