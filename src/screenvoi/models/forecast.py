@@ -10,6 +10,7 @@ from screenvoi.models.cmdstan import Arrays, Chains, generate
 from screenvoi.models.stan_data import StanData
 
 WATCHED = 50
+DIAGNOSED_DRAWS = 1200  # what R-hat needs to tell 1.01 from noise
 SHORTLIST = 240
 SURVEY_DRAWS = (100, 1200)
 SURVEY_NUMBERS = 24_000_000  # conditions times draws, which is what the survey's time follows
@@ -44,7 +45,8 @@ class Request:
 def draw(data: StanData, chains: Chains, request: Request, seed: int) -> Draws:
     n_chains, length = chains.values.shape[:2]
     # Each posterior draw costs a factorisation of the whole screen, and further surfaces little.
-    affordable = max(12, int(1e10 / (1 + int(data.fitted.sum())) ** 3))
+    fewest = DIAGNOSED_DRAWS if request.watched and len(data.blocks) == 1 else 12
+    affordable = max(fewest, int(1e10 / (1 + int(data.fitted.sum())) ** 3))
     per_chain = min(length, max(1, min(request.posterior_draws, affordable) // n_chains))
     taken = np.linspace(0, length - 1, per_chain).round().astype(np.intp)
     surfaces = -(-request.draws // (n_chains * per_chain))
