@@ -1,5 +1,7 @@
 """Bad input gets one clear message and status 2, before anything compiles."""
 
+import sys
+
 import pytest
 from helpers import LEVELS, edit, small_screen, write_study
 
@@ -127,3 +129,11 @@ def test_a_missing_cmdstan_names_the_command(cli, tmp_path):
     status, said = cli("decide", write_study(tmp_path))
     assert status == 1
     assert "screenvoi setup" in said
+
+
+def test_a_missing_pango_names_the_command(cli, tmp_path, monkeypatch):
+    (tmp_path / "weasyprint.py").write_text("raise OSError('cannot load library libpango')")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "weasyprint", raising=False)
+    status, said = cli("report", write_study(tmp_path / "study"))
+    assert (status, "apt install libpango" in said) == (1, True)

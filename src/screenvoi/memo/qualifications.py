@@ -1,0 +1,148 @@
+"""What page one says about its own advice: how firm it is, where it flips, and what it assumes."""
+
+from typing import Any
+
+import numpy as np
+
+from screenvoi.evaluation.track_record import track_record
+from screenvoi.results.phrases import in_words, money, shortened
+from screenvoi.results.recommendation import Recommendation
+from screenvoi.results.summary import incumbent_yield
+
+NAME_LENGTH = 28
+LOW_YIELD = 20
+
+
+def amount(advice: Recommendation, value: float, **style: Any) -> str:
+    return money(value, advice.study.economics.currency, **style)
+
+
+def firmness(advice: Recommendation) -> list[str]:
+    low, high = advice.pricing.nearly_as_good
+    error = amount(advice, 2 * advice.net_error, figures=1)
+    rerun = f"Repeating the calculation would move the return by up to about {error}."
+    opening = {
+        "buy": f"The expected return is clearly above zero. {rerun}",
+        "lock_in": f"No size of round covers its cost. {rerun * (advice.net_error >= 5)}",
+        "too_close": f"The margin is too thin to rely on. {rerun}",
+    }[advice.verdict]
+    if advice.verdict == "buy" and high > low:
+        opening += f" Any round of {low} to {high} reactions is nearly as good."
+    return [opening, *_track_record(advice)]
+
+
+def _track_record(advice: Recommendation) -> list[str]:
+    if not (record := track_record(advice.fit.model)):
+        return ["This model, as set up here, has no track record: its odds have not been tested."]
+    odds = advice.pricing.p_pays[advice.pricing.best_round]
+    return [f"Track record: in replays of published screens, {record.at_odds(odds)}."]
+
+
+def flips(advice: Recommendation) -> list[str]:
+    economics, value = advice.study.economics, advice.worth.value_per_point
+    assumed = f"the study assumes {amount(advice, value, figures=None)}"
+    if advice.break_even is not None and advice.break_even < 100 * value:
+        turning = amount(advice, advice.break_even)
+        text = f"A round breaks even if a point of yield is worth {turning}; {assumed}."
+    else:
+        always = "pays" if advice.pricing.best else "loses money"
+        text = f"A round {always} at any likely value for a point of yield; {assumed}."
+    if economics.value_per_point_low or economics.value_per_point_high:
+        text += f" {_across_values(advice)}"
+    best = advice.outlook.best_yield
+    low, high = np.quantile(best, [0.05, 0.95])
+    likely = f" (likely {low:.0f}% to {high:.0f}%)" * (round(high) > round(low))
+    most = advice.perfect_gain * value
+    limit = f"more than {amount(advice, most)}" if advice.perfect_gain >= 0.05 else "much"
+    return [
+        text,
+        f"The highest yield among all these conditions is expected to be about {best.mean():.0f}%"
+        f"{likely}. No amount of screening can be expected to earn {limit}.",
+        *_constraints(advice),
+    ]
+
+
+def _across_values(advice: Recommendation) -> str:
+    economics, value = advice.study.economics, advice.worth.value_per_point
+    ends = [economics.value_per_point_low or value, economics.value_per_point_high or value]
+    others = [advice.at_value(end) for end in ends]
+    shown = [amount(advice, end, figures=None) for end in ends]
+
+    def choice(other: Recommendation) -> tuple[bool, object]:
+        return bool(other.pricing.best), None if other.pricing.best else other.incumbent
+
+    sizes = [int(other.pricing.sizes[other.pricing.best]) for other in others]
+    if all(choice(other) == choice(advice) for other in others):
+        grows = f", with a best size of {sizes[0]} to {sizes[1]}" * (sizes[0] != sizes[1])
+        return f"The advice holds from {shown[0]} to {shown[1]} a point{grows}."
+    steps = [
+        f"at {worth}, run {size}"
+        if size
+        else f"at {worth}, stop" + " with another condition" * (other.incumbent != advice.incumbent)
+        for worth, size, other in zip(shown, sizes, others, strict=True)
+    ]
+    return f"The advice does not hold across the range given: {'; '.join(steps)}."
+
+
+def _constraints(advice: Recommendation) -> list[str]:
+    if not (free := advice.unconstrained):
+        return []
+    lost = free.expected_net[free.best] - advice.expected_net
+    if not free.best and not advice.pricing.best:
+        return ["The lab's constraints cost nothing: no round would pay without them either."]
+    if lost <= 2 * advice.net_error / 3:
+        return ["The lab's constraints cost next to nothing against an unconstrained round."]
+    return [
+        f"The lab's constraints and extra costs take {amount(advice, lost)} off the return: an "
+        f"unconstrained round of {free.sizes[free.best]} would return "
+        f"{amount(advice, free.expected_net[free.best])}."
+    ]
+
+
+def caveats(advice: Recommendation) -> list[str]:
+    study, incumbent = advice.study, advice.incumbent
+    caveats = [
+        "Screening yields are assumed to carry over to the plant. If less does, a round is worth "
+        "less."
+    ]
+    if incumbent and incumbent.censored and incumbent.mean:
+        caveats.append(
+            "The best result is known only as a limit, so its yield is estimated. Measure it "
+            "exactly: the higher it is, the less a round is worth."
+        )
+    elif incumbent and incumbent.mean and incumbent.runs == 1:
+        caveats.append(
+            "The best result is one unconfirmed run. If it was lucky, a round is worth more than "
+            "shown."
+        )
+    elif incumbent and incumbent.mean:
+        caveats.append(
+            f"The best result is the mean of {incumbent.runs} runs, but a new winner would rest on "
+            "one. Repeat it before it goes to the plant."
+        )
+    never = [
+        shortened(factor.labels[code], NAME_LENGTH)
+        for factor, codes in zip(study.factors, study.conditions.T, strict=True)
+        if not factor.numeric
+        for code in np.setdiff1d(np.flatnonzero(np.bincount(codes)), codes[study.run])
+    ]
+    if incumbent and 0 < incumbent.mean < LOW_YIELD and not advice.pricing.best:
+        caveats.append(
+            f"{incumbent_yield(advice).capitalize()} is the best seen, and may be too "
+            "low for a process. If so, look for other reagents or another route."
+        )
+    elif never:
+        named = in_words(never if len(never) < 4 else [*never[:2], f"{len(never) - 2} more levels"])
+        caveats.append(
+            f"Never tried: {named}. The forecast there is a guess from the other levels."
+        )
+    elif len(study.screen) < 12:
+        caveats.append(
+            f"With only {len(study.screen)} reactions, the figures rest more on the model's "
+            "assumptions than on this screen."
+        )
+    elif not advice.pricing.best:
+        caveats.append(
+            "Only the listed levels were considered. New reagents could still do better."
+        )
+    return caveats
