@@ -104,26 +104,27 @@ def test_plateau_draws_are_exact_on_any_lattice(tmp_path, monkeypatch, grouping)
     assert_conditional_normal(draws, cov, study.run, to_latent(study.screen.value), -0.5)
 
 
-def test_blocks_price_a_round_like_the_exact_likelihood(tmp_path, monkeypatch):
-    study, _ = simulated(tmp_path, lambda z: 85 * expit(z - 1) - 3, 100, pairs=0.4)
-    exact = sv.decide(sv.fit(study))
-    monkeypatch.setattr(blocks, "LARGEST_EXACT", 50)
-    monkeypatch.setattr(blocks, "largest_block", lambda rows: 50)
-    blocked = sv.decide(sv.fit(study))
-    assert blocked.diagnostics.passed
-    assert blocked.diagnostics.coverage is not None
-    assert exact.diagnostics.coverage is None
+def test_blocks_forecast_like_the_exact_fit_and_yield_to_it_when_a_round_might_pay(
+    tmp_path, monkeypatch
+):
+    study, _ = simulated(tmp_path, lambda z: 85 * expit(z - 1) - 3, 80, pairs=0.4)
+    monkeypatch.setattr(blocks, "ALWAYS_EXACT", 50)
+    fit = sv.fit(study)
+    blocked, exact = sv.decide(fit, value_per_point=10), sv.decide(fit, value_per_point=50_000)
+    assert (blocked.fit.in_blocks, blocked.verdict) == (True, "lock_in")
+    assert blocked.diagnostics.coverage == pytest.approx(0.9, abs=0.06)
+    assert (exact.fit.in_blocks, exact.verdict) == (False, "buy")
     means = [advice.predictions(study.open)["mean"] for advice in (blocked, exact)]
     assert (means[0] - means[1]).abs().mean() < 1
-    error = np.hypot(blocked.net_error, exact.net_error)
-    assert blocked.expected_net == pytest.approx(exact.expected_net, abs=max(500, 3 * error))
+    sv.save(exact, tmp_path / "out")
+    assert not sv.load_fit(tmp_path / "out").in_blocks
 
 
 def test_blocks_hold_every_row_once():
     levels = np.random.default_rng(0).integers(0, 7, (1001, 4))
     found = blocks.blocks_of(levels)
     assert sorted(np.concatenate(found)) == list(range(1001))
-    assert max(map(len, found)) <= blocks.largest_block(1001)
+    assert max(map(len, found)) <= blocks.LARGEST_BLOCK
 
 
 def test_settings_in_the_study_reach_the_program(tmp_path):

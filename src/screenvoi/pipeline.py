@@ -105,7 +105,7 @@ def _write(
             files.outdated += [MEMO] * (MEMO not in documents) + [CHECK] * (findings is None)
         write_table(sheet_to_fill(study, to_run), files.stage(SHEET))
         write_table(predictions, files.stage("predictions.csv"))
-        if not files.is_current(POSTERIOR, fit_key(study, advice.fit.model)):
+        if not files.is_current(POSTERIOR, _identity(advice.fit)):
             write_netcdf(advice.fit, files.stage(POSTERIOR))
         # The main fit is always saved afresh, because it carries the study's economics.
         write_fit(advice.fit, files.stage(MAIN))
@@ -121,5 +121,9 @@ def _keep_fits(files: Outputs, stem: str, decisions: Sequence[Recommendation]) -
 
 
 def _keep_fit(files: Outputs, name: str, fitted: Fit | None) -> None:
-    if fitted and not files.is_current(name, fit_key(fitted.study, fitted.model)):
+    if fitted and not files.is_current(name, _identity(fitted)):
         write_fit(fitted, files.stage(name))
+
+
+def _identity(fitted: Fit) -> str:
+    return f"{fit_key(fitted.study, fitted.model)}, in blocks: {fitted.in_blocks}"

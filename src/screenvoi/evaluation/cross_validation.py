@@ -67,7 +67,7 @@ def why_not_loo(fits: Sequence[Fit], loo: Sequence[pd.DataFrame], scoring: Limit
     study = fits[0].study
     if (study.runs > 1).any():
         return "replicates must be held out together"
-    if len(fits[0].posterior.data.blocks) > 1:
+    if any(fit.in_blocks for fit in fits):
         return "the screen was fitted in blocks"
     for fit, rows in zip(fits, loo, strict=True):
         if unreliable := int((rows.k > HIGHEST_K).sum()):

@@ -98,17 +98,15 @@ def _reactions(advice: Recommendation) -> Iterator[Change]:
     """Every reaction of a small screen; of a large one, the best and the most surprising."""
     fit, study, screen = advice.fit, advice.study, advice.study.screen
     best = screen.condition == (advice.incumbent.condition if advice.incumbent else -1)
-    in_blocks = len(fit.posterior.data.blocks) > 1
     rows = np.arange(len(screen))
     if len(rows) > MOST_LEFT_OUT:
         surprise = np.abs(fit.shortlist.rows["pit"].mean((0, 1)) - 0.5)
-        count = 2 if in_blocks else 10
+        count = 2 if fit.in_blocks else 10
         rows = np.unique([*np.argsort(-screen.value)[:count], *np.argsort(-surprise)[:count]])
 
     def without(kept: np.ndarray) -> StanData:
-        return StanData(
-            replace(study, screen=screen.only(kept)), fit.model, np.ones(kept.sum(), bool)
-        )
+        fewer = replace(study, screen=screen.only(kept))
+        return replace(fit.posterior.data, study=fewer, fitted=np.ones(kept.sum(), bool))
 
     if best.any() and not best.all():
         yield Change("incumbent", "the best result left out", without(~best), refit=True)
@@ -116,5 +114,5 @@ def _reactions(advice: Recommendation) -> Iterator[Change]:
         where = condition_text(study, screen.condition[row], 14)
         text = f"the {percent(screen.value[row])} result left out ({where})"
         # The highest yield can bound a parameter, and blocks are cut afresh for other rows.
-        refit = in_blocks or np.delete(screen.value, row).max() < screen.value[row]
+        refit = fit.in_blocks or np.delete(screen.value, row).max() < screen.value[row]
         yield Change("reaction", text, without(np.arange(len(screen)) != row), refit, int(row))

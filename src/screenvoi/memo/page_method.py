@@ -62,8 +62,10 @@ def _method(advice: Recommendation) -> list[str]:
         texts.append(
             f"An approximation was used for this large screen: a block likelihood. The parameters "
             f"were learned from {blocks} blocks of neighbouring reactions, treated as independent. "
-            "The forecast itself conditions exactly on the whole screen. Where both have been run, "
-            "blocks priced a round somewhat lower than the exact likelihood."
+            "The forecast itself conditions exactly on the whole screen. Blocks can understate a "
+            "round's gain by as much as half."
+            + " Here no round would pay even at three times its gain."
+            * (not advice.turns_on_blocks)
         )
     return texts
 

@@ -5,20 +5,17 @@ from numpy.typing import NDArray
 
 from screenvoi.study.candidates import Codes
 
-LARGEST_EXACT = 400
+ALWAYS_EXACT = 128
+LARGEST_EXACT = 512  # worth the minutes that it takes when the decision could turn on it
+LARGEST_BLOCK = 48
 
 
-def blocks_of(levels: Codes) -> list[NDArray[np.intp]]:
+def blocks_of(levels: Codes, exact: bool = False) -> list[NDArray[np.intp]]:
     """Row numbers in blocks. Each block keeps near neighbours and varies every factor."""
     rows = np.arange(len(levels))
-    if len(rows) <= LARGEST_EXACT:
+    if exact or len(rows) <= ALWAYS_EXACT:
         return [rows] if len(rows) else []
-    return _halve(levels, rows, -(-len(rows) // largest_block(len(rows))))
-
-
-def largest_block(rows: int) -> int:
-    """Small blocks bias the price downward, so they are as large as a few minutes allow."""
-    return int(np.clip(128 * (1536 / rows) ** 0.7, 48, 256))
+    return _halve(levels, rows, -(-len(rows) // LARGEST_BLOCK))
 
 
 def _halve(levels: Codes, rows: NDArray[np.intp], pieces: int) -> list[NDArray[np.intp]]:

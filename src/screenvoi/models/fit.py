@@ -71,6 +71,10 @@ class Fit:
     def diagnostics(self) -> Diagnostics:
         return self.posterior.diagnostics
 
+    @property
+    def in_blocks(self) -> bool:
+        return len(self.posterior.data.blocks) > 1
+
     def for_study(self, study: Study) -> "Fit":
         """The same draws under a study that differs only in what the model never sees."""
         data = replace(self.posterior.data, study=study)
@@ -101,11 +105,19 @@ class Fit:
         return f"{heading}\n{size}\n\n{table.to_string(max_rows=80)}\n\n{self.diagnostics}"
 
 
-def fit(study: Study, model: Model | str | Path | None = None, seed: int | None = None) -> Fit:
-    """Sample the model, forecast every condition, and check both."""
+def fit(
+    study: Study,
+    model: Model | str | Path | None = None,
+    seed: int | None = None,
+    exact: bool = False,
+) -> Fit:
+    """Sample the model, forecast every condition, and check both.
+
+    A large screen is fitted in blocks unless `exact` is set.
+    """
     study = study.with_seed(seed)
     model = model if isinstance(model, Model) else chosen_model(study, model)
-    data = StanData(study, model, np.ones(len(study.screen), bool))
+    data = StanData(study, model, np.ones(len(study.screen), bool), exact=exact)
     posterior = sample_posterior(data)
     while True:
         result = _forecast(posterior)

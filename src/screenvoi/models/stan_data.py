@@ -26,6 +26,7 @@ class StanData:
     model: Model
     fitted: NDArray[np.bool_]  # the reactions in the likelihood; the others are held out
     scoring: Limits | None = None  # limits for the held-out rows, so that models score alike
+    exact: bool = False  # one block, however large the screen
 
     @cached_property
     def censored(self) -> tuple[NDArray[np.float64], NDArray[np.int8]]:
@@ -37,7 +38,7 @@ class StanData:
     @cached_property
     def blocks(self) -> list[NDArray[np.intp]]:
         rows, side = np.flatnonzero(self.fitted), self.censored[1]
-        found = [rows[b] for b in blocks_of(self._levels[rows])]
+        found = [rows[b] for b in blocks_of(self._levels[rows], self.exact)]
         return [block[np.argsort(side[block] != EXACT, kind="stable")] for block in found]
 
     @cached_property

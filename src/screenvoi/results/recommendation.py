@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 
 from screenvoi.decision.pricing import Pricing, monte_carlo_error, price
 from screenvoi.decision.terms import Terms
+from screenvoi.models.blocks import LARGEST_EXACT
 from screenvoi.models.diagnostics import Diagnostics
 from screenvoi.models.fit import Fit, fit
 from screenvoi.models.forecast import SHORTLIST, in_slices, pricing_request, promise
+from screenvoi.progress import log
 from screenvoi.results.outlook import Outlook, outlook
 from screenvoi.results.rounds import (
     constrains_the_round,
@@ -25,6 +27,7 @@ from screenvoi.study.settings import changed
 from screenvoi.study.study import Study
 
 LONGEST_SHORTLIST = 2000
+BLOCK_MARGIN = 3  # blocks have been seen to halve the expected gain
 
 
 @dataclass(frozen=True)
@@ -89,6 +92,13 @@ class Recommendation:
     @property
     def verdict(self) -> str:
         return self.pricing.verdict if self.diagnostics.passed else "checks_failed"
+
+    @property
+    def turns_on_blocks(self) -> bool:
+        """Could the block likelihood's timidity be what decides, or what sets the price?"""
+        pricing = self.pricing
+        generous = BLOCK_MARGIN * pricing.value_per_point * pricing.expected_gain
+        return self.fit.in_blocks and bool((generous > pricing.costs).any())
 
     @property
     def recommended_k(self) -> int | None:
@@ -187,6 +197,15 @@ def decide(fitted: Fit, second_fit: Fit | None = None, **economics: Any) -> Reco
         unbounded = {"value_per_point_low": None, "value_per_point_high": None}
         study = replace(study, economics=changed(study.economics, **(unbounded | economics)))
         fitted = fitted.for_study(study)
+    advice = _priced(fitted, second_fit)
+    if advice.turns_on_blocks and len(study.screen) <= LARGEST_EXACT:
+        log.info("A round might pay, so refitting with the exact likelihood")
+        return _priced(fit(study, fitted.model, exact=True), advice.second_fit)
+    return advice
+
+
+def _priced(fitted: Fit, second_fit: Fit | None) -> Recommendation:
+    study = fitted.study
     if (second_study := study.of_second_response()) and not second_fit:
         second_fit = fit(second_study, fitted.model)
     worth = Worth(fitted, study.economics.value_per_point)

@@ -52,6 +52,7 @@ def write_fit(fit: Fit, path: Path) -> None:
             "inputs": {str(file): digest for file, digest in study.inputs.items()},
         },
         "model": asdict(model),
+        "exact": posterior.data.exact,
         "settings": posterior.settings,
         "diagnostics": asdict(posterior.diagnostics),
         "columns": posterior.chains.columns,
@@ -132,7 +133,7 @@ def _fit(described: dict[str, Any], arrays: Any) -> Fit:
     program |= {"path": Path(program["path"]), "header": Header(**program["header"])}
     model |= {"program": Program(**program), "limits": Limits(**model["limits"])}
     posterior = Posterior(
-        StanData(study, Model(**model), np.ones(len(study.screen), bool)),
+        StanData(study, Model(**model), np.ones(len(study.screen), bool), exact=described["exact"]),
         Chains(described["columns"], arrays["chains"]),
         SamplerSettings(**described["settings"]),
         Diagnostics(**described["diagnostics"]),
