@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from screenvoi.evaluation.findings import Findings, saved_findings
-from screenvoi.models.fit import Fit, fit, fit_key, with_prior_screens
+from screenvoi.models.fit import Fit, fit_key, with_prior_screens
 from screenvoi.models.model import Model, compared_models
 from screenvoi.progress import log
 from screenvoi.results.bench import sheet_to_fill, write_table
@@ -15,8 +15,7 @@ from screenvoi.results.folder import SHEET, Outputs, outputs
 from screenvoi.results.labelled import write_netcdf
 from screenvoi.results.recommendation import Recommendation, decide
 from screenvoi.results.record import decision_record
-from screenvoi.results.storage import FOLDER, MAIN, SECOND, reusable_fit, write_fit
-from screenvoi.study.study import Study
+from screenvoi.results.storage import FOLDER, MAIN, SECOND, fit_or_reuse, write_fit
 
 if TYPE_CHECKING:
     from screenvoi.evaluation.check import Check
@@ -25,18 +24,10 @@ MEMO, CHECK = "memo.pdf", "check.pdf"
 DECISION, POSTERIOR = "decision.json", "posterior.nc"
 
 
-def advise(study: Study, model: Model, out: Path) -> Recommendation:
-    """Fit and price, sampling only what `out` does not already hold."""
-    second = study.of_second_response()
-    return decide(_fitted(study, model, out), _fitted(second, model, out) if second else None)
-
-
-def _fitted(study: Study, model: Model, out: Path) -> Fit:
-    if saved := reusable_fit(out, study, model):
-        log.info("Reusing the saved %s fit: its data and settings are unchanged", model.name)
-        return saved
-    log.info("Fitting %s to %s", model.name, study.response)
-    return fit(study, model)
+def advise(fitted: Fit, out: Path) -> Recommendation:
+    """Price a fit, sampling a second response only if `out` does not already hold it."""
+    second = fitted.study.of_second_response()
+    return decide(fitted, fit_or_reuse(second, fitted.model, out) if second else None)
 
 
 def save(advice: Recommendation, out: str | Path) -> dict[str, Path]:
@@ -58,7 +49,7 @@ def report(advice: Recommendation, out: str | Path) -> dict[str, Path]:
 
 def compare(advice: Recommendation, models: Sequence[Model], out: Path) -> list[Recommendation]:
     others = [model for model in models if model.name != advice.fit.model.name]
-    return [advise(advice.study, model, out) for model in others]
+    return [advise(fit_or_reuse(advice.study, model, out), out) for model in others]
 
 
 def save_check(checked: "Check", out: str | Path) -> dict[str, Path]:

@@ -10,6 +10,7 @@ from screenvoi.evaluation.splits import folds_of
 from screenvoi.memo.pdf import require_pango
 from screenvoi.models.model import Model, compared_models
 from screenvoi.models.program import SHIPPED, editable_text, load_program
+from screenvoi.results.storage import fit_or_reuse
 from screenvoi.study.study import Study
 
 
@@ -23,7 +24,7 @@ def check(arguments: Namespace) -> int:
     from screenvoi import pipeline
     from screenvoi.evaluation.check import check as run_checks
 
-    advice = pipeline.advise(study, model, out)
+    advice = pipeline.advise(fit_or_reuse(study, model, out), out)
     options = (arguments.split, arguments.folds, arguments.level, arguments.conformal)
     checked = run_checks(advice, pipeline.compare(advice, others, out), *options)
     written = pipeline.save_check(checked, out)

@@ -7,6 +7,7 @@ from pathlib import Path
 from screenvoi.cli.main import CHECKS_FAILED
 from screenvoi.models.model import Model, chosen_model, compared_models
 from screenvoi.results.folder import SHEET, own_folder
+from screenvoi.results.storage import fit_or_reuse
 from screenvoi.study.loading import load_study
 from screenvoi.study.study import Study
 
@@ -34,13 +35,14 @@ def opened(arguments: Namespace) -> tuple[Study, Model, Path]:
 
 def _run(arguments: Namespace, with_memo: bool) -> int:
     study, model, out = opened(arguments)
-    from screenvoi import pipeline
-
     if with_memo:
         from screenvoi.memo.pdf import require_pango
 
         require_pango()
-    advice = pipeline.advise(study, model, out)
+    fitted = fit_or_reuse(study, model, out)
+    from screenvoi import pipeline  # only now, so that sampling starts sooner
+
+    advice = pipeline.advise(fitted, out)
     written = (pipeline.report if with_memo else pipeline.save)(advice, out)
     names = ", ".join(path.name for path in written.values() if path.parent == out)
     print(f"{advice}\n\nWrote {names} in {out}")

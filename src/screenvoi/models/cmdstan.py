@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from cmdstanpy import write_stan_json
 from numpy.typing import NDArray
+from stanio import write_stan_json  # what cmdstanpy uses, without its wait for pandas
 
 from screenvoi.models.compiler import executable, variables_of
 from screenvoi.models.processes import run_all
@@ -61,7 +61,10 @@ def sample(program: Program, data: dict[str, Any], settings: SamplerSettings) ->
             [str(binary), *method, "init=1", *_common(folder, chain, settings.seed, digits=12)]
             for chain in range(settings.chains)
         ]
-        chains = run_all(commands, lambda chain: _read_chain(folder / f"{chain}.csv"), bar.update)
+        # Chains differ in length. Sharing the cores keeps one from finishing alone.
+        chains = run_all(
+            commands, lambda chain: _read_chain(folder / f"{chain}.csv"), bar.update, per_core=2
+        )
     return Chains(chains[0][0], np.stack([values for _, values in chains]))
 
 

@@ -63,7 +63,9 @@ def _build(program: Program, toolchain: Toolchain, binary: Path) -> None:
         main = binary.parent / "main.o"
         with suppress(Timeout):  # if another build is making it, get on with this one
             _ensure_main(toolchain, main, Path(scratch), wait=0)
-        _make(toolchain, main, source.with_suffix(".o"))
+        # The shipped programs are tested not to index out of range; an edited one may.
+        unchecked = " -DSTAN_NO_RANGE_CHECKS" * program.is_shipped()
+        _make(toolchain, main, source.with_suffix(".o"), unchecked)
         _ensure_main(toolchain, main, Path(scratch), wait=-1)
         _make(toolchain, main, source.with_suffix(""))
         source.with_suffix("").replace(binary)
@@ -91,9 +93,9 @@ def _stanc(program: Program, toolchain: Toolchain, *options: str) -> str:
     return run.stdout
 
 
-def _make(toolchain: Toolchain, main: Path, target: Path) -> None:
+def _make(toolchain: Toolchain, main: Path, target: Path, more_flags: str = "") -> None:
     variables = toolchain.make_variables() | {
-        "CXXFLAGS_OPTIM": FLAGS,
+        "CXXFLAGS_OPTIM": FLAGS + more_flags,
         "CMDSTAN_MAIN_O": str(main),
         "PRECOMPILED_HEADERS": "false",
     }

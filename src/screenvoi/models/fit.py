@@ -5,9 +5,9 @@ import json
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from screenvoi import __version__
@@ -35,6 +35,9 @@ from screenvoi.models.stan_data import StanData
 from screenvoi.progress import log
 from screenvoi.study.settings import SamplerSettings
 from screenvoi.study.study import Study
+
+if TYPE_CHECKING:  # pandas loads while Stan samples
+    import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -88,8 +91,10 @@ class Fit:
     def scalars(self) -> Arrays:
         return scalars(self.posterior.data, self.posterior.chains)
 
-    def summary(self, convergence: bool = True) -> pd.DataFrame:
+    def summary(self, convergence: bool = True) -> "pd.DataFrame":
         """One row a parameter, with its 90% interval and convergence."""
+        import pandas as pd
+
         names, draws = list(self.scalars), np.dstack(list(self.scalars.values()))
         low, high = np.quantile(draws, [0.05, 0.95], axis=(0, 1))
         columns = {"mean": draws.mean((0, 1)), "sd": draws.std((0, 1)), "q05": low, "q95": high}

@@ -28,6 +28,7 @@ def run_all[T](
     commands: Sequence[Sequence[str]],
     collect: Callable[[int], T],
     advance: Callable[[int], object] = lambda iterations: None,
+    per_core: int = 1,
 ) -> list[T]:
     """Run each command, then `collect` its output by its number."""
     started: list[subprocess.Popen[str]] = []
@@ -48,7 +49,7 @@ def run_all[T](
         _follow(process, advance)
         return collect(number)
 
-    with ThreadPoolExecutor(available_cores()) as pool:
+    with ThreadPoolExecutor(per_core * available_cores()) as pool:
         try:
             return list(pool.map(run, range(len(commands))))
         finally:

@@ -40,6 +40,9 @@ class Program:
     def include_paths(self) -> list[Path]:
         return [self.path.parent, STAN]
 
+    def is_shipped(self) -> bool:
+        return self.path.is_relative_to(STAN)
+
     def is_on_disk(self) -> bool:
         try:
             return load_program(self.path).code == self.code

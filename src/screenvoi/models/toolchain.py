@@ -1,8 +1,9 @@
 """Find or install CmdStan and its compiler."""
 
-import asyncio
 import os
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -47,12 +48,19 @@ def _toolchain_at(folder: Path) -> Toolchain | None:
     return Toolchain(folder, version[1])
 
 
-def _search() -> Toolchain | None:
-    places = [Path(os.environ["CMDSTAN"])] if os.environ.get("CMDSTAN") else []
+def _places() -> Iterator[Path]:
+    if named := os.environ.get("CMDSTAN"):
+        yield Path(named)
     if (_own_prefix() / "complete").exists():
-        places.append(_own_prefix() / "bin" / "cmdstan")
-    places += sorted(Path.home().glob(".cmdstan/cmdstan-*"), reverse=True)
-    return next(filter(None, map(_toolchain_at, places)), None)
+        yield _own_prefix() / "bin" / "cmdstan"
+    from cmdstanpy import cmdstan_path
+
+    with suppress(ValueError):
+        yield Path(cmdstan_path())
+
+
+def _search() -> Toolchain | None:
+    return next(filter(None, map(_toolchain_at, _places())), None)
 
 
 def find_toolchain() -> Toolchain:
@@ -69,6 +77,8 @@ def ensure_toolchain() -> Toolchain:
     cache_folder().mkdir(parents=True, exist_ok=True)
     with FileLock(cache_folder() / "install.lock"):
         if not _search():
+            import asyncio
+
             log.info("Installing CmdStan %s and a compiler in %s", INSTALLED_VERSION, _own_prefix())
             asyncio.run(_install(_own_prefix()))
     return find_toolchain()

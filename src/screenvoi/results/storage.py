@@ -11,11 +11,12 @@ import numpy as np
 from screenvoi.errors import InputError
 from screenvoi.models.cmdstan import Chains
 from screenvoi.models.diagnostics import Diagnostics
-from screenvoi.models.fit import Fit, Posterior, fit_key
+from screenvoi.models.fit import Fit, Posterior, fit, fit_key
 from screenvoi.models.forecast import ROW_QUANTITIES, Draws
 from screenvoi.models.model import Limits, Model
 from screenvoi.models.program import Header, Program
 from screenvoi.models.stan_data import StanData
+from screenvoi.progress import log
 from screenvoi.study.factors import Factor
 from screenvoi.study.settings import (
     Economics,
@@ -88,7 +89,15 @@ def load_fit(path: str | Path) -> Fit:
         ) from None
 
 
-def reusable_fit(out: Path, study: Study, model: Model) -> Fit | None:
+def fit_or_reuse(study: Study, model: Model, out: Path) -> Fit:
+    if saved := _reusable_fit(out, study, model):
+        log.info("Reusing the saved %s fit: its data and settings are unchanged", model.name)
+        return saved
+    log.info("Fitting %s to %s", model.name, study.response)
+    return fit(study, model)
+
+
+def _reusable_fit(out: Path, study: Study, model: Model) -> Fit | None:
     """A fit saved in `out` that sampling again would only reproduce."""
     key = fit_key(study, model)
     for path in sorted((out / FOLDER).glob("*.npz")):

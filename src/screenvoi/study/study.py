@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from screenvoi.study.candidates import Codes, distinct
@@ -23,6 +23,9 @@ from screenvoi.study.settings import (
     SamplerSettings,
     changed,
 )
+
+if TYPE_CHECKING:  # pandas loads while Stan samples
+    import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -107,8 +110,10 @@ class Study:
         codes = self.conditions[index]
         return {f.name: f.levels[code] for f, code in zip(self.factors, codes, strict=True)}
 
-    def frame(self, indices: NDArray[np.intp] | slice = slice(None)) -> pd.DataFrame:
+    def frame(self, indices: NDArray[np.intp] | slice = slice(None)) -> "pd.DataFrame":
         """Conditions with one column a factor: numbers as numbers, names as categories."""
+        import pandas as pd
+
         return pd.DataFrame(
             {
                 factor.name: np.array(factor.levels)[codes]
@@ -118,7 +123,7 @@ class Study:
             }
         )
 
-    def to_frame(self) -> pd.DataFrame:
+    def to_frame(self) -> "pd.DataFrame":
         """The screen, one row a reaction."""
         frame = self.frame(self.screen.condition)
         frame[self.response] = self.screen.value
