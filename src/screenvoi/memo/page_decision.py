@@ -106,7 +106,7 @@ def _case(advice: Recommendation) -> str:
         return f"The best round on offer, {size}, is expected to add only {returns}.{beyond}"
     leaning = action(advice).split(":")[0] if pricing.best else "stop screening"
     return (
-        f"The best round, {size}, is expected to add {returns}, and so about to break even. Either "
+        f"The best round, {size}, is expected to add {returns}, so it about breaks even. Either "
         f"choice is reasonable; if nothing else decides it, {leaning.lower()}.{beyond}"
     )
 
@@ -162,7 +162,7 @@ def _options(advice: Recommendation) -> Table:
 def _odds(advice: Recommendation) -> str:
     pricing = advice.pricing
     pays = pricing.p_pays[pricing.best_round]
-    subject = "The round pays" if pricing.best else "Even the best round would pay"
+    subject = "The round pays" if pricing.best else "The best round would pay"
     if pays < 0.05:
         rarely = "hardly ever pays" if pricing.best else "would hardly ever pay"
         return f"{'The round' if pricing.best else 'Another round'} {rarely}"

@@ -12,7 +12,7 @@ from screenvoi.models.stan_data import StanData
 WATCHED = 50
 DIAGNOSED_DRAWS = 1200  # what R-hat needs to tell 1.01 from noise
 SHORTLIST = 240
-SURVEY_DRAWS = (100, 1200)
+SURVEY_DRAWS = (100, 1500)
 SURVEY_NUMBERS = 24_000_000  # conditions times draws, which is what the survey's time follows
 PRICING_DRAWS = 6000
 ROW_QUANTITIES = ("y_filled", "y_rep", "log_lik", "pit")
