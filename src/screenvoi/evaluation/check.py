@@ -82,9 +82,10 @@ class Check:
         table = self.sensitivity
         if table.empty:
             return "Sensitivity was not tested, because there is no priced decision."
+        limit = " the detection limit halved and doubled," * bool((table.kind == "limit").any())
         tried = (
-            f"{len(table)} changes were tried: each prior lower and higher, the detection limit "
-            "halved and doubled, and single reactions left out."
+            f"{len(table)} changes were tried: each prior lower and higher,{limit} and single "
+            "reactions left out."
         )
         if failed := (table.verdict == "checks_failed").sum():
             tried += f" {failed} could not be fitted soundly."
