@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import grid, small_screen, write_study
+from helpers import LEVELS, grid, small_screen, write_study
 from scipy.special import expit, logit
 
 import screenvoi as sv
@@ -154,6 +154,11 @@ def test_prediction_for_new_rows_and_levels_never_screened(tmp_path):
         {"ligand": ["dppf"] * 3 + ["PPh3"], "base": "KOH", "heat": [20, 35, 50, 50]}
     )
     found = sv.predict(fit, rows)
-    assert found["mean"].tolist() == pytest.approx([16, 28, 40, 40], abs=6)
+    assert found["mean"][[0, 2, 3]].tolist() == pytest.approx([16, 40, 40], abs=6)
+    # Off the grid, the forecast is what it would have been with that setting declared.
+    finer = sv.load_study(write_study(tmp_path, screen, LEVELS | {"heat": [20, 35, 50, 80]}))
+    declared = rows[1:2].merge(sv.decide(sv.fit(finer)).predictions())
+    assert found["mean"][1] == pytest.approx(declared["mean"][0], abs=1)
+    assert found["mean"][0] < found["mean"][1] < found["mean"][2]
     assert (found.q95 - found.q05)[3] > (found.q95 - found.q05)[2]
     assert "ceiling" in repr(fit)
