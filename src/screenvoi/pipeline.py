@@ -58,7 +58,7 @@ def save_check(checked: "Check", out: str | Path) -> dict[str, Path]:
 
     advice, out, findings = checked.advice, Path(out), checked.findings()
     documents = {CHECK: check_memo(checked), **findings.files()}
-    if not _contradicts(advice, out):
+    if not _contradicts(_record(advice), out):
         return _write(advice, out, checked.compared, findings, documents)
     with outputs(out, advice.study.inputs) as files:
         for name, content in documents.items():
@@ -71,8 +71,8 @@ def _record(advice: Recommendation) -> bytes:
     return (json.dumps(decision_record(advice), indent=1, ensure_ascii=False) + "\n").encode()
 
 
-def _contradicts(advice: Recommendation, out: Path) -> bool:
-    return (out / DECISION).is_file() and (out / DECISION).read_bytes() != _record(advice)
+def _contradicts(record: bytes, out: Path) -> bool:
+    return (out / DECISION).is_file() and (out / DECISION).read_bytes() != record
 
 
 def _write(
@@ -88,13 +88,13 @@ def _write(
     predictions = advice.predictions().round(forecasts | chances | {"measured": 8})
     if findings and findings.conformal is not None:
         predictions[["conformal_low", "conformal_high"]] = findings.conformal.round(2)
-    to_run = advice.conditions_of(advice.pricing.best if advice.recommended_k else 0)
+    record = _record(advice)
     with outputs(out, study.inputs) as files:
-        for name, content in (documents | {DECISION: _record(advice)}).items():
+        for name, content in (documents | {DECISION: record}).items():
             files.stage(name).write_bytes(content)
-        if _contradicts(advice, out):
+        if _contradicts(record, out):
             files.outdated += [MEMO] * (MEMO not in documents) + [CHECK] * (findings is None)
-        write_table(sheet_to_fill(study, to_run), files.stage(SHEET))
+        write_table(sheet_to_fill(study, advice.to_run), files.stage(SHEET))
         write_table(predictions, files.stage("predictions.csv"))
         if not files.is_current(POSTERIOR, _identity(advice.fit)):
             write_netcdf(advice.fit, files.stage(POSTERIOR))

@@ -13,6 +13,7 @@ from screenvoi.evaluation.conformal import CAVEAT, Conformal, conformal
 from screenvoi.evaluation.cross_validation import HeldOut, k_fold, paired, psis_loo, why_not_loo
 from screenvoi.evaluation.findings import Findings, decision_key
 from screenvoi.evaluation.predictive import misfits, predictive_checks
+from screenvoi.evaluation.reweighting import HIGHEST_K
 from screenvoi.evaluation.scores import truth_limits
 from screenvoi.evaluation.sensitivity import sensitivity
 from screenvoi.evaluation.splits import folds_of
@@ -156,7 +157,7 @@ def check(
     comparison[["crps", "crps_gap", "crps_se"]] = crps[["total", "gap", "se"]].div(
         crps.rows, axis=0
     )
-    comparison["high_pareto_k"] = [int((rows.k > 0.7).sum()) for rows in loo]
+    comparison["high_pareto_k"] = [int((rows.k > HIGHEST_K).sum()) for rows in loo]
     comparison["advice"] = list(map(short_advice, (advice, *compared)))
 
     calibration = own if split == "random" else k_fold(study, advice.fit.model, random, scoring)

@@ -6,6 +6,7 @@ import plotnine as p9
 from scipy.stats import binom, rankdata
 
 from screenvoi.evaluation.check import Check
+from screenvoi.evaluation.reweighting import HIGHEST_K
 from screenvoi.evaluation.sbc import Calibration
 from screenvoi.memo.page_model import predictive_section, sampler_section
 from screenvoi.memo.pdf import Table, render
@@ -85,7 +86,7 @@ def _comparison(table: pd.DataFrame) -> Table:
         "Difference",
         "CRPS",
         "Difference",
-        "Pareto k > 0.7",
+        f"Pareto k > {HIGHEST_K}",
     ]
     return Table(header, rows, 2, marked=0)
 

@@ -23,10 +23,9 @@ from screenvoi.models.forecast import (
     SHORTLIST,
     Draws,
     Request,
+    by_promise,
     draw,
-    in_slices,
     pricing_request,
-    promise,
     survey_request,
 )
 from screenvoi.models.model import Model, chosen_model
@@ -76,7 +75,7 @@ class Fit:
 
     @property
     def in_blocks(self) -> bool:
-        return len(self.posterior.data.blocks) > 1
+        return self.posterior.data.in_blocks
 
     def for_study(self, study: Study) -> "Fit":
         """The same draws under a study that differs only in what the model never sees."""
@@ -166,15 +165,12 @@ def _with_effort(usual: SamplerSettings, failed: Diagnostics | None) -> SamplerS
 def _forecast(posterior: Posterior) -> Fit:
     study, limits = posterior.data.study, posterior.data.model.limits
     survey = posterior.draw(survey_request(study.open), stream=1)
-    best = study.condition_means(study.screen.value).max()
-    worth = np.zeros(len(study.open))
-    for part in in_slices(len(study.open)):
-        worth[part] = promise(limits.read(survey.yields[:, part]) - np.float32(best)).mean(0)
-    promising = study.open[np.argsort(-worth, kind="stable")[:SHORTLIST]]
-    shortlist = posterior.draw(pricing_request(promising), stream=2)
+    best = np.float32(study.condition_means(study.screen.value).max())
+    ranked = by_promise(study.open, lambda part: limits.read(survey.yields[:, part]) - best)
+    shortlist = posterior.draw(pricing_request(ranked[:SHORTLIST]), stream=2)
 
     checked = posterior.diagnostics
-    if len(posterior.data.blocks) > 1:
+    if posterior.data.in_blocks:
         inside = np.abs(shortlist.rows["pit"] - 0.5) < 0.45
         checked = replace(checked, coverage=float(inside.mean()))
     elif shortlist.watched.size:

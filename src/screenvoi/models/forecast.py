@@ -1,5 +1,6 @@
 """Joint yield draws for conditions, from a program's generated quantities."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -88,9 +89,18 @@ def pricing_request(conditions: NDArray[np.intp]) -> Request:
     return Request(conditions, PRICING_DRAWS, posterior_draws=PRICING_DRAWS // 2, watched=WATCHED)
 
 
-def promise(margins: NDArray[np.floating]) -> NDArray[np.floating]:
-    """Expected improvement, softened below zero so that few draws still rank near misses."""
-    return np.maximum(margins, 0) + 3 * np.exp(np.minimum(margins, 0) / 3)
+def by_promise(
+    conditions: NDArray[np.intp], margins: Callable[[slice], NDArray[np.floating]]
+) -> NDArray[np.intp]:
+    """Best first, from each slice's draws of the margin over the result to beat.
+
+    The score is expected improvement, softened below zero so that few draws still rank near misses.
+    """
+    score = np.zeros(len(conditions))
+    for part in in_slices(len(conditions)):
+        margin = margins(part)
+        score[part] = (np.maximum(margin, 0) + 3 * np.exp(np.minimum(margin, 0) / 3)).mean(0)
+    return conditions[np.argsort(-score, kind="stable")]
 
 
 def in_slices(count: int, size: int = 4096) -> list[slice]:

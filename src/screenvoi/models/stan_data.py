@@ -41,6 +41,10 @@ class StanData:
         found = [rows[b] for b in blocks_of(self._levels[rows], self.exact)]
         return [block[np.argsort(side[block] != EXACT, kind="stable")] for block in found]
 
+    @property
+    def in_blocks(self) -> bool:
+        return len(self.blocks) > 1
+
     @cached_property
     def order(self) -> NDArray[np.intp]:
         """The reactions in the order in which Stan has them."""

@@ -13,7 +13,7 @@ from screenvoi.decision.terms import Terms
 from screenvoi.models.blocks import LARGEST_EXACT
 from screenvoi.models.diagnostics import Diagnostics
 from screenvoi.models.fit import Fit, fit
-from screenvoi.models.forecast import SHORTLIST, in_slices, pricing_request, promise
+from screenvoi.models.forecast import SHORTLIST, by_promise, pricing_request
 from screenvoi.progress import log
 from screenvoi.results.outlook import Outlook, outlook
 from screenvoi.results.rounds import (
@@ -157,6 +157,11 @@ class Recommendation:
         return self.candidates[self.pricing.batches[entry]]
 
     @property
+    def to_run(self) -> NDArray[np.intp]:
+        """The conditions of the recommended round. None unless one is recommended."""
+        return self.conditions_of(self.pricing.best if self.recommended_k else 0)
+
+    @property
     def value_table(self) -> pd.DataFrame:
         """One row for each round size, from zero up."""
         pricing = self.pricing
@@ -182,7 +187,7 @@ class Recommendation:
     @property
     def batch(self) -> pd.DataFrame:
         """The reactions to run, with their forecasts. Empty unless a round is recommended."""
-        return self.predictions(self.conditions_of(self.pricing.best if self.recommended_k else 0))
+        return self.predictions(self.to_run)
 
     def __repr__(self) -> str:
         from screenvoi.results.summary import summary
@@ -234,10 +239,7 @@ def _priced(fitted: Fit, second_fit: Fit | None) -> Recommendation:
 def _most_valuable(worth: Worth, survey: Joint, size: int) -> NDArray[np.intp]:
     """A shortlist by worth at the plant, with a place kept for conditions that cost no extra."""
     study, to_beat = worth.study, worth.to_beat(survey)[:, None]
-    score = np.zeros(len(study.open))
-    for part in in_slices(len(study.open)):
-        score[part] = promise(worth.of_open(survey, part) - to_beat).mean(0)
-    ranked = study.open[np.argsort(-score, kind="stable")]
+    ranked = by_promise(study.open, lambda part: worth.of_open(survey, part) - to_beat)
     plain = ranked[study.level_cost("per_reaction", ranked) + study.level_cost("once", ranked) == 0]
     wanted = np.concatenate(
         [study.under_way, ranked[: size // 2], plain[: size // 2], ranked[:size]]
