@@ -55,7 +55,9 @@ def test_the_example(cli, tmp_path):
 def test_the_lock_in_example(cli, tmp_path):
     cli("report", ROOT / "data" / "lock-in", "--out", tmp_path)
     assert decision(tmp_path)["verdict"] == "lock_in"
-    assert "Lock in" in pages(tmp_path / "memo.pdf")[0]
+    first = pages(tmp_path / "memo.pdf")[0]
+    assert "Lock in" in first
+    assert decision(tmp_path)["incumbent"]["condition"]["additive"] in first
 
 
 @pytest.mark.parametrize("name", ODD_SCREENS)

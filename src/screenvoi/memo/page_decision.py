@@ -6,7 +6,7 @@ import numpy as np
 
 from screenvoi.memo.pdf import Table
 from screenvoi.memo.plots import outcomes_plot
-from screenvoi.memo.qualifications import NAME_LENGTH, amount, caveats, firmness, flips
+from screenvoi.memo.qualifications import amount, caveats, firmness, flips
 from screenvoi.memo.style import as_image
 from screenvoi.results.phrases import (
     chance,
@@ -21,11 +21,13 @@ from screenvoi.results.phrases import (
 from screenvoi.results.recommendation import Recommendation
 from screenvoi.results.summary import action, headline, incumbent_yield, no_round
 
+WHOLE_NAME = 60  # what goes to the plant must be named in full
+
 
 def decision_page(advice: Recommendation, warnings: list[str]) -> dict[str, Any]:
     """`warnings` are findings of the checks that the reader must not miss."""
     priced = advice.verdict != "checks_failed" and advice.pricing.best_round > 0
-    title = headline(advice, NAME_LENGTH)
+    title = headline(advice, WHOLE_NAME)
     if len(title) > 110 and advice.incumbent:
         title = f"Lock in the best condition so far, at {incumbent_yield(advice)}"
     page: dict[str, Any] = {
@@ -67,7 +69,7 @@ def _situation(advice: Recommendation) -> str:
         )
     if incumbent.mean == 0:
         return f"{tried} None gave product."
-    where = shortened(condition_text(study, incumbent.condition, NAME_LENGTH), 220)
+    where = shortened(condition_text(study, incumbent.condition, WHOLE_NAME), 220)
     best = "most valuable" if _has_plant_costs(advice) else "best"
     qualifier = f" that meets the required {rule}" if rule else ""
     text = f"{tried} The {best}{qualifier} gives {incumbent_yield(advice)}: {where}."

@@ -79,7 +79,7 @@ def _reach(advice: Recommendation) -> list[str]:
     if (name := advice.fit.model.program.header.ceiling) in advice.fit.scalars:
         ceiling = np.minimum(np.quantile(advice.fit.scalars[name], [0.05, 0.5, 0.95]), 100)
         texts.append(
-            "The model learns a ceiling, where yields level off and which a few just pass: "
+            "The model learns a soft ceiling, above which each further point is much harder won: "
             "about {1:.0f}% (90% range {0:.0f}% to {2:.0f}%).".format(*ceiling)
         )
     return texts
