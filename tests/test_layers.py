@@ -4,7 +4,8 @@ import sys
 
 from helpers import ROOT
 
-LAYERS = ["study", "models", "decision", "results", "evaluation", "memo", "pipeline", "cli"]
+LAYERS = "study models decision results planning evaluation memo pipeline cli"
+LAYERS = LAYERS.split()
 
 
 def test_a_package_imports_only_from_those_before_it():

@@ -36,13 +36,21 @@ RESERVED_NAMES = ("measured", "mean", "q05", "q95", "p_best", "p_beats_incumbent
 
 def load_study(path: str | Path) -> Study:
     """Read a `study.toml`, or the one in a folder."""
+    return study_from(*study_file(path))
+
+
+def study_file(path: str | Path) -> tuple[StudyFile, Path]:
     path = Path(path) / "study.toml" if Path(path).is_dir() else Path(path)
     if path.suffix.lower() in (".csv", ".tsv", ".xlsx"):
         raise InputError(f"{path} holds results, not a study. Run `screenvoi init {path}` first.")
-    return study_from(read_settings(read_text(path), path), path)
+    return read_settings(read_text(path), path), path
 
 
-def study_from(settings: StudyFile, path: Path) -> Study:
+def study_from(settings: StudyFile, path: Path, with_results: bool = True) -> Study:
+    """Without its results a study has an empty screen, and needs no [screen] or [economics]."""
+    for section in ("screen", "economics"):
+        if with_results and section not in settings.model_fields_set:
+            raise InputError(f"In {path}, `{section}` is missing. Add it.")
     folder, response, listed = path.parent, settings.screen.response, settings.screen.candidates
     declared = declare_factors(settings.factors, str(path))
     _check_names(declared, response, path)
@@ -51,13 +59,14 @@ def study_from(settings: StudyFile, path: Path) -> Study:
     if not listed:
         check_grid_size(declared)
 
-    sources = _sources(settings)
+    sources = _sources(settings) if with_results else []
     files = [read_results(source, folder, declared, Response(response)) for source in sources]
-    check_amount(files)
+    if with_results:
+        check_amount(files)
     reactions = [reaction for results in files for reaction in results.reactions]
-    if settings.screen.round and not any(reaction.when for reaction in reactions):
+    if files and settings.screen.round and not any(reaction.when for reaction in reactions):
         raise InputError(f"No results file has the round column '{settings.screen.round}'. Add it.")
-    started = _under_way(settings, folder, declared, files)
+    started = _under_way(settings, folder, declared, files) if files else []
     factors = tuple(
         factor.including(reaction.settings[column] for reaction in [*reactions, *started])
         for column, factor in enumerate(declared)
@@ -72,8 +81,9 @@ def study_from(settings: StudyFile, path: Path) -> Study:
     allowed = ~excluded(conditions, factors, settings.exclude)
     if listed:
         allowed &= _in_list(conditions, candidates, declared, screen.condition)
-    if not allowed[screen.condition].any():
-        raise InputError(f"The [[exclude]] rules in {path} exclude every reaction run. Relax them.")
+    if not (allowed[screen.condition] if files else allowed).any():
+        what = "reaction run" if files else "condition"
+        raise InputError(f"The [[exclude]] rules in {path} exclude every {what}. Relax them.")
 
     account = [*(results.account() for results in files), *notes(factors, files)]
     if barred := np.count_nonzero(~allowed[screen.condition]):
@@ -83,7 +93,7 @@ def study_from(settings: StudyFile, path: Path) -> Study:
             "Rows not yet run can be proposed. If started, name their file as `under_way`."
         )
     second_screen = None
-    if requirement := settings.requirement:
+    if files and (requirement := settings.requirement):
         rounds = [
             _second_response(requirement, source, folder, declared, results)
             for source, results in zip(sources, files, strict=True)

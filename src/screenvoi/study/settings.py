@@ -165,10 +165,10 @@ class MemoSettings(Section):
 
 class StudyFile(Section):
     title: Annotated[str, Field(max_length=200)] | None = None
-    screen: ScreenSettings
+    screen: ScreenSettings = ScreenSettings(file=[ResultsFile(file="screen.csv")], response="yield")
     factors: Annotated[dict[str, Any], Field(min_length=1)]
     exclude: list[dict[str, Any]] = []
-    economics: Economics
+    economics: Economics = Economics(value_per_point=1, cost_per_reaction=0, cost_per_round=0)
     round: RoundRules = RoundRules()
     costs: dict[str, dict[str, LevelCost]] = {}
     requirement: Requirement | None = None
@@ -176,6 +176,7 @@ class StudyFile(Section):
     sampler: SamplerSettings = SamplerSettings()
     memo: MemoSettings = MemoSettings()
     families: dict[str, dict[str, list[Level]]] = {}  # by factor, then by family name
+    precedent: dict[str, Any] = {}  # read by that command alone
 
 
 def read_settings(text: str, path: Path) -> StudyFile:

@@ -156,8 +156,8 @@ def screen_of(
     condition = positions(conditions, codes_of(factors, reactions))
     value = np.clip([reaction.value for reaction in reactions], 0.0, 100.0)
     side = np.array([reaction.side for reaction in reactions], np.int8)
-    origin = np.repeat(np.arange(len(rounds)), [len(batch) for batch in rounds])
-    dated = np.isin(origin, origin[[bool(reaction.when) for reaction in reactions]])
+    origin = np.array([number for number, batch in enumerate(rounds) for _ in batch], np.intp)
+    dated = np.isin(origin, origin[np.array([bool(r.when) for r in reactions], bool)])
     if dated.any():  # a file without the column, such as next_round.csv, comes after those with it
         times = in_time_order([r.when for r, known in zip(reactions, dated, strict=True) if known])
         origin += times.max() + 1
