@@ -1,4 +1,4 @@
-"""How far the block likelihood and the shortlist move the price, against exact answers.
+"""How far the Laplace fit, the blocks and the shortlist move the price, against exact answers.
 
 Usage: python benchmarks/approximations.py TABLES_FOLDER
 """
@@ -8,37 +8,44 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 from studies import from_table, simulated
 
 import screenvoi as sv
+from screenvoi.models import blocks
 from screenvoi.models.forecast import pricing_request
-from screenvoi.results import recommendation
+
+SCREENS = [("suzuki", 288), ("amination", 288), ("chan_lam", 288), (None, 288), ("suzuki", 384)]
 
 
-def compare(label: str, rough, exact) -> None:
-    nets = [x.pricing.expected_net[x.pricing.best_round] for x in (rough, exact)]
-    cells = [
-        f"{net:,.0f} ({x.net_error:,.0f})" for net, x in zip(nets, (rough, exact), strict=True)
-    ]
-    gains = [x.pricing.expected_gain[exact.pricing.best_round] for x in (rough, exact)]
-    cells += [f"{gains[0]:.2f} and {gains[1]:.2f}", "refitted" if rough.turns_on_blocks else "kept"]
-    print(f"| {label} | {' | '.join(cells)} |", flush=True)
+def compare(label: str, *fits) -> None:
+    both = [sv.decide(fit) for fit in fits]
+    rough, exact = (x.pricing.expected_net[x.pricing.best_round] for x in both)
+    error = np.hypot(*(x.net_error for x in both))
+    cells = f"{rough:,.0f} | {exact:,.0f} | {rough - exact:,.0f} ({error:,.0f})"
+    print(f"| {label} | {cells} |", *(x.diagnostics for x in both), flush=True)
 
 
 if __name__ == "__main__":
     tables = Path(sys.argv[1])
-    recommendation.LARGEST_EXACT = 0  # show the blocks' own answer, without the refit
-    print("| case | approximate | exact | gains | by default |")
+    print("| approximation | approximate | exact | difference (Monte Carlo error) |")
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        for family, size in (("suzuki", 144), ("arylation", 192), ("amination", 192), (None, 256)):
-            if family:
-                study = sv.load_study(from_table(folder, tables / f"{family}.csv", size, 201))
-            else:
-                study = sv.load_study(simulated(folder, 4, size, 201))
-            both = [sv.decide(sv.fit(study, exact=exact)) for exact in (False, True)]
-            compare(f"blocks: {size} reactions, {family or 'simulated'}", *both)
 
-        fit = sv.fit(sv.load_study(simulated(folder, 4, 96, 201)))
+        def screen(family: str | None, size: int):
+            if family:
+                return sv.load_study(from_table(Path(scratch), tables / f"{family}.csv", size, 301))
+            return sv.load_study(simulated(Path(scratch), 4, size, 301))
+
+        for family, size in SCREENS:
+            study = screen(family, size)
+            label = f"Laplace, {size} {family or 'simulated'} reactions"
+            compare(label, sv.fit(study), sv.fit(study, exact=True))
+
+        fit = sv.fit(screen(None, 96))
         whole = replace(fit, shortlist=fit.posterior.draw(pricing_request(fit.study.open), 9))
-        compare("shortlist: 240 of 10,000 conditions", sv.decide(fit), sv.decide(whole))
+        compare("Shortlist of 240, against all 10,000 conditions", fit, whole)
+
+        study = screen("suzuki", 1200)
+        whole = sv.fit(study)
+        blocks.LARGEST_WHOLE = 0
+        compare("Two blocks against one, 1,200 suzuki reactions", sv.fit(study), whole)

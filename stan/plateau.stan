@@ -3,6 +3,7 @@
 //| above = 99.5
 //| interactions = "none"
 //| ceiling = "ceiling"
+//| uses = ["repeats", "knowledge"]
 //|
 //| [priors]                     # [mean, sd] of a normal on the scale noted
 //| intercept = [-0.5, 1]        # latent
@@ -15,8 +16,12 @@
 //| length_scale = [0, 0.5]      # log, in shares of a numeric factor's range
 //| noise = [-1.3, 0.7]          # log
 //| pair_scale = [-0.7, 0.7]     # log; only with `interactions`
+//| repeat_noise = [-1.2, 0.9]   # log; only with replicates and no stated assay error
+//| kinship = [-0.3, 1.4]        # logit; only with a similarity between levels
+//| predictor = [0.2, 1.5]       # see predictor_parts; only with predictors
 
-// latent = intercept + a Gaussian process over the conditions + noise, and yield = link(latent).
+// latent = intercept + predictors + a Gaussian process over the conditions + noise,
+// and yield = link(latent).
 // Two conditions are alike to the extent that they share the factors that matter. The link rises
 // like a logistic and flattens at a ceiling that is learned, since most reactions cannot reach 100%.
 
@@ -56,6 +61,9 @@ data {
   vector[2] prior_length_scale;
   vector[2] prior_noise;
   vector[2] prior_pair_scale;
+  vector[2] prior_repeat_noise;
+  vector[2] prior_kinship;
+  vector[2] prior_predictor;
 }
 transformed data {
   #include blocks/indices.stan
@@ -75,7 +83,10 @@ parameters {
   vector[n_factors] weight_free;
   vector<lower=0>[n_numeric] length_scale;  // how far a setting must move to matter
   vector<lower=0>[n_pairs] pair_scale;
-  real<lower=0.03> noise;                   // scatter that no neighbour explains, latent scale
+  real<lower=0.03> noise;                   // scatter of one run, latent scale
+  vector<lower=0>[noisy] own_noise;         // scatter that a condition's runs share
+  vector[n_related] kinship_free;
+  vector[n_predictors] predictor_free;
   vector[n_censored] depth;                 // where each censored row lies within its tail
 }
 transformed parameters {
@@ -83,11 +94,17 @@ transformed parameters {
   real place_free = stretched_jacobian(ceiling_free, logit(wall), 0.045 / (1 - wall));
   real ceiling = 2 + 103 * inv_logit(place_free);     // percent
   vector[n_factors] weight = inv_logit(weight_free);  // similarity lost when a factor changes
+  vector[n_related] kinship = inv_logit(kinship_free);  // how far like levels behave alike
+  vector[n_predictors] predictor_part = predictor_parts(predictor_free);
 
   vector[3] link = [ceiling, -floor_gap * ceiling / 100, sharpness]';
-  vector[n_gaps] product_cov = 1 - weight[gap_factor] .* unlikeness(gap, gap_numeric, length_scale);
+  vector[n_points] latent_trend = combined(predictor, product_scale * predictor_part, n_points);
+  vector[n_gaps] product_cov = 1 - weight[gap_factor] .* unlikeness(gap, gap_numeric, length_scale)
+                                   .* unshared(gap_likeness, gap_related, kinship);
+  product_cov *= (1 - dot_self(predictor_part)) ^ (1.0 / n_factors);  // what the predictors leave
+  real own_variance = dot_self(own_noise);
   vector[n_rows] row_noise = rep_vector(noise, n_rows);
-  #include blocks/marginal.stan
+  #include blocks/density.stan
 }
 model {
   place_free ~ normal(prior_ceiling[1], prior_ceiling[2]);
@@ -97,7 +114,17 @@ model {
   weight_free ~ multi_normal_cholesky(weight_mean, weight_root);
   length_scale ~ lognormal(prior_length_scale[1], prior_length_scale[2]);
   pair_scale ~ lognormal(prior_pair_scale[1], prior_pair_scale[2]);
-  noise ~ lognormal(prior_noise[1], prior_noise[2]);
+  kinship_free ~ normal(prior_kinship[1], prior_kinship[2]);
+  predictor_free ~ normal(prior_predictor[1], prior_predictor[2]);
+  own_noise ~ lognormal(prior_noise[1], prior_noise[2]);
+  if (!noisy) {  // nothing tells the two kinds of scatter apart, so `noise` is both
+    noise ~ lognormal(prior_noise[1], prior_noise[2]);
+  } else if (assay_error == 0) {
+    noise ~ lognormal(prior_repeat_noise[1], prior_repeat_noise[2]);
+  } else {
+    // An error of e at 50% is 4 p (1 - p) e at a share p. Match it halfway to the ceiling.
+    noise - 0.03 ~ lognormal(log(0.08 * assay_error * (1 - ceiling / 200)), 0.2);
+  }
   depth ~ std_normal();
 
   target += latent_log_density;

@@ -10,9 +10,14 @@ from scipy.stats import norm
 
 from screenvoi.decision.batches import choose_batches
 from screenvoi.decision.pricing import monte_carlo_error, price
+from screenvoi.decision.prospects import ExactRound
 from screenvoi.decision.terms import Plates, Purchase, Terms
 
 seeds = st.integers(0, 10_000)
+
+
+def priced(gains, terms):
+    return price(ExactRound(gains, len(gains) // 3), terms)
 
 
 def plain(count, value=100, each=10, setting_up=50):
@@ -43,7 +48,7 @@ def random_terms(rng, count):
 
 def test_one_normal_candidate_has_the_closed_form_gain():
     mean, sd = -2, 8
-    pricing = price(
+    pricing = priced(
         np.maximum(np.random.default_rng(0).normal(mean, sd, (300_000, 1)), 0), plain(1)
     )
     assert pricing.expected_gain[1] == pytest.approx(
@@ -54,7 +59,7 @@ def test_one_normal_candidate_has_the_closed_form_gain():
 
 
 def test_the_best_of_k_uniforms():
-    pricing = price(np.random.default_rng(0).random((90_000, 8)), plain(8, each=4, setting_up=0))
+    pricing = priced(np.random.default_rng(0).random((90_000, 8)), plain(8, each=4, setting_up=0))
     k = np.arange(9)
     assert pricing.expected_gain == pytest.approx(k / (k + 1), abs=0.005)
     assert pricing.sizes[pricing.best] == 4  # the fourth adds 100 / 20, the fifth 100 / 30
@@ -62,13 +67,13 @@ def test_the_best_of_k_uniforms():
 
 def test_a_twin_is_not_a_second_ticket():
     first, other = np.random.default_rng(0).random((2, 3000))
-    batch = price(np.column_stack([first, 0.99 * first, 0.8 * other]), plain(3)).batches[2]
+    batch = priced(np.column_stack([first, 0.99 * first, 0.8 * other]), plain(3)).batches[2]
     assert batch.tolist() == [0, 2]
 
 
 def test_choosing_among_equals_does_not_flatter_the_price():
     prices = [
-        price(np.random.default_rng(seed).exponential(1, (150, 300)), plain(300)).expected_gain[1]
+        priced(np.random.default_rng(seed).exponential(1, (150, 300)), plain(300)).expected_gain[1]
         for seed in range(20)
     ]
     assert np.mean(prices) == pytest.approx(1, abs=0.07)  # on the same draws it would be 1.25
@@ -89,7 +94,7 @@ def test_the_batch_is_the_greedy_one_and_near_the_best(seed):
 @given(seeds)
 def test_more_reactions_gain_no_less_and_never_more_than_knowing_all(seed):
     gains = random_gains(np.random.default_rng(seed), 12)
-    pricing = price(gains, plain(12))
+    pricing = priced(gains, plain(12))
     assert (np.diff(pricing.expected_gain) >= 0).all()
     assert pricing.expected_gain[-1] == pytest.approx(gains[200:].max(1).mean())
     assert pricing.expected_net[pricing.best] >= 0
@@ -102,13 +107,13 @@ def test_more_reactions_gain_no_less_and_never_more_than_knowing_all(seed):
     [(1, "buy", 1), (0.63, "too_close", 1), (0.57, "too_close", 0), (0.3, "lock_in", 0)],
 )
 def test_verdicts(gain, verdict, size):
-    pricing = price(np.full((300, 1), float(gain)), plain(1))
+    pricing = priced(np.full((300, 1), float(gain)), plain(1))
     assert (pricing.verdict, pricing.sizes[pricing.best]) == (verdict, size)
 
 
 def test_nothing_to_gain_is_a_stop_even_when_reactions_are_free():
-    assert price(np.zeros((300, 4)), plain(4, each=0, setting_up=0)).verdict == "lock_in"
-    assert price(np.zeros((300, 0)), plain(0)).verdict == "lock_in"
+    assert priced(np.zeros((300, 4)), plain(4, each=0, setting_up=0)).verdict == "lock_in"
+    assert priced(np.zeros((300, 0)), plain(0)).verdict == "lock_in"
 
 
 def test_the_monte_carlo_error_sees_repeated_draws():
@@ -131,7 +136,7 @@ def bill(terms, batch):
 def test_no_batch_breaks_a_constraint(seed):
     rng = np.random.default_rng(seed)
     terms = random_terms(rng, 20)
-    pricing = price(random_gains(rng, 20), terms)
+    pricing = priced(random_gains(rng, 20), terms)
     for batch, cost in zip(pricing.batches[1:], pricing.costs[1:], strict=True):
         assert len(set(batch)) == len(batch) in terms.sizes
         assert cost == pytest.approx(bill(terms, batch))

@@ -117,4 +117,4 @@ def _keep_fit(files: Outputs, name: str, fitted: Fit | None) -> None:
 
 
 def _identity(fitted: Fit) -> str:
-    return f"{fit_key(fitted.study, fitted.model)}, in blocks: {fitted.in_blocks}"
+    return fit_key(fitted.study, fitted.model)

@@ -3,8 +3,8 @@
 
 matrix[n_surfaces, n_points] surface
     = rep_matrix(prior_intercept[1] + prior_intercept[2] * normals_rng(n_surfaces, 1)[, 1], n_points);
-matrix[n_rows, n_rows] cov = rep_matrix(square(prior_intercept[2]), n_rows, n_rows);
-array[n_factors, n_rows] int row_level = point_level[, 1:n_rows];
+matrix[n_known, n_known] cov = rep_matrix(square(prior_intercept[2]), n_known, n_known);
+array[n_factors, n_known] int row_level = point_level[, 1:n_known];
 int n_cells = prod(axis_size);
 int n_mains = max(main_cov) > 0 ? n_factors : 0;
 
@@ -26,7 +26,7 @@ for (p in 1:n_pairs) {
 }
 vector[product_scale > 0 ? sum_of_squares(axis_size) : 0] axis_cov;  // a square table an axis
 if (product_scale > 0) {
-  matrix[n_rows, n_rows] product = rep_matrix(square(product_scale), n_rows, n_rows);
+  matrix[n_known, n_known] product = rep_matrix(square(product_scale), n_known, n_known);
   int start = 1;
   for (a in 1:n_axes) {
     int n = axis_size[a];
@@ -46,19 +46,27 @@ if (product_scale > 0) {
              * kronecker_times(axis_cov, axis_size, normals_rng(n_cells, n_surfaces), 1)[, point_cell];
   cov += product;
 }
-vector[n_rows] row_variance = noise_variance(row_noise, prior_intercept[2]);
+if (own_variance > 0) {
+  surface += sqrt(own_variance) * normals_rng(n_surfaces, n_points)[, twin];
+  cov += own_variance * identity_matrix(n_known)[twin[1:n_known], twin[1:n_known]];
+}
+real run_noise = sqrt(mean(square(row_noise)));  // of a reaction not yet run
+vector[n_known] row_variance
+    = noise_variance(append_row(row_noise, rep_vector(run_noise, n_simulated)), prior_intercept[2]);
 cov = add_diag(cov, row_variance);
 
 // Step 2: each row given the others.
-vector[n_rows] bound = to_latent(y, link) - prior_intercept[1];
-vector[n_rows] residual = append_row(latent - prior_intercept[1], bound[n_fitted + 1:n_rows]);
+vector[n_rows] centre = prior_intercept[1] + latent_trend[1:n_rows];
+vector[n_rows] bound = to_latent(y, link) - centre;
+vector[n_rows] residual = append_row(latent - centre[1:n_fitted], bound[n_fitted + 1:n_rows]);
 matrix[n_fitted, n_fitted] precision = inverse_of(cov[1:n_fitted, 1:n_fitted]);
 if (n_blocks > 1) {
   // Each block filled in its censored rows alone; let the whole screen revise them.
   residual[1:n_fitted] = censored_gibbs_rng(residual[1:n_fitted], bound, side, precision, 30);
 }
 {
-  tuple(vector[n_rows], vector[n_rows]) given_rest = given_others(residual[1:n_fitted], cov, precision);
+  tuple(vector[n_rows], vector[n_rows]) given_rest
+      = given_others(residual[1:n_fitted], cov[1:n_rows, 1:n_rows], precision);
   vector[n_rows] slope = log_slope(y, link);
   for (i in 1:n_rows) {
     real z = (bound[i] - given_rest.1[i]) / given_rest.2[i];
@@ -67,14 +75,33 @@ if (n_blocks > 1) {
   }
 }
 
-// Step 3: the correction, term by term.
-if (n_fitted > 0) {
-  matrix[n_fitted, n_surfaces] miss
-      = rep_matrix(residual[1:n_fitted] + prior_intercept[1], n_surfaces) - surface[, 1:n_fitted]'
-        - diag_pre_multiply(sqrt(row_variance[1:n_fitted]), normals_rng(n_fitted, n_surfaces));
-  matrix[n_fitted, n_surfaces] pull = precision * miss;
+// Step 3: what each surface must pass through. That is the screen, and its own simulated round.
+int n_given = n_fitted + n_simulated;
+matrix[n_given, n_surfaces] given;
+given[1:n_fitted] = rep_matrix(residual[1:n_fitted], n_surfaces);
+if (n_simulated > 0) {
+  matrix[n_simulated, n_fitted] cross = cov[n_fitted + 1:, 1:n_fitted];
+  vector[n_simulated] expected = cross * (precision * residual);
+  matrix[n_simulated, n_simulated] spread_root
+      = cholesky_decompose(cov[n_fitted + 1:, n_fitted + 1:] - quad_form_sym(precision, cross'));
+  vector[n_simulated] forecast = expected + prior_intercept[1] + latent_trend[n_fitted + 1:n_given];
+  for (s in 1:n_surfaces) {
+    vector[n_simulated] result = to_vector(simulated_y[, s]);
+    tuple(vector[n_simulated], real) filled = censored_normal_rng(
+        to_latent(result, link) - forecast, simulated_side[, s], log_slope(result, link), spread_root);
+    given[n_fitted + 1:, s] = expected + filled.1;
+    simulated_log_lik[s] = filled.2;
+  }
+}
 
-  surface += rep_matrix(square(prior_intercept[2]) * (pull' * ones_vector(n_fitted)), n_points);
+// Step 4: the correction, term by term.
+if (n_given > 0) {
+  matrix[n_given, n_surfaces] miss
+      = given + prior_intercept[1] - surface[, 1:n_given]'
+        - diag_pre_multiply(sqrt(row_variance[1:n_given]), normals_rng(n_given, n_surfaces));
+  matrix[n_given, n_surfaces] pull = (n_simulated > 0 ? inverse_of(cov) : precision) * miss;
+
+  surface += rep_matrix(square(prior_intercept[2]) * (pull' * ones_vector(n_given)), n_points);
   for (f in 1:n_mains) {
     surface += along_axis(between_levels(main_cov, level_gap, level_gap_start[f], n_levels[f]),
                           sum_by_cell(pull, row_level[f], n_levels[f]))[, point_level[f]];
@@ -91,12 +118,23 @@ if (n_fitted > 0) {
     surface += square(product_scale)
                * kronecker_times(axis_cov, axis_size, sum_by_cell(pull, point_cell, n_cells), 0)[, point_cell];
   }
+  if (own_variance > 0) {
+    surface += own_variance * sum_by_cell(pull, twin, n_points)[twin]';
+  }
 }
 
-// Step 4: noise, and back to yields.
+// Step 5: the trend and the noise, and back to yields.
+surface += rep_matrix(latent_trend', n_surfaces);
 watched_latent = surface[1, n_rows + 1:n_rows + n_watched]';
+if (noisy) {
+  // The mean over repeat noise, by three-point Gauss-Hermite quadrature.
+  vector[n_surfaces * n_candidates] at = to_vector(surface[, n_rows + 1:n_points]);
+  real step = sqrt(3) * run_noise;
+  true_draws = to_matrix((to_yield(at - step, link) + 4 * to_yield(at, link) + to_yield(at + step, link)) / 6,
+                         n_surfaces, n_candidates);
+}
 surface += scatter;
 yield_draws = to_matrix(to_yield(to_vector(surface[, n_rows + 1:n_points]), link), n_surfaces, n_candidates);
 y_rep = to_yield(surface[1, 1:n_rows]', link);
 y_filled = y;
-y_filled[1:n_fitted] = to_yield(residual[1:n_fitted] + prior_intercept[1], link);
+y_filled[1:n_fitted] = to_yield(residual[1:n_fitted] + centre[1:n_fitted], link);

@@ -56,6 +56,27 @@ tuple(vector, real) censored_normal(vector value, array[] int side, vector depth
 }
 
 /**
+ * The same for censored values in any order, at random depths. The density is then an unbiased
+ * estimate, and with the filled values it makes an importance sample.
+ *
+ * @param value Observed values, or the limits of censored ones
+ * @param side For each value: -1 below its limit, 0 observed, 1 above
+ * @param log_jacobian Log slope of each value with respect to its yield
+ * @param L Cholesky factor of the covariance
+ */
+tuple(vector, real) censored_normal_rng(vector value, array[] int side, vector log_jacobian, matrix L) {
+  vector[rows(value)] white = zeros_vector(rows(value));
+  real log_density = 0;
+  for (i in 1:rows(value)) {
+    real z = (value[i] - L[i] * white) / L[i, i];
+    real own = censored_log_density(z, side[i], log_jacobian[i] - log(L[i, i]));
+    white[i] = side[i] == 0 ? z : within_tail(own, side[i], std_normal_rng());
+    log_density += own;
+  }
+  return (L * white, log_density);
+}
+
+/**
  * Redraw the censored values of a centred multivariate normal, each given all the others.
  *
  * @param value Current values

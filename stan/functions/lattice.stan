@@ -71,3 +71,12 @@ matrix sum_by_cell(matrix values, array[] int cell, int n_cells) {
   }
   return total;
 }
+
+/** For each point, the first one that lies in the same cell. */
+array[] int first_in_cell(array[] int cell, int n_cells) {
+  array[n_cells] int first;
+  for (i in reverse(linspaced_int_array(size(cell), 1, size(cell)))) {
+    first[cell[i]] = i;
+  }
+  return first[cell];
+}

@@ -36,6 +36,16 @@ def choose_batches(gains: Gains, terms: Terms) -> list[Batch]:
     return list(batches.values())
 
 
+def ranked_batches(score: NDArray[np.floating], terms: Terms) -> list[Batch]:
+    """For each size, the highest scores that the terms allow, however alike they are."""
+    order = np.zeros(0, np.intp)
+    while len(order) < min(max(terms.sizes, default=0), len(score)):
+        if not (allowed := terms.with_each(order)[1]).any():
+            break
+        order = np.append(order, np.where(allowed, score, -np.inf).argmax())
+    return [order[:size] for size in terms.sizes if size <= len(order)]
+
+
 def _grow(gains: Gains, terms: Terms, pool: Batch, thrift: float) -> Batch:
     """Keep adding the affordable candidate that adds most gain, less `thrift` times its cost."""
     own, best = gains[pool], np.zeros(gains.shape[1], gains.dtype)

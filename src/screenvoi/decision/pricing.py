@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from screenvoi.decision.batches import choose_batches
+from screenvoi.decision.batches import choose_batches, ranked_batches
+from screenvoi.decision.prospects import Prospects
 from screenvoi.decision.terms import Batch, Terms
 
-CHOOSING_SHARE = 1 / 3
 ERROR_GROUPS = 24
 NEARLY = 0.1  # a size within this share of the best net value is nearly as good
 
@@ -76,17 +76,17 @@ class Pricing:
         return float(ratios.min()) if gaining.any() else None
 
 
-def price(gains: NDArray[np.floating], terms: Terms) -> Pricing:
-    """From (draw, candidate) gains. Batches priced on the draws that chose them look too good."""
-    cut = int(CHOOSING_SHARE * len(gains))
-    choosing, pricing = (np.ascontiguousarray(part.T) for part in (gains[:cut], gains[cut:]))
-    batches = [np.zeros(0, np.intp), *choose_batches(choosing, terms)]
-    outcomes = np.zeros((len(batches), pricing.shape[1]), pricing.dtype)
-    for entry in range(1, len(batches)):
-        batch, previous = batches[entry], batches[entry - 1]
-        if np.array_equal(batch[: len(previous)], previous):
-            batch, outcomes[entry] = batch[len(previous) :], outcomes[entry - 1]
-        outcomes[entry] = np.maximum(outcomes[entry], pricing[batch].max(0))
+def price(
+    prospects: Prospects, terms: Terms, ranking: NDArray[np.floating] | None = None
+) -> Pricing:
+    """Batches are chosen as sets or, given a `ranking` of the candidates, from its top."""
+    cut = prospects.choosing
+    if ranking is None:
+        chosen = choose_batches(np.ascontiguousarray(prospects.promise[:cut].T), terms)
+    else:
+        chosen = ranked_batches(ranking, terms)
+    batches = [np.zeros(0, np.intp), *chosen]
+    outcomes = prospects.gains(batches, slice(cut, None))
     costs = np.array([terms.cost(batch) for batch in batches], float)
     return Pricing(batches, outcomes, costs, terms.value_per_point)
 

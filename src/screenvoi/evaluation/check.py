@@ -13,11 +13,11 @@ from screenvoi.evaluation.conformal import CAVEAT, Conformal, conformal
 from screenvoi.evaluation.cross_validation import HeldOut, k_fold, paired, psis_loo, why_not_loo
 from screenvoi.evaluation.findings import Findings, decision_key
 from screenvoi.evaluation.predictive import misfits, predictive_checks
-from screenvoi.evaluation.reweighting import HIGHEST_K
 from screenvoi.evaluation.scores import truth_limits
 from screenvoi.evaluation.sensitivity import sensitivity
 from screenvoi.evaluation.splits import folds_of
 from screenvoi.models.fit import with_prior_screens
+from screenvoi.models.importance import HIGHEST_K
 from screenvoi.results.phrases import counted, in_words, shortened
 from screenvoi.results.recommendation import Recommendation
 from screenvoi.results.summary import short_advice

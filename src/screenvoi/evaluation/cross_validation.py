@@ -8,11 +8,11 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import logsumexp
 
-from screenvoi.evaluation.reweighting import HIGHEST_K, pareto_smoothed
 from screenvoi.evaluation.scores import crps
 from screenvoi.evaluation.splits import Fold
 from screenvoi.models.fit import Fit, Posterior, sample_posterior
 from screenvoi.models.forecast import Request
+from screenvoi.models.importance import HIGHEST_K, pareto_smoothed
 from screenvoi.models.model import Limits, Model
 from screenvoi.models.stan_data import StanData, censor
 from screenvoi.progress import progress_bar
@@ -31,7 +31,7 @@ class HeldOut:
 def k_fold(study: Study, model: Model, folds: Sequence[Fold], scoring: Limits) -> HeldOut:
     """Held-out rows are censored at `scoring`, so every model is scored on the same events."""
     parts, posteriors = [], []
-    value, side = censor(study.screen, scoring)
+    value, side = censor(study.screen.value, study.screen.side, scoring)
     lots = np.random.default_rng(study.sampler.seed).random(len(value))
     # A yield known only to pass a limit of its own has no CRPS.
     failed = (side == BELOW) & (value <= (scoring.below or 0))
@@ -59,7 +59,7 @@ def psis_loo(fit: Fit) -> pd.DataFrame:
     """By reaction: `log_density` given all the others, and Pareto `k`."""
     log_lik = fit.shortlist.rows["log_lik"].astype(float).reshape(-1, len(fit.study.screen)).T
     weights, k = pareto_smoothed(-log_lik)
-    return pd.DataFrame({"log_density": logsumexp(weights + log_lik, axis=1), "k": k})
+    return pd.DataFrame({"log_density": logsumexp(log_lik, axis=1, b=weights), "k": k})
 
 
 def why_not_loo(fits: Sequence[Fit], loo: Sequence[pd.DataFrame], scoring: Limits) -> str | None:
@@ -67,14 +67,16 @@ def why_not_loo(fits: Sequence[Fit], loo: Sequence[pd.DataFrame], scoring: Limit
     study = fits[0].study
     if (study.runs > 1).any():
         return "replicates must be held out together"
-    if any(fit.in_blocks for fit in fits):
-        return "the screen was fitted in blocks"
+    if any(fit.approximate for fit in fits):
+        return "the fit is approximate"
     for fit, rows in zip(fits, loo, strict=True):
         if unreliable := int((rows.k > HIGHEST_K).sum()):
             return (
                 f"PSIS-LOO is unreliable for {unreliable} of the reactions under {fit.model.name}"
             )
-        if not np.array_equal(fit.posterior.data.censored, censor(study.screen, scoring)):
+        if not np.array_equal(
+            fit.posterior.data.censored, censor(study.screen.value, study.screen.side, scoring)
+        ):
             return f"{fit.model.name} censors other rows, so its densities do not compare"
     return None
 

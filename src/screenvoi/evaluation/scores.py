@@ -42,7 +42,7 @@ def forecast_scores(
 ) -> dict[str, float]:
     """Over measurements of conditions that were not in the screen."""
     model, survey = advice.fit.model, advice.fit.survey
-    draws = model.limits.read(survey.yields[:, np.searchsorted(survey.conditions, conditions)])
+    draws = model.limits.read(survey.yields[:, survey.columns(conditions)])
     truth = truth_limits(model).read(yields)
     low, high = np.quantile(draws, [0.05, 0.95], axis=0)
     covered = (low <= truth) & (truth <= high)
@@ -71,7 +71,7 @@ class Outcome:
     @cached_property
     def to_beat(self) -> float:
         worth = self.advice.worth
-        incumbent = worth.of_run(worth.measured_mean).max(initial=0)
+        incumbent = worth.of_run(worth.expected).max(initial=0)
         return float(self.worth[self.advice.study.under_way].max(initial=incumbent))
 
     def gain(self, conditions: NDArray[np.intp]) -> float:

@@ -101,7 +101,7 @@ def _reactions(advice: Recommendation) -> Iterator[Change]:
     rows = np.arange(len(screen))
     if len(rows) > MOST_LEFT_OUT:
         surprise = np.abs(fit.shortlist.rows["pit"].mean((0, 1)) - 0.5)
-        count = 2 if fit.in_blocks else 10
+        count = 2 if fit.approximate else 10
         rows = np.unique([*np.argsort(-screen.value)[:count], *np.argsort(-surprise)[:count]])
 
     def without(kept: np.ndarray) -> StanData:
@@ -113,6 +113,6 @@ def _reactions(advice: Recommendation) -> Iterator[Change]:
     for row in rows[~best[rows] | (best.sum() > 1)]:
         where = condition_text(study, screen.condition[row], 14)
         text = f"the {percent(screen.value[row])} result left out ({where})"
-        # The highest yield can bound a parameter, and blocks are cut afresh for other rows.
-        refit = fit.in_blocks or np.delete(screen.value, row).max() < screen.value[row]
+        # The highest yield can bound a parameter, and an approximate fit is quicker to redo.
+        refit = fit.approximate or np.delete(screen.value, row).max() < screen.value[row]
         yield Change("reaction", text, without(np.arange(len(screen)) != row), refit, int(row))

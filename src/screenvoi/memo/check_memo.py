@@ -6,12 +6,12 @@ import plotnine as p9
 from scipy.stats import binom, rankdata
 
 from screenvoi.evaluation.check import Check
-from screenvoi.evaluation.reweighting import HIGHEST_K
 from screenvoi.evaluation.sbc import Calibration
 from screenvoi.memo.page_model import predictive_section, sampler_section
 from screenvoi.memo.pdf import Table, render
 from screenvoi.memo.style import ACCENT, GREY, INK, LIGHT, as_image, look, money_labels, plain
 from screenvoi.models.fit import Fit
+from screenvoi.models.importance import HIGHEST_K
 from screenvoi.results.phrases import condition_text, money, shortened
 
 TRACED = 4

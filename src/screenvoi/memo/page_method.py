@@ -43,9 +43,10 @@ def _method(advice: Recommendation) -> list[str]:
     ends = [f"{side} {limit:g}%" for side, limit in vars(model.limits).items() if limit]
     censoring = f" Yields {in_words(ends)} are censored." * bool(ends)
     priced = pricing.gains.shape[1]
+    fitted = f"sampled it in {settings.chains} chains of {settings.draws:,} draws"
     texts = [
-        f"The model, {model.name}, is {model.program.header.about}.{censoring} Stan sampled it in "
-        f"{settings.chains} chains of {settings.draws:,} draws, and drew the yields of all "
+        f"The model, {model.name}, is {model.program.header.about}.{censoring} Stan "
+        f"{fitted if fit.diagnostics.shift is None else 'fitted it'}, and drew the yields of all "
         f"{len(fit.study.open):,} untried conditions jointly, {len(fit.survey.yields):,} times.",
         f"The round was chosen among the {len(advice.candidates):,} most promising conditions on "
         f"{len(advice.gains) - priced:,} further draws, and priced on {priced:,} others, so that "
@@ -58,14 +59,16 @@ def _method(advice: Recommendation) -> list[str]:
             f" The Monte Carlo error is {money(advice.net_error, fit.study.economics.currency, 1)} "
             f"on that value and {100 * advice.p_pays_error:.1f} points on the chance of paying."
         )
+    if fit.diagnostics.shift is not None:
+        texts.append(
+            "An approximation was used for this large screen: the parameters were drawn from a "
+            "normal at the posterior mode (Laplace), then resampled by the exact density, which "
+            f"left {fit.diagnostics.min_ess:,.0f} effective draws. The forecast itself is exact."
+        )
     if blocks > 1:
         texts.append(
-            f"An approximation was used for this large screen: a block likelihood. The parameters "
-            f"were learned from {blocks} blocks of neighbouring reactions, treated as independent. "
-            "The forecast itself conditions exactly on the whole screen. Blocks can understate a "
-            "round's gain by as much as half."
-            + " Here no round would pay even at three times its gain."
-            * (not advice.turns_on_blocks)
+            f"The likelihood was cut into {blocks} blocks of neighbouring reactions, treated as "
+            "independent. That tends to understate a round's gain."
         )
     return texts
 

@@ -11,10 +11,6 @@ from screenvoi.memo.figures import predictive
 from screenvoi.memo.pdf import Table
 from screenvoi.memo.style import as_image
 from screenvoi.models.diagnostics import (
-    COVERAGE_RANGE,
-    HIGHEST_RHAT,
-    LOWEST_ESS,
-    MOST_DIVERGENT,
     Diagnostics,
 )
 from screenvoi.models.fit import Fit
@@ -56,25 +52,14 @@ def predictive_section(fit: Fit) -> dict[str, Any]:
 
 
 def sampler_section(checks: Diagnostics) -> dict[str, Any]:
-    rows = [
-        [
-            "Divergent transitions",
-            f"{checks.divergences:,} of {checks.draws:,}",
-            f"at most {MOST_DIVERGENT:.1%}",
-        ],
-        ["Highest R-hat", f"{checks.max_rhat:.3f}", f"at most {HIGHEST_RHAT}"],
-        ["Lowest effective sample size", f"{checks.min_ess:,.0f}", f"at least {LOWEST_ESS}"],
-    ]
+    rows = [row[:3] for row in checks.rows]
     covers = "the parameters and the latent forecasts at the 50 most promising conditions"
     if checks.coverage is not None:
-        covers = "the parameters, and the calibration of a fit made in blocks"
-        wanted = "{:.0%} to {:.0%}".format(*COVERAGE_RANGE)
-        rows.append(["Leave-one-out coverage of 90% intervals", f"{checks.coverage:.0%}", wanted])
+        covers = "the parameters, and the calibration of an approximate fit"
     effort = f" after {counted(checks.attempts, 'attempt')}" * (checks.attempts > 1)
-    advice = " Raise draws or adapt_delta under [sampler], or tighten the priors."
     return {
         "text": f"The checks {'passed' if checks.passed else 'failed'}{effort}. They cover "
-        f"{covers}.{advice * (not checks.passed)}",
+        f"{covers}.{f' {checks.remedy}' * (not checks.passed)}",
         "table": Table(["Check", "Found", "Needed"], rows),
     }
 

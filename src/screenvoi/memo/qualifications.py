@@ -126,11 +126,7 @@ def caveats(advice: Recommendation) -> list[str]:
         if not factor.numeric
         for code in np.setdiff1d(np.flatnonzero(np.bincount(codes)), codes[study.run])
     ]
-    if advice.turns_on_blocks:
-        caveats.append(
-            "A screen this large needs a shortcut. A round may gain twice what is shown."
-        )
-    elif incumbent and 0 < incumbent.mean < LOW_YIELD and not advice.pricing.best:
+    if incumbent and 0 < incumbent.mean < LOW_YIELD and not advice.pricing.best:
         caveats.append(
             f"{incumbent_yield(advice).capitalize()} is the best seen, and may be too "
             "low for a process. If so, look for other reagents or another route."

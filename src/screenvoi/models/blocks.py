@@ -1,21 +1,19 @@
-"""Cut a large screen into blocks, because the exact likelihood costs the cube of its rows."""
+"""Cut the largest screens into blocks, because the exact likelihood costs the cube of its rows."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from screenvoi.study.candidates import Codes
 
-ALWAYS_EXACT = 128
-LARGEST_EXACT = 512  # worth the minutes that it takes when the decision could turn on it
-LARGEST_BLOCK = 48
+LARGEST_WHOLE = 1536
+LARGEST_BLOCK = 1024
 
 
-def blocks_of(levels: Codes, exact: bool = False) -> list[NDArray[np.intp]]:
+def blocks_of(levels: Codes, largest: int | None = None) -> list[NDArray[np.intp]]:
     """Row numbers in blocks. Each block keeps near neighbours and varies every factor."""
     rows = np.arange(len(levels))
-    if exact or len(rows) <= ALWAYS_EXACT:
-        return [rows] if len(rows) else []
-    return _halve(levels, rows, -(-len(rows) // LARGEST_BLOCK))
+    largest = largest or (LARGEST_WHOLE if len(rows) <= LARGEST_WHOLE else LARGEST_BLOCK)
+    return _halve(levels, rows, -(-len(rows) // largest)) if len(rows) else []
 
 
 def _halve(levels: Codes, rows: NDArray[np.intp], pieces: int) -> list[NDArray[np.intp]]:

@@ -1,7 +1,7 @@
 """The one doorway into Stan: sample a program, and run its generated quantities."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +21,7 @@ type Arrays = dict[str, NDArray[Any]]
 
 # What the shared blocks need from a program. They are no use to a reader, and can be large.
 WORKING_VARIABLES = {"link", "main_cov", "product_cov", "row_noise", "latent"}
+WORKING_VARIABLES |= {"latent_trend", "own_variance"}
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,9 @@ class Chains:
 
     columns: list[str]
     values: NDArray[np.float64]  # chain, draw, column
+
+    def columns_of(self, variables: Collection[str]) -> list[int]:
+        return [i for i, name in enumerate(self.columns) if name.split(".")[0] in variables]
 
     def variables(self) -> Arrays:
         """Each variable by chain and draw, flattened beyond those in Stan's column order."""
@@ -68,6 +72,28 @@ def sample(program: Program, data: dict[str, Any], settings: SamplerSettings) ->
     return Chains(chains[0][0], np.stack([values for _, values in chains]))
 
 
+def laplace(
+    program: Program, data: dict[str, Any], settings: SamplerSettings, starts: int
+) -> Chains:
+    """Draws from a normal at the best mode found, led by columns `log_p__` and `log_q__`."""
+    binary, numbers = str(executable(program)), range(starts)
+    with _workspace(data) as folder, progress_bar(f"Fitting {program.name}", 2) as bar:
+        searches = [
+            [binary, "optimize", "jacobian=1", "init=2", *_common(folder, n, settings.seed, 12)]
+            for n in numbers
+        ]
+        # A search that stalls still writes the point it reached.
+        heights = run_all(searches, lambda n: _read_chain(folder / f"{n}.csv")[1], strict=False)
+        best = max(numbers, key=lambda n: heights[n][:, 0].max(initial=-np.inf))
+        mode = (folder / f"{best}.csv").rename(folder / "mode.csv")
+        bar.update()
+        # Each process works out the curvature for itself, so there are only two.
+        method = [binary, "laplace", f"mode={mode}", f"draws={settings.draws}"]
+        commands = [[*method, *_common(folder, n, settings.seed ^ n, 12)] for n in range(2)]
+        halves = run_all(commands, lambda n: _read_chain(folder / f"{n}.csv"))
+    return Chains(halves[0][0], np.stack([values for _, values in halves]))
+
+
 def generate(
     program: Program, data: dict[str, Any], chains: Chains, seed: int, label: str = "Forecasting"
 ) -> Arrays:
@@ -102,8 +128,8 @@ def log_density(program: Program, data: dict[str, Any], chains: Chains) -> NDArr
 
 def _on_draws(program: Program, chains: Chains, folder: Path, chain: int, method: str) -> list[str]:
     """Write one chain's parameters, and start the command that runs a method on them."""
-    parameters, file = variables_of(program)["parameters"], folder / f"draws-{chain}.csv"
-    wanted = [i for i, name in enumerate(chains.columns) if name.split(".")[0] in parameters]
+    file = folder / f"draws-{chain}.csv"
+    wanted = chains.columns_of(variables_of(program)["parameters"])
     header = ",".join(chains.columns[i] for i in wanted)
     np.savetxt(file, chains.values[chain][:, wanted], "%.12g", ",", header=header, comments="")
     *words, option = method.split()

@@ -13,7 +13,9 @@ from screenvoi.models.cmdstan import Chains
 MOST_DIVERGENT = 0.001
 HIGHEST_RHAT = 1.01
 LOWEST_ESS = 400
-COVERAGE_RANGE = (0.80, 0.98)  # of leave-one-out 90% intervals, for a fit made in blocks
+# The checks of an approximate fit.
+COVERAGE_RANGE = (0.80, 0.98)  # of leave-one-out 90% intervals
+LARGEST_SHIFT = 0.75  # of a parameter by the importance weights, in standard deviations
 
 
 @dataclass(frozen=True)
@@ -22,40 +24,66 @@ class Diagnostics:
     draws: int
     max_rhat: float
     min_ess: float
-    coverage: float | None = None  # only for a fit made in blocks
+    coverage: float | None = None  # only for an approximate fit
     attempts: int = 1
+    shift: float | None = None  # only for a Laplace fit, which has no chains to check
+
+    @property
+    def rows(self) -> list[tuple[str, str, str, bool]]:
+        """Each check: what it is, what was found, what is needed, and whether it passed."""
+        if self.shift is None:
+            rows = [
+                (
+                    "Divergent transitions",
+                    f"{self.divergences:,} of {self.draws:,}",
+                    f"at most {MOST_DIVERGENT:.1%}",
+                    self.divergences <= MOST_DIVERGENT * self.draws,
+                ),
+                (
+                    "Highest R-hat",
+                    f"{self.max_rhat:.3f}",
+                    f"at most {HIGHEST_RHAT}",
+                    self.max_rhat <= HIGHEST_RHAT,
+                ),
+                (
+                    "Lowest effective sample size",
+                    f"{self.min_ess:,.0f}",
+                    f"at least {LOWEST_ESS}",
+                    self.min_ess >= LOWEST_ESS,
+                ),
+            ]
+        else:
+            name, needed = "Largest importance correction", f"at most {LARGEST_SHIFT}"
+            rows = [(name, f"{self.shift:.2f} sd", needed, self.shift <= LARGEST_SHIFT)]
+        if self.coverage is not None:
+            (low, high), name = COVERAGE_RANGE, "Leave-one-out coverage of 90% intervals"
+            inside = low <= self.coverage <= high
+            rows.append((name, f"{self.coverage:.0%}", f"{low:.0%} to {high:.0%}", inside))
+        return rows
 
     @property
     def faults(self) -> list[str]:
-        low, high = COVERAGE_RANGE
-        found = {
-            f"{self.divergences:,} of {self.draws:,} transitions diverged "
-            f"(at most {MOST_DIVERGENT:.1%} may)": self.divergences <= MOST_DIVERGENT * self.draws,
-            f"R-hat reaches {self.max_rhat:.3f} (at most {HIGHEST_RHAT} is accepted)": (
-                self.max_rhat <= HIGHEST_RHAT
-            ),
-            f"the effective sample size falls to {self.min_ess:,.0f} (it needs {LOWEST_ESS})": (
-                self.min_ess >= LOWEST_ESS
-            ),
-        }
-        if self.coverage is not None:
-            found[
-                f"90% intervals cover {self.coverage:.0%} of the reactions left out one at a time "
-                f"({low:.0%} to {high:.0%} is accepted)"
-            ] = low <= self.coverage <= high
-        return [fault for fault, passed in found.items() if not passed]
+        return [
+            f"{name[0].lower()}{name[1:]} {found} ({needed} is accepted)"
+            for name, found, needed, passed in self.rows
+            if not passed
+        ]
 
     @property
     def passed(self) -> bool:
         return not self.faults
 
+    @property
+    def remedy(self) -> str:
+        if self.shift is None:
+            return "Raise draws or adapt_delta under [sampler], or tighten the priors."
+        return "Set exact = true under [sampler], which can take hours."
+
     def __str__(self) -> str:
         if self.faults:
             return f"Checks failed: {'; '.join(self.faults)}."
-        return (
-            f"Checks passed: {self.divergences} divergent of {self.draws:,} draws, "
-            f"R-hat up to {self.max_rhat:.3f}, effective sample size {self.min_ess:,.0f} or more."
-        )
+        found = (f"{name[0].lower()}{name[1:]} {found}" for name, found, *_ in self.rows)
+        return f"Checks passed: {', '.join(found)}."
 
 
 @cache
@@ -75,7 +103,6 @@ def rhat_and_ess(draws: NDArray[np.floating]) -> tuple[NDArray[np.floating], NDA
 
 
 def diagnose(chains: Chains, parameters: set[str]) -> Diagnostics:
-    columns = [i for i, name in enumerate(chains.columns) if name.split(".")[0] in parameters]
     divergent = chains.values[..., chains.columns.index("divergent__")]
-    rhat, ess = rhat_and_ess(chains.values[..., columns])
+    rhat, ess = rhat_and_ess(chains.values[..., chains.columns_of(parameters)])
     return Diagnostics(int(divergent.sum()), divergent.size, float(rhat.max()), float(ess.min()))

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from screenvoi import __version__
-from screenvoi.models.cmdstan import Arrays, Chains, sample
+from screenvoi.models.cmdstan import Arrays, Chains, laplace, sample
 from screenvoi.models.contract import check_contract, parameter_names
 from screenvoi.models.diagnostics import (
     Diagnostics,
@@ -20,6 +20,7 @@ from screenvoi.models.diagnostics import (
     rhat_and_ess,
 )
 from screenvoi.models.forecast import (
+    CONTENDERS,
     SHORTLIST,
     Draws,
     Request,
@@ -28,15 +29,19 @@ from screenvoi.models.forecast import (
     pricing_request,
     survey_request,
 )
+from screenvoi.models.importance import corrected
 from screenvoi.models.model import Model, chosen_model
 from screenvoi.models.parameters import Parameter, parameters, scalars
 from screenvoi.models.stan_data import StanData
 from screenvoi.progress import log
-from screenvoi.study.settings import SamplerSettings
+from screenvoi.study.settings import SamplerSettings, changed
 from screenvoi.study.study import Study
 
 if TYPE_CHECKING:  # pandas loads while Stan samples
     import pandas as pd
+
+ALWAYS_SAMPLED = 256  # reactions
+SAMPLED_IF_NEED_BE = 512  # when the Laplace fit fails its checks
 
 
 @dataclass(frozen=True)
@@ -57,7 +62,7 @@ class Posterior:
 @dataclass(frozen=True)
 class Fit:
     posterior: Posterior
-    survey: Draws  # every condition not yet run
+    survey: Draws  # every condition not yet run and, if yields are noisy, the others too
     shortlist: Draws  # the most promising of them, with more draws
     prior_screens: NDArray[np.float32] | None = None  # screens simulated from the priors alone
 
@@ -74,8 +79,8 @@ class Fit:
         return self.posterior.diagnostics
 
     @property
-    def in_blocks(self) -> bool:
-        return self.posterior.data.in_blocks
+    def approximate(self) -> bool:
+        return self.diagnostics.coverage is not None
 
     def for_study(self, study: Study) -> "Fit":
         """The same draws under a study that differs only in what the model never sees."""
@@ -117,11 +122,13 @@ def fit(
 ) -> Fit:
     """Sample the model, forecast every condition, and check both.
 
-    A large screen is fitted in blocks unless `exact` is set.
+    A large screen gets a Laplace fit in place of sampling, unless `exact` is set.
     """
     study = study.with_seed(seed)
+    if exact:
+        study = replace(study, sampler=changed(study.sampler, exact=True))
     model = model if isinstance(model, Model) else chosen_model(study, model)
-    data = StanData(study, model, np.ones(len(study.screen), bool), exact=exact)
+    data = StanData(study, model, np.ones(len(study.screen), bool))
     posterior = sample_posterior(data)
     while True:
         result = _forecast(posterior)
@@ -139,10 +146,16 @@ def sample_posterior(data: StanData, after: Diagnostics | None = None) -> Poster
     while True:
         if after:
             log.info("Sampling again with more effort: %s", "; ".join(after.faults))
+        attempts, rows = after.attempts + 1 if after else 1, data.fitted.sum()
         settings = _with_effort(usual, after)
-        chains = sample(program, inputs, settings)
-        attempts = after.attempts + 1 if after else 1
-        after = replace(diagnose(chains, parameter_names(program)), attempts=attempts)
+        if usual.exact or rows <= (SAMPLED_IF_NEED_BE if after else ALWAYS_SAMPLED):
+            chains = sample(program, inputs, settings)
+            found = diagnose(chains, parameter_names(program))
+        else:
+            starts = attempts * (8 if rows <= SAMPLED_IF_NEED_BE else 4)
+            proposal = laplace(program, inputs, settings, starts)
+            chains, found = corrected(proposal, parameter_names(program))
+        after = replace(found, attempts=attempts)
         if after.passed or attempts > usual.retries:
             return Posterior(data, chains, settings, after)
 
@@ -164,13 +177,20 @@ def _with_effort(usual: SamplerSettings, failed: Diagnostics | None) -> SamplerS
 
 def _forecast(posterior: Posterior) -> Fit:
     study, limits = posterior.data.study, posterior.data.model.limits
-    survey = posterior.draw(survey_request(study.open), stream=1)
-    best = np.float32(study.condition_means(study.screen.value).max())
-    ranked = by_promise(study.open, lambda part: limits.read(survey.yields[:, part]) - best)
-    shortlist = posterior.draw(pricing_request(ranked[:SHORTLIST]), stream=2)
+    noisy, contenders = posterior.data.noisy, np.zeros(0, np.intp)
+    surveyed = np.concatenate([study.open, study.run]) if noisy else study.open
+    survey = posterior.draw(survey_request(surveyed), stream=1)
+    untried, known = np.split(survey.at_plant, [len(study.open)], axis=1)
+    means = known.mean(0) if noisy else study.condition_means(study.screen.value)
+    best = np.float32(means.max())
+    ranked = by_promise(study.open, lambda part: limits.read(untried[:, part]) - best)
+    if noisy:
+        contenders = study.run[np.argsort(-means)[:CONTENDERS]]
+    wanted = np.concatenate([ranked[:SHORTLIST], contenders])
+    shortlist = posterior.draw(pricing_request(wanted), stream=2)
 
     checked = posterior.diagnostics
-    if posterior.data.in_blocks:
+    if checked.shift is not None or len(posterior.data.blocks) > 1:
         inside = np.abs(shortlist.rows["pit"] - 0.5) < 0.45
         checked = replace(checked, coverage=float(inside.mean()))
     elif shortlist.watched.size:
@@ -197,9 +217,16 @@ def with_prior_screens(fitted: Fit) -> Fit:
 
 def fit_key(study: Study, model: Model) -> str:
     """Equal for two fits exactly when they would come out the same."""
-    described = [__version__, model.name, model.fingerprint, study.sampler.model_dump()]
+    described: list = [__version__, model.name, model.fingerprint, study.sampler.model_dump()]
+    data, screen = StanData(study, model, np.zeros(0, bool)), study.screen
+    known = [*data.knowledge.likeness.items(), *data.knowledge.predictors.items()]
+    described += [
+        data.noisy and [study.assay_error],
+        model.cast(study),
+        [name for name, _ in known],
+    ]
     digest = hashlib.sha256(json.dumps([described, repr(study.factors)]).encode())
-    screen = study.screen
-    for array in (study.conditions, screen.condition, screen.value, screen.side):
+    arrays = [study.conditions, screen.condition, screen.value, screen.side]
+    for array in [*arrays, *(each.values for _, each in known)]:
         digest.update(np.ascontiguousarray(array))
     return digest.hexdigest()

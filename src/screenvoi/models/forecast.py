@@ -1,7 +1,7 @@
 """Joint yield draws for conditions, from a program's generated quantities."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,7 @@ from screenvoi.models.stan_data import StanData
 WATCHED = 50
 DIAGNOSED_DRAWS = 1200  # what R-hat needs to tell 1.01 from noise
 SHORTLIST = 240
+CONTENDERS = 24  # conditions already run that a noisy round could still send to the plant
 SURVEY_DRAWS = (100, 1500)
 SURVEY_NUMBERS = 24_000_000  # conditions times draws, which is what the survey's time follows
 PRICING_DRAWS = 6000
@@ -28,6 +29,23 @@ class Draws:
     rows: Arrays  # each of ROW_QUANTITIES by chain, posterior draw and reaction
     watched: NDArray[np.float32]  # chain, posterior draw, condition
     taken: NDArray[np.intp]  # which posterior draws of each chain were used
+    truth: NDArray[np.float32] | None = None  # like `yields`, without the repeat noise
+    simulated_log_lik: NDArray[np.float32] | None = None  # by draw, of its simulated round
+
+    @property
+    def at_plant(self) -> NDArray[np.float32]:
+        return self.yields if self.truth is None else self.truth
+
+    def columns(self, conditions: NDArray[np.intp]) -> NDArray[np.intp]:
+        """Where each of these is. One that was not drawn gets some other's column."""
+        order = np.argsort(self.conditions)
+        found = np.searchsorted(self.conditions, conditions, sorter=order)
+        return order[np.minimum(found, len(order) - 1)]
+
+    def only(self, kept: NDArray[np.bool_]) -> "Draws":
+        conditions, yields = self.conditions[kept], self.yields[:, kept]
+        truth = None if self.truth is None else self.truth[:, kept]
+        return replace(self, conditions=conditions, yields=yields, truth=truth)
 
     def per_draw(self, name: str) -> NDArray[np.float32]:
         """A row quantity, repeated to line up with `yields`."""
@@ -41,20 +59,25 @@ class Request:
     draws: int  # at least this many
     posterior_draws: int  # spread over at most this many
     watched: int = 0
+    # For each surface of a posterior draw: results at the first conditions, to be taken as known.
+    simulated: NDArray[np.floating] | None = None
 
 
 def draw(data: StanData, chains: Chains, request: Request, seed: int) -> Draws:
     n_chains, length = chains.values.shape[:2]
     # Each posterior draw costs a factorisation of the whole screen, and further surfaces little.
-    fewest = DIAGNOSED_DRAWS if request.watched and len(data.blocks) == 1 else 12
+    sampled = "lp__" in chains.columns and len(data.blocks) == 1
+    fewest = DIAGNOSED_DRAWS if request.watched and sampled else 72 // max(1, len(data.blocks))
     affordable = max(fewest, int(1e10 / (1 + int(data.fitted.sum())) ** 3))
     per_chain = min(length, max(1, min(request.posterior_draws, affordable) // n_chains))
     taken = np.linspace(0, length - 1, per_chain).round().astype(np.intp)
     surfaces = -(-request.draws // (n_chains * per_chain))
+    if request.simulated is not None:
+        surfaces = len(request.simulated)
     watched = min(request.watched, len(request.conditions))
     found = generate(
         data.model.program,
-        data.for_forecast(request.conditions, surfaces, watched),
+        data.for_forecast(request.conditions, surfaces, watched, request.simulated),
         Chains(chains.columns, chains.values[:, taken]),
         seed,
     )
@@ -68,14 +91,19 @@ def draw(data: StanData, chains: Chains, request: Request, seed: int) -> Draws:
             )
         return values.reshape(n_chains, per_chain, *reversed(shape))
 
-    yields = shaped("yield_draws", surfaces, len(request.conditions)).swapaxes(2, 3)
+    def by_draw(name: str) -> NDArray[np.float32]:
+        values = shaped(name, surfaces, len(request.conditions)).swapaxes(2, 3)
+        return values.reshape(n_chains * per_chain * surfaces, len(request.conditions))
+
     screen_order = np.argsort(data.order)
     return Draws(
         request.conditions,
-        yields.reshape(n_chains * per_chain * surfaces, len(request.conditions)),
+        by_draw("yield_draws"),
         {name: shaped(name, len(data.order))[..., screen_order] for name in ROW_QUANTITIES},
         shaped("watched_latent", watched),
         taken,
+        by_draw("true_draws") if data.noisy else None,
+        None if request.simulated is None else shaped("simulated_log_lik", surfaces).ravel(),
     )
 
 

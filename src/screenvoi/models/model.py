@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
@@ -15,6 +16,7 @@ from screenvoi.models.program import DEFAULT_MODEL, Program, load_program
 from screenvoi.study.candidates import factor_index
 from screenvoi.study.settings import ModelSettings
 from screenvoi.study.study import Study
+from screenvoi.study.text import fold
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,24 @@ class Model:
         settings = [vars(self.limits), self.interactions, self.priors, self.extra_data]
         text = self.program.source_hash + json.dumps(settings, sort_keys=True, default=str)
         return hashlib.sha256(text.encode()).hexdigest()
+
+    def cast(self, study: Study) -> dict[str, list[str]]:
+        """The numeric factors in each of the program's roles: as the study says, else by name."""
+        patterns, given = self.program.header.roles, study.model.roles
+        numeric = [factor.name for factor in study.factors if factor.numeric]
+        for role, names in given.items() if patterns else ():
+            if role not in patterns:
+                raise InputError(f"model.roles.{role} is no role. {unknown(role, list(patterns))}")
+            if strays := [name for name in names if name not in numeric]:
+                raise InputError(
+                    f"model.roles.{role} names '{strays[0]}', which is not a numeric factor. "
+                    + unknown(strays[0], numeric)
+                )
+        cast, free = {}, [name for name in numeric if not any(name in n for n in given.values())]
+        for role, pattern in patterns.items():
+            cast[role] = given.get(role, [name for name in free if re.search(pattern, fold(name))])
+            free = [name for name in free if name not in cast[role]]
+        return cast
 
     def pairs(self, study: Study) -> list[tuple[int, ...]]:
         """The factors, by position, that get an interaction scale."""
@@ -101,7 +121,7 @@ def chosen_model(study: Study, name: str | Path | None = None) -> Model:
     else:
         program = load_program(study.model.name or DEFAULT_MODEL, study.folder)
     model = configure(program, study.model)
-    model.pairs(study)  # refuse bad names before anything compiles
+    model.pairs(study), model.cast(study)  # refuse bad names before anything compiles
     return model
 
 

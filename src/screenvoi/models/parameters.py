@@ -24,10 +24,13 @@ def parameters(data: StanData, chains: Chains) -> dict[str, Parameter]:
     """What a reader would call the parameters. A vector's declared size says what it runs over."""
     factors = data.study.factors
     pairs = [" × ".join(factors[f].name for f in pair) for pair in data.model.pairs(data.study)]
+    names = tuple(factor.name for factor in factors)
     known = {
-        "n_factors": ("factor", tuple(factor.name for factor in factors)),
+        "n_factors": ("factor", names),
         "n_numeric": ("numeric_factor", tuple(f.name for f in factors if f.numeric)),
         "n_pairs": ("pair", tuple(pairs)),
+        "n_related": ("related_factor", tuple(n for n in names if n in data.knowledge.likeness)),
+        "n_predictors": ("predictor", tuple(data.knowledge.predictors)),
         "n_rows": ("reaction", tuple(range(len(data.order)))),
     }
     found = {}
@@ -38,6 +41,8 @@ def parameters(data: StanData, chains: Chains) -> dict[str, Parameter]:
         size = declared[1] if declared else ""
         if size == "n_rows":
             draws = draws[..., np.argsort(data.order)]
+        elif size == "noisy":
+            draws = draws[..., 0]
         numbered = f"{name}_index", tuple(range(1, draws.shape[-1] + 1))
         found[name] = (
             Parameter(draws, *known.get(size, numbered)) if draws.ndim > 2 else Parameter(draws)

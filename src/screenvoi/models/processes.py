@@ -10,6 +10,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext, suppress
 
 from screenvoi.errors import SamplerError
 
@@ -29,8 +30,9 @@ def run_all[T](
     collect: Callable[[int], T],
     advance: Callable[[int], object] = lambda iterations: None,
     per_core: int = 1,
+    strict: bool = True,
 ) -> list[T]:
-    """Run each command, then `collect` its output by its number."""
+    """Run each command, then `collect` its output by its number: unless `strict`, come what may."""
     started: list[subprocess.Popen[str]] = []
     lock, stopping = threading.Lock(), threading.Event()
 
@@ -46,7 +48,8 @@ def run_all[T](
                 env=_KEEP_MEMORY | os.environ,
             )
             started.append(process)
-        _follow(process, advance)
+        with nullcontext() if strict else suppress(SamplerError):
+            _follow(process, advance)
         return collect(number)
 
     with ThreadPoolExecutor(per_core * available_cores()) as pool:

@@ -5,7 +5,7 @@ import re
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from screenvoi.errors import InputError, unknown
 from screenvoi.files import STAN
@@ -23,6 +23,8 @@ class Header(ModelChoices):
 
     about: str = "a model written for this study"
     ceiling: str | None = None  # the parameter that says how high the yield can go
+    uses: list[Literal["repeats", "knowledge"]] = []  # the optional data that it acts on
+    roles: dict[str, str] = {}  # for each part that a factor can play, a pattern for its name
 
 
 @dataclass(frozen=True)

@@ -12,11 +12,13 @@ from screenvoi.models.lattice import lattice_data
 from screenvoi.models.model import Limits, Model
 from screenvoi.study.candidates import distinct
 from screenvoi.study.factors import Factor
-from screenvoi.study.study import Screen, Study
+from screenvoi.study.knowledge import Knowledge
+from screenvoi.study.study import Study
 from screenvoi.study.yields import ABOVE, BELOW, DETECTION_LIMIT, EXACT
 
 # Settings are placed to a thousandth of their range, which bounds the number of distinct gaps.
 POSITIONS = 1000
+LIKENESS_DIGITS = 10  # equal but for rounding is one gap
 LOG_SPACING_RATIO = 100  # settings that span this many times over are compared by their ratios
 
 
@@ -26,24 +28,32 @@ class StanData:
     model: Model
     fitted: NDArray[np.bool_]  # the reactions in the likelihood; the others are held out
     scoring: Limits | None = None  # limits for the held-out rows, so that models score alike
-    exact: bool = False  # one block, however large the screen
+    largest_block: int | None = None  # by default it follows from the screen's size
+
+    @property
+    def noisy(self) -> bool:
+        """Is a condition's true yield told apart from what one run of it gives?"""
+        return "repeats" in self.model.program.header.uses and self.study.noisy
+
+    @property
+    def knowledge(self) -> Knowledge:
+        used = "knowledge" in self.model.program.header.uses
+        return self.study.knowledge if used else Knowledge()
 
     @cached_property
     def censored(self) -> tuple[NDArray[np.float64], NDArray[np.int8]]:
         """Each reaction's yield or limit, and its side, under the model's limits."""
-        own = censor(self.study.screen, self.model.limits)
-        value, side = censor(self.study.screen, self.scoring or self.model.limits)
+        screen = self.study.screen
+        own = censor(screen.value, screen.side, self.model.limits)
+        value, side = censor(screen.value, screen.side, self.scoring or self.model.limits)
         return np.where(self.fitted, own[0], value), np.where(self.fitted, own[1], side)
 
     @cached_property
     def blocks(self) -> list[NDArray[np.intp]]:
         rows, side = np.flatnonzero(self.fitted), self.censored[1]
-        found = [rows[b] for b in blocks_of(self._levels[rows], self.exact)]
+        largest = len(rows) if self.study.sampler.exact else self.largest_block
+        found = [rows[b] for b in blocks_of(self._levels[rows], largest)]
         return [block[np.argsort(side[block] != EXACT, kind="stable")] for block in found]
-
-    @property
-    def in_blocks(self) -> bool:
-        return len(self.blocks) > 1
 
     @cached_property
     def order(self) -> NDArray[np.intp]:
@@ -58,16 +68,31 @@ class StanData:
         return self.for_forecast(np.zeros(0, np.intp), surfaces=0)
 
     def for_forecast(
-        self, conditions: NDArray[np.intp], surfaces: int, watched: int = 0
+        self,
+        conditions: NDArray[np.intp],
+        surfaces: int,
+        watched: int = 0,
+        simulated: NDArray[np.floating] | None = None,
     ) -> dict[str, Any]:
-        points = np.vstack([self._levels[self.order], self.study.conditions[conditions]])
-        sizes = {"n_surfaces": surfaces, "n_candidates": len(conditions), "n_watched": watched}
-        return self._screen | sizes | lattice_data(points, surfaces)
+        """`simulated` has, for each surface, results at the first few conditions."""
+        points = np.concatenate([self.study.screen.condition[self.order], conditions])
+        results = np.zeros((0, surfaces)) if simulated is None else simulated.T.astype(float)
+        value, side = censor(results, np.zeros(results.shape, np.int8), self.model.limits)
+        forecast = {
+            "n_surfaces": surfaces,
+            "n_candidates": len(conditions),
+            "n_watched": watched,
+            "n_simulated": len(results),
+            "simulated_y": value,
+            "simulated_side": side,
+            "predictor": [known.values[points] for known in self.knowledge.predictors.values()],
+        }
+        return self._screen | forecast | lattice_data(self.study.conditions[points], surfaces)
 
     @cached_property
     def _screen(self) -> dict[str, Any]:
-        factors, (value, side) = self.study.factors, self.censored
-        gaps, gap_factor, tables = _gaps(factors)
+        factors, (value, side), knowledge = self.study.factors, self.censored, self.knowledge
+        (gaps, likeness), gap_factor, tables = _gaps(factors, knowledge)
         entries = [
             np.column_stack(
                 [t[np.ix_(c, c)].ravel() for t, c in zip(tables, levels.T, strict=True)]
@@ -86,12 +111,15 @@ class StanData:
             "gap_factor": gap_factor + 1,
             "n_level_pairs": sum(table.size for table in tables),
             "level_gap": np.concatenate([table.ravel() for table in tables]) + 1,
+            "level_value": [x if f.numeric else 0 for f in factors for x in f.levels],
             "n_pairs": len(pairs),
             "pair": pairs + 1,
             "n_rows": len(value),
             "n_fitted": int(self.fitted.sum()),
             "y": value[self.order],
             "side": side[self.order],
+            "noisy": int(self.noisy),
+            "assay_error": self.study.assay_error or 0,
             "n_blocks": len(self.blocks),
             "block_size": [len(block) for block in self.blocks],
             "block_censored": [int(np.count_nonzero(side[block])) for block in self.blocks],
@@ -99,32 +127,42 @@ class StanData:
             "pattern_gap": row_gaps[first].T + 1,
             "n_row_pairs": len(pattern),
             "row_pattern": pattern + 1,
+            "n_related": len(knowledge.likeness),
+            "related": [n for n, f in enumerate(factors, 1) if f.name in knowledge.likeness],
+            "gap_likeness": likeness,
+            "n_predictors": len(knowledge.predictors),
         }
         priors = {f"prior_{name}": prior for name, prior in self.model.priors.items()}
-        return self.model.extra_data | priors | block
+        roles = {
+            f"role_{role}": [int(factor.name in names) for factor in factors]
+            for role, names in self.model.cast(self.study).items()
+        }
+        return self.model.extra_data | priors | roles | block
 
 
-def censor(screen: Screen, limits: Limits) -> tuple[NDArray[np.float64], NDArray[np.int8]]:
-    undetected = (screen.side == BELOW) & (screen.value == 0)
-    value = np.where(undetected, limits.below or DETECTION_LIMIT, screen.value)
+def censor(
+    value: NDArray[np.float64], side: NDArray[np.int8], limits: Limits
+) -> tuple[NDArray[np.float64], NDArray[np.int8]]:
+    value = np.where((side == BELOW) & (value == 0), limits.below or DETECTION_LIMIT, value)
     low, high = limits.below or -np.inf, limits.above or np.inf
     beyond = np.select([value < low, value > high], [BELOW, ABOVE], EXACT)
-    side = np.where(screen.side == EXACT, beyond, screen.side).astype(np.int8)
-    return np.clip(value, low, high), side
+    return np.clip(value, low, high), np.where(side == EXACT, beyond, side).astype(np.int8)
 
 
 def _gaps(
-    factors: tuple[Factor, ...],
+    factors: tuple[Factor, ...], knowledge: Knowledge
 ) -> tuple[NDArray[np.float64], NDArray[np.intp], list[NDArray[np.intp]]]:
-    """The distinct gaps, the factor of each, and for each factor a table of their numbers."""
-    gaps: list[float] = []
+    """The distinct gaps with their likeness, their factors, and a table of them a factor."""
+    gaps: list[complex] = []
     owners, tables = [], []
     for number, factor in enumerate(factors):
-        found, table = np.unique(_distances(factor), return_inverse=True)
+        known = knowledge.likeness.get(factor.name)
+        likeness = known.values.round(LIKENESS_DIGITS) if known else 0
+        found, table = np.unique(_distances(factor) + 1j * likeness, return_inverse=True)
         tables.append(table + len(gaps))
         gaps += found.tolist()
         owners += [number] * len(found)
-    return np.array(gaps), np.array(owners), tables
+    return np.array([np.real(gaps), np.imag(gaps)]), np.array(owners), tables
 
 
 def _distances(factor: Factor) -> NDArray[np.float64]:

@@ -65,7 +65,7 @@ def _table(fit: Fit) -> tuple[Codes, NDArray[np.floating]]:
     study, survey = fit.study, fit.survey
     columns = np.sort(np.random.default_rng(0).permutation(len(study.open))[:MOST_CONDITIONS])
     step = -(-len(survey.yields) // MOST_DRAWS)
-    yields = survey.yields[::step][:, columns]
+    yields = survey.at_plant[::step][:, columns]
     codes = study.conditions[study.open[columns]]
     if len(columns) == len(study.open):
         declared = [len(factor.declared) for factor in study.factors]

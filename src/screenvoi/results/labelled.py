@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 SAMPLER_STATISTICS = {
     "lp__": "lp",
+    "log_p__": "lp",  # of a Laplace fit, which has none of the others
+    "divergent__": "diverging",
     "accept_stat__": "acceptance_rate",
     "stepsize__": "step_size",
     "treedepth__": "tree_depth",
@@ -55,7 +57,7 @@ def _groups(fit: Fit) -> dict[str, tuple[Variables, Variables]]:
     """For each group, its variables and its coordinates."""
     study, shortlist = fit.study, fit.shortlist
     sampled = fit.posterior.chains.variables()
-    n_chains, n_draws = sampled["lp__"].shape
+    n_chains, n_draws = fit.posterior.chains.values.shape[:2]
     chain = ("chain", "draw")
 
     def axes(**values: Any) -> Variables:
@@ -76,8 +78,11 @@ def _groups(fit: Fit) -> dict[str, tuple[Variables, Variables]]:
         posterior[name] = ((*chain, *filter(None, [parameter.dimension])), parameter.draws)
         if parameter.dimension:
             coordinates |= axes(**{parameter.dimension: parameter.labels})
-    statistics: Variables = {new: (chain, sampled[old]) for old, new in SAMPLER_STATISTICS.items()}
-    statistics["diverging"] = (chain, sampled["divergent__"] > 0)
+    statistics: Variables = {
+        new: (chain, sampled[old] > 0 if new == "diverging" else sampled[old])
+        for old, new in SAMPLER_STATISTICS.items()
+        if old in sampled
+    }
 
     reaction, by_reaction = labelled("reaction", study.screen.condition), (*chain, "reaction")
     rows = shortlist.rows

@@ -30,7 +30,7 @@ def outlook(worth: Worth, survey: Joint, close: Joint) -> Outlook:
     measured, incumbent = worth.measured(draws), worth.of_incumbent(draws)
     run_worth = worth.of_run(measured)
     _describe(columns, study.run, measured, run_worth.astype(np.float32) > incumbent[:, None])
-    columns["measured"][study.run] = columns["mean"][study.run] = worth.measured_mean
+    columns["measured"][study.run] = worth.measured_mean
 
     # Equal measured yields are ranked by their censored draws, and failing that by lot.
     lots = np.random.default_rng(0).random(measured.shape) * 1e-9
@@ -39,12 +39,14 @@ def outlook(worth: Worth, survey: Joint, close: Joint) -> Outlook:
     winner, top = study.run[rank.argmax(1)], rank.max(1)
     best_yield = measured[:, study.allowed[study.run]].max(1)
     best_worth = to_beat = worth.to_beat(survey)
+    if worth.noisy:  # the survey covers the conditions run too, and their results settle nothing
+        top, best_yield = np.full(len(top), UNUSABLE), np.zeros(len(top))
     for part in in_slices(len(draws.conditions)):
-        raw, own = draws.yields[:, part], worth.of_open(survey, part)
+        raw, own = draws.at_plant[:, part], worth.of_drawn(survey, part)
         yields = limits.read(raw)
         _describe(columns, draws.conditions[part], yields, own > incumbent[:, None])
-        if (qualifies := survey.qualifies(study, part)) is not None:
-            columns["p_qualifies"][draws.conditions[part]] = qualifies.mean(0)
+        if study.requirement:
+            columns["p_qualifies"][draws.conditions[part]] = worth.usable(survey, part).mean(0)
         rank = own + TIE_BREAK * (raw - yields).astype(float)
         highest = rank.max(1)
         winner = np.where(highest > top, draws.conditions[part][rank.argmax(1)], winner)
@@ -53,8 +55,9 @@ def outlook(worth: Worth, survey: Joint, close: Joint) -> Outlook:
     wins = np.bincount(winner[top > UNUSABLE / 2], minlength=len(study.conditions))
     columns["p_best"] = wins / len(winner)
 
-    beats = worth.of_open(close) > worth.of_incumbent(close.draws)[:, None]
-    _describe(columns, close.draws.conditions, limits.read(close.draws.yields), beats)
+    beats = worth.of_drawn(close) > worth.of_incumbent(close.draws)[:, None]
+    _describe(columns, close.draws.conditions, limits.read(close.draws.at_plant), beats)
+    columns["mean"][study.run] = worth.expected
     return Outlook(columns, best_yield, best_worth - to_beat)
 
 

@@ -1,5 +1,6 @@
 """From a fit to a priced recommendation."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -9,25 +10,25 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from screenvoi.decision.pricing import Pricing, monte_carlo_error, price
+from screenvoi.decision.prospects import Prospects
 from screenvoi.decision.terms import Terms
-from screenvoi.models.blocks import LARGEST_EXACT
 from screenvoi.models.diagnostics import Diagnostics
 from screenvoi.models.fit import Fit, fit
-from screenvoi.models.forecast import SHORTLIST, by_promise, pricing_request
-from screenvoi.progress import log
+from screenvoi.models.forecast import CONTENDERS, SHORTLIST, by_promise, pricing_request
 from screenvoi.results.outlook import Outlook, outlook
 from screenvoi.results.rounds import (
     constrains_the_round,
     lab_terms,
     plain_terms,
     sizes_worth_pricing,
+    thinned,
 )
+from screenvoi.results.two_rounds import TwoRounds, two_rounds
 from screenvoi.results.worth import Incumbent, Joint, Worth
 from screenvoi.study.settings import changed
 from screenvoi.study.study import Study
 
 LONGEST_SHORTLIST = 2000
-BLOCK_MARGIN = 3  # blocks have been seen to halve the expected gain
 
 
 @dataclass(frozen=True)
@@ -62,8 +63,12 @@ class Recommendation:
         return self.joint.draws.conditions[self._proposable]
 
     @cached_property
+    def prospects(self) -> Prospects:
+        return self.worth.prospects(self.joint, self.study.under_way)
+
+    @property
     def gains(self) -> NDArray[np.floating]:
-        return self.worth.gains(self.joint)[:, self._proposable]
+        return self.prospects.promise
 
     @cached_property
     def perfect_gain(self) -> float:
@@ -71,34 +76,45 @@ class Recommendation:
         return float(max(self.outlook.perfect_gain.mean(), self.gains.max(1, initial=0).mean()))
 
     @cached_property
-    def _plain_terms(self) -> Terms:
+    def plain_terms(self) -> Terms:
         value = self.worth.value_per_point
-        sizes = sizes_worth_pricing(self.study, value, self.perfect_gain)
+        sizes: Sequence[int] = sizes_worth_pricing(self.study, value, self.perfect_gain)
+        if self.worth.noisy:  # each size needs a regression of its own
+            sizes = thinned(sizes)
         return plain_terms(self.study, value, len(self.candidates), sizes)
 
     @cached_property
     def terms(self) -> Terms:
-        return lab_terms(self.study, self._plain_terms, self.candidates)
+        return lab_terms(self.study, self.plain_terms, self.candidates)
 
     @cached_property
     def pricing(self) -> Pricing:
-        return price(self.gains, self.terms)
+        return price(self.prospects, self.terms, self._ranking)
+
+    @cached_property
+    def _ranking(self) -> NDArray[np.floating] | None:
+        """Under a batch rule that scores each condition alone."""
+        choosing, rule = slice(self.prospects.choosing), self.study.rules.rule
+        if rule == "variance":
+            yields = self.joint.draws.yields[choosing][:, self._proposable]
+            return self.fit.model.limits.read(yields).var(0)
+        return self.gains[choosing].mean(0) if rule == "improvement" else None
+
+    @cached_property
+    def two_rounds(self) -> TwoRounds | None:
+        """A small round now and then a fresh decision, if that can be priced."""
+        return two_rounds(self)
 
     @cached_property
     def unconstrained(self) -> Pricing | None:
         """The round without plates, steps, budget or level costs, if the study has any."""
-        return price(self.gains, self._plain_terms) if constrains_the_round(self.study) else None
+        if not constrains_the_round(self.study):
+            return None
+        return price(self.prospects, self.plain_terms, self._ranking)
 
     @property
     def verdict(self) -> str:
         return self.pricing.verdict if self.diagnostics.passed else "checks_failed"
-
-    @property
-    def turns_on_blocks(self) -> bool:
-        """Could the block likelihood's timidity be what decides, or what sets the price?"""
-        pricing = self.pricing
-        generous = BLOCK_MARGIN * pricing.value_per_point * pricing.expected_gain
-        return self.fit.in_blocks and bool((generous > pricing.costs).any())
 
     @property
     def recommended_k(self) -> int | None:
@@ -137,17 +153,14 @@ class Recommendation:
 
     def _pays_at(self, value_per_point: float) -> bool:
         pricing, used = self.pricing, np.unique(np.concatenate(self.pricing.batches))
-        kept = ~self._proposable
+        kept = ~self._proposable | (self.study.runs[self.joint.draws.conditions] > 0)
         kept[np.flatnonzero(self._proposable)[used]] = True
-        draws = self.joint.draws
-        narrowed = replace(draws, conditions=draws.conditions[kept], yields=draws.yields[:, kept])
-        worth = replace(self.worth, value_per_point=value_per_point)
-        gains = worth.gains(replace(self.joint, draws=narrowed))[:, self._proposable[kept]]
-        gains = np.ascontiguousarray(gains[-pricing.gains.shape[1] :].T)
-        expected = [
-            gains[np.searchsorted(used, b)].max(0, initial=0).mean() for b in pricing.batches
-        ]
-        return bool((value_per_point * np.array(expected) > pricing.costs).any())
+        narrowed = replace(self.joint, draws=self.joint.draws.only(kept))
+        other = replace(self.at_value(value_per_point), joint=narrowed)
+        place = np.cumsum(kept[self._proposable]) - 1
+        batches, draws = [place[b] for b in pricing.batches], slice(self.prospects.choosing, None)
+        expected = other.prospects.gains(batches, draws).mean(1)
+        return bool((value_per_point * expected > pricing.costs).any())
 
     def at_value(self, value_per_point: float) -> "Recommendation":
         """The same draws, priced at another value for a point."""
@@ -202,15 +215,6 @@ def decide(fitted: Fit, second_fit: Fit | None = None, **economics: Any) -> Reco
         unbounded = {"value_per_point_low": None, "value_per_point_high": None}
         study = replace(study, economics=changed(study.economics, **(unbounded | economics)))
         fitted = fitted.for_study(study)
-    advice = _priced(fitted, second_fit)
-    if advice.turns_on_blocks and len(study.screen) <= LARGEST_EXACT:
-        log.info("A round might pay, so refitting with the exact likelihood")
-        return _priced(fit(study, fitted.model, exact=True), advice.second_fit)
-    return advice
-
-
-def _priced(fitted: Fit, second_fit: Fit | None) -> Recommendation:
-    study = fitted.study
     if (second_study := study.of_second_response()) and not second_fit:
         second_fit = fit(second_study, fitted.model)
     worth = Worth(fitted, study.economics.value_per_point)
@@ -225,11 +229,14 @@ def _priced(fitted: Fit, second_fit: Fit | None) -> Recommendation:
         return on(Joint(fitted.posterior.draw(request, stream=3), second))
 
     by_yield_alone = not (study.costs or study.requirement or len(study.under_way))
+    by_yield_alone &= study.rules.rule != "variance" and bool(
+        study.allowed.all() or not worth.noisy
+    )
     advice = on(Joint(fitted.shortlist)) if by_yield_alone else redrawn(SHORTLIST)
     # Cheap reactions or a large plate call for a round too big to choose from the usual shortlist.
     asked = [study.economics.largest_round or 0, study.rules.step, *(study.rules.sizes or [])]
     wanted = 2 * max(*asked, 2 * advice.pricing.sizes[advice.pricing.best])
-    if min(wanted, len(study.open)) > len(advice.joint.draws.conditions):
+    if min(wanted, len(study.open)) > np.sum(study.runs[advice.joint.draws.conditions] == 0):
         return redrawn(
             int(np.clip(2 * max(advice.terms.sizes, default=0), SHORTLIST, LONGEST_SHORTLIST))
         )
@@ -239,9 +246,16 @@ def _priced(fitted: Fit, second_fit: Fit | None) -> Recommendation:
 def _most_valuable(worth: Worth, survey: Joint, size: int) -> NDArray[np.intp]:
     """A shortlist by worth at the plant, with a place kept for conditions that cost no extra."""
     study, to_beat = worth.study, worth.to_beat(survey)[:, None]
-    ranked = by_promise(study.open, lambda part: worth.of_open(survey, part) - to_beat)
+    surveyed, read = survey.draws.conditions, worth.fit.model.limits.read
+    if study.rules.rule == "variance":  # as if the one draw's margin were the variance
+        ranked = by_promise(surveyed, lambda part: read(survey.draws.yields[:, part]).var(0)[None])
+    else:
+        ranked = by_promise(surveyed, lambda part: worth.of_drawn(survey, part) - to_beat)
+    ranked = ranked[study.runs[ranked] == 0]
     plain = ranked[study.level_cost("per_reaction", ranked) + study.level_cost("once", ranked) == 0]
     wanted = np.concatenate(
         [study.under_way, ranked[: size // 2], plain[: size // 2], ranked[:size]]
     )
-    return pd.unique(wanted)[: size + len(study.under_way)]
+    standing = np.argsort(-worth.of_run(worth.expected))[: CONTENDERS * worth.noisy]
+    contenders = study.run[standing[worth.run_usable[standing]]]
+    return np.concatenate([pd.unique(wanted)[: size + len(study.under_way)], contenders])

@@ -40,10 +40,12 @@ def decision_record(advice: Recommendation) -> dict[str, Any]:
         "incumbent": incumbent
         and {
             "yield": round(incumbent.mean, 8),
+            "expected_yield": round(incumbent.expected, 2 if advice.worth.noisy else 8),
             "condition": study.condition(incumbent.condition),
             "runs": incumbent.runs,
             "censored": incumbent.censored,
         },
+        "noisy_yields": advice.worth.noisy,
         "verdict": advice.verdict,
         "recommended_k": advice.recommended_k,
         **(priced if checks.passed else dict.fromkeys(priced)),
@@ -61,6 +63,7 @@ def decision_record(advice: Recommendation) -> dict[str, Any]:
             "min_ess": round(checks.min_ess),
             "attempts": checks.attempts,
             "blocks": len(advice.fit.posterior.data.blocks),
+            "laplace_shift": checks.shift and round(checks.shift, 3),
             "block_coverage": checks.coverage and round(checks.coverage, 3),
         },
         "economics": study.economics.model_dump(),

@@ -1,6 +1,7 @@
 """Turn a study's costs and rules into the terms on which a round is priced."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +23,13 @@ def sizes_worth_pricing(study: Study, value_per_point: float, most_gain: float) 
     return range(1, (economics.largest_round or largest) + 1)
 
 
-def plain_terms(study: Study, value_per_point: float, count: int, sizes: range) -> Terms:
+def thinned(sizes: Sequence[int]) -> list[int]:
+    """Every size up to the usual, and beyond it steps of about a tenth."""
+    beyond = (ALWAYS_PRICED * 1.1 ** np.arange(40)).round()
+    return [n for n in sizes if n <= ALWAYS_PRICED or n in beyond or n == sizes[-1]]
+
+
+def plain_terms(study: Study, value_per_point: float, count: int, sizes: Sequence[int]) -> Terms:
     """Any size, any mixture, and every reaction at one price."""
     economics = study.economics
     each = np.full(count, economics.cost_per_reaction)
@@ -33,6 +40,7 @@ def lab_terms(study: Study, plain: Terms, conditions: NDArray[np.intp]) -> Terms
     """The plain terms, with the study's plates, steps, budget and level costs."""
     rules, largest = study.rules, study.economics.largest_round or math.inf
     stepped = range(rules.step, max(plain.sizes[-1] + rules.step, rules.step + 1), rules.step)
+    allowed = rules.sizes or (stepped if rules.step > 1 else plain.sizes)
     plates = None
     if rules.wells:
         plates = Plates(
@@ -42,7 +50,7 @@ def lab_terms(study: Study, plain: Terms, conditions: NDArray[np.intp]) -> Terms
         plain.value_per_point,
         plain.cost_per_round,
         plain.reaction_cost + study.level_cost("per_reaction", conditions),
-        [size for size in sorted(set(rules.sizes or stepped)) if size <= largest],
+        [size for size in sorted(set(allowed)) if size <= largest],
         plates,
         list(purchases(study, conditions).values()),
         math.inf if rules.budget is None else rules.budget,

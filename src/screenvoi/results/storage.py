@@ -18,6 +18,7 @@ from screenvoi.models.program import Header, Program
 from screenvoi.models.stan_data import StanData
 from screenvoi.progress import log
 from screenvoi.study.factors import Factor
+from screenvoi.study.knowledge import Knowledge, Known
 from screenvoi.study.settings import (
     Economics,
     LevelCost,
@@ -28,7 +29,7 @@ from screenvoi.study.settings import (
 )
 from screenvoi.study.study import Screen, Study
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FOLDER = "fits"
 MAIN, SECOND = f"{FOLDER}/fit.npz", f"{FOLDER}/second-response.npz"
 _UNREADABLE = (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile)
@@ -49,11 +50,16 @@ def write_fit(fit: Fit, path: Path) -> None:
         "study": {
             **{name: getattr(study, name) for name in ("title", "response", "account", "costs")},
             **{name: getattr(study, name) for name in _SECTIONS},
+            "assay_error": study.assay_error,
+            "knowledge": {
+                kind: {name: known.source for name, known in found.items()}
+                for kind, found in vars(study.knowledge).items()
+            },
             "factors": [asdict(factor) for factor in study.factors],
             "inputs": {str(file): digest for file, digest in study.inputs.items()},
         },
         "model": asdict(model),
-        "exact": posterior.data.exact,
+        "largest_block": posterior.data.largest_block,
         "settings": posterior.settings,
         "diagnostics": asdict(posterior.diagnostics),
         "columns": posterior.chains.columns,
@@ -65,6 +71,8 @@ def write_fit(fit: Fit, path: Path) -> None:
         "chains": posterior.chains.values,
         "prior_screens": fit.prior_screens,
     }
+    for kind, found in vars(study.knowledge).items():
+        arrays |= {f"{kind}.{number}": each.values for number, each in enumerate(found.values())}
     for name, screen in (("screen", study.screen), ("second_screen", study.second_screen)):
         arrays |= {f"{name}.{field}": x for field, x in (vars(screen) if screen else {}).items()}
     for name, draws in (("survey", fit.survey), ("shortlist", fit.shortlist)):
@@ -120,6 +128,8 @@ def _fit(described: dict[str, Any], arrays: Any) -> Fit:
         fields = under(name)
         return Draws(rows={row: fields.pop(row) for row in ROW_QUANTITIES}, **fields)
 
+    if described["format_version"] == 1:
+        _from_version_1(described, len(arrays["screen.value"]))
     saved, second = described["study"], under("second_screen")
     study = Study(
         title=saved["title"],
@@ -133,6 +143,16 @@ def _fit(described: dict[str, Any], arrays: Any) -> Fit:
             for factor, levels in saved["costs"].items()
         },
         inputs={Path(file): digest for file, digest in saved["inputs"].items()},
+        assay_error=saved["assay_error"],
+        knowledge=Knowledge(
+            **{
+                kind: {
+                    name: Known(source, arrays[f"{kind}.{number}"])
+                    for number, (name, source) in enumerate(found.items())
+                }
+                for kind, found in saved["knowledge"].items()
+            }
+        ),
         screen=Screen(**under("screen")),
         second_screen=Screen(**second) if second else None,
         **{name: arrays[name] for name in ("conditions", "allowed", "under_way")},
@@ -141,10 +161,17 @@ def _fit(described: dict[str, Any], arrays: Any) -> Fit:
     model, program = described["model"], described["model"]["program"]
     program |= {"path": Path(program["path"]), "header": Header(**program["header"])}
     model |= {"program": Program(**program), "limits": Limits(**model["limits"])}
+    everything = np.ones(len(study.screen), bool)
     posterior = Posterior(
-        StanData(study, Model(**model), np.ones(len(study.screen), bool), exact=described["exact"]),
+        StanData(study, Model(**model), everything, largest_block=described["largest_block"]),
         Chains(described["columns"], arrays["chains"]),
         SamplerSettings(**described["settings"]),
         Diagnostics(**described["diagnostics"]),
     )
     return Fit(posterior, draws("survey"), draws("shortlist"), arrays.get("prior_screens"))
+
+
+def _from_version_1(described: dict[str, Any], reactions: int) -> None:
+    """It had no noise or knowledge, and cut a screen of over 128 reactions into blocks of 48."""
+    described["study"] |= {"assay_error": None, "knowledge": {}}
+    described["largest_block"] = reactions if described["exact"] or reactions <= 128 else 48

@@ -60,7 +60,7 @@ def summary(advice: "Recommendation") -> str:
         where = condition_text(study, advice.incumbent.condition)
         lines.append(f"Best so far: {incumbent_yield(advice)} with {where}.")
     if advice.verdict == "checks_failed":
-        lines += [str(advice.diagnostics), "Raise `draws` or `adapt_delta` under [sampler]."]
+        lines += [str(advice.diagnostics), advice.diagnostics.remedy]
         return "\n".join(lines)
     if entry := pricing.best_round:
         net = net_money(pricing.expected_net[entry], pricing.costs[entry], currency)

@@ -6,6 +6,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from screenvoi.decision.noisy import NoisyRound
+from screenvoi.decision.prospects import ExactRound
 from screenvoi.models.fit import Fit
 from screenvoi.models.forecast import Draws
 from screenvoi.study.study import Study
@@ -20,6 +22,7 @@ class Incumbent:
     mean: float  # over its runs, each censored one at its posterior mean
     runs: int
     censored: bool
+    expected: float  # at the plant: the same, or with noisy yields its posterior mean
 
 
 @dataclass(frozen=True)
@@ -32,12 +35,11 @@ class Joint:
     def qualifies(self, study: Study, part: slice) -> NDArray[np.bool_] | None:
         if not self.second or not study.requirement:
             return None
-        order = np.argsort(self.second.conditions)
-        found = np.searchsorted(self.second.conditions, self.draws.conditions[part], sorter=order)
+        columns = self.second.columns(self.draws.conditions[part])
         # The two responses are independent, so any draw of one goes with any draw of the other.
         rows = np.arange(len(self.draws.yields)) % len(self.second.yields)
         least = study.requirement.scaled(study.requirement.at_least)
-        return self.second.yields[:, order[found]][rows] >= least
+        return self.second.yields[:, columns][rows] >= least
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,10 @@ class Worth:
     @property
     def study(self) -> Study:
         return self.fit.study
+
+    @property
+    def noisy(self) -> bool:
+        return self.fit.survey.truth is not None
 
     def measured(self, draws: Draws) -> NDArray[np.floating]:
         """The yield of each condition run, by draw. It varies only where a row is censored."""
@@ -64,6 +70,15 @@ class Worth:
         return np.where(censored, self.measured(self.fit.shortlist).mean(0), exact)
 
     @cached_property
+    def expected(self) -> NDArray[np.floating]:
+        """What each condition run would yield at the plant."""
+        if not self.noisy:
+            return self.measured_mean
+        survey = self.fit.survey
+        truth = survey.at_plant[:, survey.columns(self.study.run)]
+        return self.fit.model.limits.read(truth).mean(0, dtype=float)
+
+    @cached_property
     def run_usable(self) -> NDArray[np.bool_]:
         """Which conditions run could go to the plant as they stand."""
         study, second = self.study, self.study.of_second_response()
@@ -75,7 +90,7 @@ class Worth:
                 np.arange(len(usable)), second.run[second.condition_means(known) >= least]
             )
         # Having no process is worth zero, so one that loses money is no incumbent.
-        margin = self.measured_mean - self.handicap(study.run)
+        margin = self.expected - self.handicap(study.run)
         return usable[study.run] & ((margin > 0) | ((margin == 0) & ~self.measured_mean.any()))
 
     def handicap(self, conditions: NDArray[np.intp]) -> NDArray[np.float64]:
@@ -84,36 +99,60 @@ class Worth:
     def of_run(self, yields: NDArray[np.floating]) -> NDArray[np.floating]:
         return np.where(self.run_usable, yields - self.handicap(self.study.run), UNUSABLE)
 
-    def of_open(self, joint: Joint, part: slice = slice(None)) -> NDArray[np.floating]:
-        conditions = joint.draws.conditions[part]
-        handicap = np.where(self.study.allowed[conditions], self.handicap(conditions), -UNUSABLE)
-        worth = self.fit.model.limits.read(joint.draws.yields[:, part]) - handicap.astype("f4")
-        qualifies = joint.qualifies(self.study, part)
-        return worth if qualifies is None else np.where(qualifies, worth, np.float32(UNUSABLE))
+    def usable(self, joint: Joint, part: slice = slice(None)) -> NDArray[np.bool_]:
+        """By draw and condition: could it go to the plant? One already run counts as it stands."""
+        study, conditions = self.study, joint.draws.conditions[part]
+        qualifies = joint.qualifies(study, part)
+        usable = study.allowed[conditions] & (True if qualifies is None else qualifies)
+        run = study.runs[conditions] > 0
+        usable[..., run] = self.run_usable[np.searchsorted(study.run, conditions[run])]
+        return np.broadcast_to(usable, (len(joint.draws.yields), len(conditions)))
+
+    def _if_usable(self, draws: Draws, part: slice = slice(None)) -> NDArray[np.floating]:
+        handicap = self.handicap(draws.conditions[part]).astype(np.float32)
+        return self.fit.model.limits.read(draws.at_plant[:, part]) - handicap
+
+    def of_drawn(self, joint: Joint, part: slice = slice(None)) -> NDArray[np.floating]:
+        unusable = np.float32(UNUSABLE)
+        return np.where(self.usable(joint, part), self._if_usable(joint.draws, part), unusable)
 
     @cached_property
     def incumbent(self) -> Incumbent | None:
         """The most valuable condition run, by its mean and never by its luckiest run."""
         if not self.run_usable.any():
             return None
-        best = int(self.of_run(self.measured_mean).argmax())
+        best = int(self.of_run(self.expected).argmax())
         condition = int(self.study.run[best])
         sides = self.study.screen.side[self.study.screen.condition == condition]
-        return Incumbent(condition, float(self.measured_mean[best]), len(sides), bool(sides.any()))
+        mean, expected = float(self.measured_mean[best]), float(self.expected[best])
+        return Incumbent(condition, mean, len(sides), bool(sides.any()), expected)
 
     def of_incumbent(self, draws: Draws) -> NDArray[np.float32]:
         """By draw. With no usable condition the plant has no process, which is worth nothing."""
         if not self.incumbent:
             return np.zeros(len(draws.yields), np.float32)
         column = np.searchsorted(self.study.run, self.incumbent.condition)
-        return self.of_run(self.measured(draws))[:, column].astype(np.float32)
+        if not self.noisy:
+            return self.of_run(self.measured(draws))[:, column].astype(np.float32)
+        for drawn in np.flatnonzero(draws.conditions == self.incumbent.condition):
+            return self._if_usable(draws, slice(drawn, drawn + 1))[:, 0].astype(np.float32)
+        return np.full(len(draws.yields), self.of_run(self.expected)[column], np.float32)
 
     def to_beat(self, joint: Joint) -> NDArray[np.float32]:
         """By draw: the incumbent, or a reaction already under way that turns out better."""
         best = self.of_incumbent(joint.draws)
         for column in np.flatnonzero(np.isin(joint.draws.conditions, self.study.under_way)):
-            best = np.maximum(best, self.of_open(joint, slice(column, column + 1))[:, 0])
+            best = np.maximum(best, self.of_drawn(joint, slice(column, column + 1))[:, 0])
         return best
 
-    def gains(self, joint: Joint) -> NDArray[np.floating]:
-        return np.maximum(self.of_open(joint) - self.to_beat(joint)[:, None], 0)
+    def prospects(self, joint: Joint, under_way: NDArray[np.intp]) -> ExactRound | NoisyRound:
+        """Of the drawn conditions. Those `under_way` will be seen anyway, and are no candidates."""
+        draws, incumbent = joint.draws, self.of_incumbent(joint.draws)
+        started, choosing = np.isin(draws.conditions, under_way), len(draws.yields) // 3
+        if not self.noisy:
+            worth = self.of_drawn(joint)
+            to_beat = np.maximum(incumbent, worth[:, started].max(1, initial=UNUSABLE))
+            return ExactRound(np.maximum(worth[:, ~started] - to_beat[:, None], 0), choosing)
+        measured, run = self.fit.model.limits.read(draws.yields), self.study.runs[draws.conditions]
+        worth, usable = self._if_usable(draws), self.usable(joint)
+        return NoisyRound(worth, measured, usable, run > 0, started, incumbent, choosing)

@@ -122,6 +122,7 @@ def study_from(settings: StudyFile, path: Path, with_results: bool = True) -> St
         model=settings.model,
         sampler=settings.sampler,
         families=settings.families,
+        assay_error=settings.screen.assay_error,
         template=template,
         folder=folder,
         account=tuple(account),

@@ -49,6 +49,7 @@ class ScreenSettings(Section):
     layout: str | None = None
     round: str | None = None  # a column of round numbers or dates
     candidates: str | None = None
+    assay_error: Annotated[float, Field(ge=0, le=30)] | None = None
 
     @field_validator("file", mode="before")
     @classmethod
@@ -89,6 +90,8 @@ class RoundRules(Section):
     step: Size = 1
     budget: Amount | None = None
     under_way: str | None = None
+    rule: Literal["joint", "improvement", "variance"] = "joint"
+    time_for_two: bool = True
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -148,6 +151,7 @@ class ModelSettings(ModelChoices):
     name: str | None = None
     compare: list[str] = []
     data: dict[str, Any] = {}
+    roles: dict[str, list[str]] = {}
 
 
 class SamplerSettings(Section):
@@ -156,6 +160,7 @@ class SamplerSettings(Section):
     draws: Annotated[int, Field(ge=8, le=20_000)] = 600
     adapt_delta: Annotated[float, Field(gt=0, lt=1)] = 0.75
     retries: Annotated[int, Field(ge=0, le=3)] = 2
+    exact: bool = False  # sample even a large screen, however long that takes
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 1
 
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from screenvoi.study.candidates import Codes, distinct
 from screenvoi.study.dates import in_time_order
 from screenvoi.study.factors import Factor
+from screenvoi.study.knowledge import Knowledge
 from screenvoi.study.results import Reaction
 from screenvoi.study.settings import (
     Economics,
@@ -23,6 +24,7 @@ from screenvoi.study.settings import (
     SamplerSettings,
     changed,
 )
+from screenvoi.study.yields import DETECTION_LIMIT, EXACT
 
 if TYPE_CHECKING:  # pandas loads while Stan samples
     import pandas as pd
@@ -61,6 +63,8 @@ class Study:
     model: ModelSettings = field(default_factory=ModelSettings)
     sampler: SamplerSettings = field(default_factory=SamplerSettings)
     families: dict[str, dict[str, list[Level]]] = field(default_factory=dict)
+    assay_error: float | None = None  # 0 takes yields as exact, even with replicates
+    knowledge: Knowledge = field(default_factory=Knowledge)
     template: Path | None = None  # the study's own memo template
     folder: Path = Path()
     account: tuple[str, ...] = ()  # what became of every row
@@ -80,6 +84,15 @@ class Study:
         """The conditions that have been run."""
         return np.flatnonzero(self.runs)
 
+    @cached_property
+    def noisy(self) -> bool:
+        """Is anything known of the repeat noise? Repeated failures say nothing about it."""
+        if self.assay_error is not None:
+            return self.assay_error > 0
+        screen = self.screen
+        formed = (screen.side == EXACT) & (screen.value >= DETECTION_LIMIT)
+        return bool((self.runs[screen.condition[formed]] > 1).any())
+
     def condition_means(self, values: NDArray[np.floating]) -> NDArray[np.floating]:
         """From one value a reaction, along the last axis, to one for each of `run`."""
         starts = np.searchsorted(self.screen.condition, self.run)
@@ -98,8 +111,15 @@ class Study:
         """The same conditions, with the required response in the place of the yield."""
         if not self.requirement or not self.second_screen:
             return None
-        response, screen = self.requirement.response, self.second_screen
-        return replace(self, response=response, screen=screen, requirement=None, second_screen=None)
+        return replace(
+            self,
+            response=self.requirement.response,
+            screen=self.second_screen,
+            requirement=None,
+            second_screen=None,
+            assay_error=0,
+            knowledge=Knowledge(self.knowledge.likeness),  # the predictors are of the yield
+        )
 
     def with_seed(self, seed: int | None) -> "Study":
         if seed is None:

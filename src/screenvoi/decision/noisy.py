@@ -1,0 +1,91 @@
+"""What a round is worth when its results are noisy, so that the winner has to be inferred."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from screenvoi.decision.terms import Batch
+
+type Table = NDArray[np.floating]  # draw, condition
+
+
+@dataclass(frozen=True)
+class NoisyRound:
+    """The plant gets the condition with the best expected worth among those run, given the round.
+
+    That expectation is linear in the round's results. It is learned on the first `choosing` draws
+    and scored on the rest, so a poor rule can only lower the price.
+    """
+
+    worth: Table  # true, in points
+    measured: Table  # a new run's yield
+    usable: NDArray[np.bool_]  # by draw and condition: could it go to the plant, once run?
+    run: NDArray[np.bool_]
+    under_way: NDArray[np.bool_]  # these are never proposed; a batch numbers the other columns
+    incumbent: NDArray[np.floating]  # its true worth, by draw
+    choosing: int
+
+    @cached_property
+    def _moments(self) -> tuple[Table, Table, Table, Table]:
+        """Means of worth and of results, and the covariances of results with results and worth."""
+        worth, measured = (table[: self.choosing] for table in (self.worth, self.measured))
+        centres = worth.mean(0, dtype=float), measured.mean(0, dtype=float)
+        worth, measured = worth - centres[0], measured - centres[1]
+        return *centres, measured.T @ measured / len(worth), measured.T @ worth / len(worth)
+
+    @cached_property
+    def promise(self) -> Table:
+        """A stand-in for each candidate's gain when it is run alone, to choose batches by."""
+        mean, usual, variance, covariance = self._moments
+        believed = mean + (self.measured - usual) * np.diag(covariance) / (np.diag(variance) + 1e-6)
+        standing = np.where(self.run & self.usable[0], mean, -np.inf)
+        best = max(standing.max(), self.incumbent[: self.choosing].mean())
+        gain = np.where(self.usable, believed - best, 0)
+        if (ranked := np.argsort(-standing))[1:].size and np.isfinite(standing[ranked[1]]):
+            # Repeating the leader gains only when it falls behind the runner-up.
+            gain[:, ranked[0]] = standing[ranked[1]] - believed[:, ranked[0]]
+        return np.maximum(gain[:, ~self.under_way], 0).astype(np.float32)
+
+    def gains(self, batches: Sequence[Batch], draws: slice) -> NDArray[np.floating]:
+        """The true worth sent to the plant after each batch, less that with no batch."""
+        columns = np.flatnonzero(~self.under_way)
+        sent = np.array([self._sent(columns[batch], draws) for batch in batches])
+        return sent - self._sent(columns[:0], draws)
+
+    def once_run(
+        self, draws: NDArray[np.intp], usable: NDArray[np.bool_], choosing: int
+    ) -> "NoisyRound":
+        """On these draws, with the first conditions now run and found `usable` or not."""
+        worth, run, now_usable = self.worth[draws], self.run.copy(), self.usable[draws]
+        run[: len(usable)], now_usable[:, : len(usable)] = True, usable
+        standing = np.where(run & now_usable[0], worth[:choosing].mean(0), -np.inf)
+        best = worth[:, standing.argmax()] if standing.max() > 0 else self.incumbent[draws]
+        measured = self.measured[draws]
+        return NoisyRound(worth, measured, now_usable, run, self.under_way, best, choosing)
+
+    def _sent(self, batch: Batch, draws: slice) -> NDArray[np.floating]:
+        seen = np.union1d(batch, np.flatnonzero(self.under_way))
+        if not len(seen):
+            return self.incumbent[draws]
+        options = np.union1d(seen, np.flatnonzero(self.run))
+        mean, usual, variance, covariance = self._moments
+
+        def steadied(moment: Table, columns: Batch) -> Table:
+            # Many results and few draws would fit noise, so lean on each condition's own result.
+            trust = self.choosing / (self.choosing + 4 * len(seen))
+            return moment[np.ix_(seen, columns)] * np.where(seen[:, None] == columns, 1, trust)
+
+        slopes = np.linalg.solve(
+            steadied(variance, seen) + 1e-6 * np.eye(len(seen)), steadied(covariance, options)
+        )
+        believed = mean[options] + (self.measured[draws, seen] - usual[seen]) @ slopes
+        usable = self.usable[draws, options]
+        winner = options[np.where(usable, believed, -np.inf).argmax(1)]
+        sent = np.take_along_axis(self.worth[draws], winner[:, None], 1)[:, 0]
+        if (self.run & self.usable[0]).any():
+            return sent
+        # With no process yet, the plant can also go without.
+        return np.where((usable & (believed > 0)).any(1), sent, self.incumbent[draws])

@@ -1,0 +1,62 @@
+"""Importance weights: smoothing them, resampling by them, and correcting a Laplace fit."""
+
+import warnings
+
+import numpy as np
+from numpy.typing import NDArray
+
+from screenvoi.models.cmdstan import Chains
+from screenvoi.models.diagnostics import Diagnostics, rhat_and_ess
+
+HIGHEST_K = 0.7
+LEAST_EFFECTIVE_SHARE = 0.12
+
+
+def normalised(log_weights: NDArray[np.floating]) -> NDArray[np.float64]:
+    """Weights that sum to one along the last axis."""
+    weights = np.exp(log_weights - log_weights.max(-1, keepdims=True), dtype=float)
+    return weights / weights.sum(-1, keepdims=True)
+
+
+def effective_size(weights: NDArray[np.float64]) -> float:
+    return float(1 / np.sum(weights**2))
+
+
+def resampled(weights: NDArray[np.float64]) -> NDArray[np.intp]:
+    """As many positions as weights, in order, each about as often as its weight says."""
+    evenly = (np.arange(len(weights)) + 0.5) / len(weights)
+    return np.minimum(np.searchsorted(np.cumsum(weights), evenly), len(weights) - 1)
+
+
+def pareto_smoothed(
+    log_ratios: NDArray[np.float64],
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Weights along the last axis, and Pareto k for each row."""
+    from arviz_stats.base import array_stats
+
+    weights, k = log_ratios.copy(), np.zeros(len(log_ratios))
+    for row, ratios in enumerate(log_ratios):
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                weights[row], k[row] = array_stats.psislw(-ratios)  # it takes a log likelihood
+        except ValueError:  # a flat tail, to which no Pareto can be fitted and none is needed
+            k[row] = 0 if np.isfinite(ratios).all() else np.inf
+    return normalised(weights), np.nan_to_num(k, nan=np.inf)
+
+
+def corrected(proposal: Chains, parameters: set[str]) -> tuple[Chains, Diagnostics]:
+    """Resample Laplace draws by the exact density, and say how far that moved them."""
+    values = proposal.values.reshape(-1, len(proposal.columns))
+    log_ratio = np.nan_to_num(values[:, 0] - values[:, 1], nan=-1e30, neginf=-1e30)
+    smoothed = pareto_smoothed(log_ratio[None])[0][0]
+    # Each censored row adds noise to the weights. With hundreds, only a power of them is usable.
+    for power in 0.9 ** np.arange(60):
+        weights = smoothed**power / np.sum(smoothed**power)
+        if effective_size(weights) >= LEAST_EFFECTIVE_SHARE * len(weights):
+            break
+    shared = proposal.columns_of(parameters - {"depth"})
+    ranks = values[:, shared].argsort(0).argsort(0)
+    shift = np.abs(weights @ ranks - ranks.mean(0)).max() / ranks[:, 0].std() / power
+    chains = Chains(proposal.columns, values[resampled(weights)].reshape(proposal.values.shape))
+    rhat = rhat_and_ess(chains.values[..., shared])[0].max()
+    return chains, Diagnostics(0, len(values), float(rhat), effective_size(weights), shift=shift)

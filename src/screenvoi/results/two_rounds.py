@@ -1,0 +1,164 @@
+"""Price a small round now, followed by a fresh decision on what it reveals."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from screenvoi.decision.pricing import monte_carlo_error, price
+from screenvoi.decision.prospects import ExactRound, Prospects
+from screenvoi.decision.terms import Terms
+from screenvoi.errors import InputError
+from screenvoi.models.compiler import variables_of
+from screenvoi.models.forecast import Request
+from screenvoi.models.importance import normalised, resampled
+from screenvoi.results.rounds import lab_terms
+from screenvoi.results.worth import UNUSABLE, Joint
+
+if TYPE_CHECKING:
+    from screenvoi.results.recommendation import Recommendation
+
+SCENARIOS = 96  # simulated results of the first round
+DRAWS = 600  # for each; half choose the second round and half score it
+CANDIDATES = 48
+LARGEST_FIRST = 24  # more results than this leave too few of the posterior draws with any weight
+
+
+@dataclass(frozen=True)
+class TwoRounds:
+    first: NDArray[np.intp]  # its conditions
+    first_cost: float
+    results: NDArray[np.floating]  # by scenario: yields of `first`, then of reactions under way
+    second_size: NDArray[np.intp]  # by scenario; 0 to stop
+    second_cost: NDArray[np.float64]
+    second_net: NDArray[np.float64]  # by scenario and draw
+    first_gain: NDArray[np.float64]  # by scenario
+    first_net: float  # expected, were there no second round
+    value_per_point: float
+    advantage: float  # over the best of one round and locking in
+    advantage_error: float  # Monte Carlo
+
+    @property
+    def expected_net(self) -> float:
+        return self.first_net + float(self.second_net.mean())
+
+    @property
+    def recommended(self) -> bool:
+        return self.advantage > self.advantage_error
+
+    @property
+    def p_second(self) -> float:
+        return float((self.second_size > 0).mean())
+
+    @property
+    def net(self) -> NDArray[np.float64]:
+        """Draws of what both rounds together return after their costs."""
+        first = self.value_per_point * self.first_gain - self.first_cost
+        return (first[:, None] + self.second_net).ravel()
+
+    @property
+    def cost(self) -> NDArray[np.float64]:
+        return np.repeat(self.first_cost + self.second_cost, self.second_net.shape[1])
+
+
+def two_rounds(advice: "Recommendation") -> TwoRounds | None:
+    """None where there is no time for two, or no small round to start with."""
+    study, pricing, joint = advice.study, advice.pricing, advice.joint
+    if not (study.rules.time_for_two and advice.diagnostics.passed and pricing.best_round):
+        return None
+    half = min(pricing.sizes[pricing.best_round] / 2 + 0.25, LARGEST_FIRST - len(study.under_way))
+    entry = int(np.abs(pricing.sizes[1:] - half).argmin()) + 1
+    first = advice.conditions_of(entry)
+    seen = np.concatenate([first, study.under_way])
+    outputs = variables_of(advice.fit.model.program)["generated quantities"]
+    if len(seen) > LARGEST_FIRST or "simulated_log_lik" not in outputs:
+        return None
+
+    # Evenly through the first round's outcomes, on draws that did not choose it.
+    held_back = advice.prospects.choosing
+    results = joint.draws.yields[held_back:, joint.draws.columns(seen)]
+    order = np.lexsort((results.max(1), pricing.gains[entry] * (not advice.worth.noisy)))
+    chosen = order[((np.arange(SCENARIOS) + 0.5) * len(order) / SCENARIOS).astype(int)]
+    promising = advice.candidates[np.argsort(-advice.gains.mean(0), kind="stable")[:CANDIDATES]]
+    contenders = joint.draws.conditions[study.runs[joint.draws.conditions] > 0]
+    pool = np.concatenate([seen, np.setdiff1d(np.union1d(promising, contenders), seen)])
+    try:
+        request = Request(pool, DRAWS, DRAWS, simulated=results[chosen])
+        after = Joint(advice.fit.posterior.draw(request, stream=8), joint.second)
+    except InputError:  # a program with generated quantities of its own, which cannot do this
+        return None
+
+    terms = _second_terms(advice, first, pricing.costs[entry], pool)
+    found = advice.worth.of_drawn(joint)[np.ix_(held_back + chosen, joint.draws.columns(seen))]
+    outcomes = [_second_round(each, terms) for each in _informed(advice, after, found)]
+    size, cost, net = (np.array(column) for column in zip(*outcomes, strict=True))
+
+    # Scenarios are in order, so their error shows in the differences between neighbours.
+    error = np.sqrt(np.mean(np.diff(net.mean(1)) ** 2) / 2 / SCENARIOS)
+    paired = monte_carlo_error(pricing.net[entry] - pricing.net[pricing.best])
+    return TwoRounds(
+        first,
+        float(pricing.costs[entry]),
+        results[chosen],
+        size,
+        cost,
+        net,
+        pricing.gains[entry, chosen].astype(float),
+        float(pricing.expected_net[entry]),
+        pricing.value_per_point,
+        float(pricing.expected_net[entry] + net.mean() - advice.expected_net),
+        float(np.hypot(error, paired)),
+    )
+
+
+def _second_terms(
+    advice: "Recommendation", first: NDArray[np.intp], spent: float, pool: NDArray[np.intp]
+) -> Terms:
+    """What the first round bought in stays bought, and the two share one budget."""
+    study = replace(advice.study, under_way=np.union1d(advice.study.under_way, first))
+    plain = replace(
+        advice.plain_terms,
+        reaction_cost=np.full(len(pool), study.economics.cost_per_reaction),
+        sizes=range(1, min(CANDIDATES // 2, advice.plain_terms.sizes[-1]) + 1),
+    )
+    terms = lab_terms(study, plain, pool)
+    return replace(terms, budget=terms.budget - spent)
+
+
+def _informed(
+    advice: "Recommendation", after: Joint, first_worth: NDArray[np.floating]
+) -> list[Prospects]:
+    """For each scenario, the prospects as they would look once its results were in.
+
+    Stan has conditioned each surface on those results. The weights do the same for the parameters.
+    """
+    worth, draws, found = advice.worth, after.draws, list[Prospects]()
+    assert draws.simulated_log_lik is not None
+    log_lik = draws.simulated_log_lik.reshape(-1, SCENARIOS)
+    halves = np.array_split(np.arange(len(log_lik)), 2)
+    whole, seen = worth.prospects(after, under_way=np.zeros(0, np.intp)), first_worth.shape[1]
+    incumbent = worth.of_incumbent(draws)
+    for scenario in range(SCENARIOS):
+        picked = [half[resampled(normalised(log_lik[half, scenario]))] for half in halves]
+        rows = np.concatenate(picked) * SCENARIOS + scenario
+        if isinstance(whole, ExactRound):
+            raised = np.maximum(first_worth[scenario].max() - incumbent[rows], 0)
+            gains = np.maximum(whole.promise[rows] - raised[:, None], 0)
+            gains[:, :seen] = 0
+            found.append(ExactRound(gains, len(halves[0])))
+        else:
+            found.append(whole.once_run(rows, first_worth[scenario] > UNUSABLE / 2, len(halves[0])))
+    return found
+
+
+def _second_round(prospects: Prospects, terms: Terms) -> tuple[int, float, NDArray[np.float64]]:
+    """The round that looks best on the choosing draws, and its net value on the others."""
+    choosing = slice(prospects.choosing)
+    most = terms.value_per_point * prospects.promise[choosing].max(1).mean()
+    cheapest = terms.cost_per_round + np.array(terms.sizes) * terms.reaction_cost.min()
+    sizes = [size for size, cost in zip(terms.sizes, cheapest, strict=True) if cost < 2 * most]
+    pricing = price(prospects, replace(terms, sizes=sizes))
+    looks = prospects.gains(pricing.batches, choosing).mean(1)
+    entry = int(np.argmax(terms.value_per_point * looks - pricing.costs))
+    return int(pricing.sizes[entry]), float(pricing.costs[entry]), pricing.net[entry]

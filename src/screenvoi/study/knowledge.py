@@ -1,0 +1,21 @@
+"""What the group knew before the screen, in the two forms that a model takes."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Known:
+    source: str  # in words
+    values: NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Knowledge:
+    likeness: dict[str, Known] = field(default_factory=dict)  # by factor: its levels' correlations
+    predictors: dict[str, Known] = field(default_factory=dict)  # by name: a score a condition
+
+    def __bool__(self) -> bool:
+        return bool(self.likeness or self.predictors)
