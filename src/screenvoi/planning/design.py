@@ -1,0 +1,126 @@
+"""Choose a first screen, before any data exists."""
+
+from dataclasses import dataclass, replace
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from screenvoi.errors import InputError, listing
+from screenvoi.models.model import Model, chosen_model
+from screenvoi.planning.likeness import prior_likeness
+from screenvoi.planning.plating import affordable, cheapest_start, cost_of, terms_of
+from screenvoi.planning.spread import Likeness, Rows, evened, shortlist, spread
+from screenvoi.results.bench import placed, sheet_to_fill
+from screenvoi.results.phrases import counted, money
+from screenvoi.results.rounds import plate_settings
+from screenvoi.study import limits
+from screenvoi.study.candidates import Codes
+from screenvoi.study.study import Study
+
+
+@dataclass(frozen=True)
+class Design:
+    study: Study
+    model: Model
+    conditions: Rows  # of study.conditions, sorted
+
+    @property
+    def sheet(self) -> pd.DataFrame:
+        """The reactions to run, with a blank column for each response."""
+        return sheet_to_fill(self.study, self.conditions)
+
+    @property
+    def cost(self) -> float:
+        return cost_of(self.study, self.conditions)
+
+    def balance(self) -> pd.DataFrame:
+        """One row for each level that some candidate has, with its number of `runs`."""
+        possible, chosen = self._levels()
+        rows = [
+            (factor.name, factor.labels[level], np.count_nonzero(chosen[:, column] == level))
+            for column, factor in enumerate(self.study.factors)
+            for level in np.flatnonzero(np.bincount(possible[:, column]))
+        ]
+        return pd.DataFrame(rows, columns=["factor", "level", "runs"])
+
+    def pairs(self) -> pd.DataFrame:
+        """For every two factors, the pairs of levels `covered` and those that candidates have."""
+        both, factors = self._levels(), self.study.factors
+        varied = [column for column, factor in enumerate(factors) if len(factor.declared) > 1]
+        rows = []
+        for f, g in combinations(varied, 2):
+            cells = (levels[:, f].astype(np.intp) * limits.LEVELS + levels[:, g] for levels in both)
+            possible, covered = (np.count_nonzero(np.bincount(cell)) for cell in cells)
+            rows.append((factors[f].name, factors[g].name, covered, possible))
+        return pd.DataFrame(rows, columns=["factor", "with", "covered", "possible"])
+
+    def _levels(self) -> tuple[Codes, Codes]:
+        levels = self.study.conditions
+        return np.asfortranarray(levels[candidates_of(self.study)]), levels[self.conditions]
+
+    def __repr__(self) -> str:
+        study, runs = self.study, len(self.conditions)
+        size = f"{runs:,} runs among {len(candidates_of(study)):,} conditions"
+        if study.rules.wells:
+            size += f" on {counted(placed(study, self.conditions)['plate'].max(), 'plate')}"
+        lines = [f"{size}, spread for the prior of {self.model.name}."]
+        if self.cost:
+            lines.append(f"They cost {money(self.cost, study.economics.currency, None)} in all.")
+        for name, part in self.balance().groupby("factor", sort=False):
+            used, unused = part[part["runs"] > 0], part["level"][part["runs"] == 0].tolist()
+            low, high = used["runs"].min(), used["runs"].max()
+            each = f"{low:,} to " * int(low < high) + counted(high, "run")
+            left = f"; not run: {listing(unused, 6)}" * bool(unused)
+            lines.append(f"  {name}: {counted(len(used), 'level')}, {each} each{left}")
+        if len(pairs := self.pairs()):
+            lines.append(
+                f"Pairs of levels run together: {pairs['covered'].sum():,} of "
+                f"{pairs['possible'].sum():,}. No {runs:,} runs can hold more than "
+                f"{pairs['possible'].clip(upper=runs).sum():,}."
+            )
+        return "\n".join(lines)
+
+
+def design(
+    study: Study, runs: int, model: Model | str | Path | None = None, seed: int | None = None
+) -> Design:
+    """A screen that is balanced, spread for the model's prior and within the study's rules.
+
+    Any results that the study holds are ignored.
+    """
+    study = replace(study.with_seed(seed), under_way=np.zeros(0, np.intp))
+    candidates = candidates_of(study)
+    most = min(len(candidates), limits.LARGEST_ROUND)
+    if not isinstance(runs, int | np.integer) or not limits.FEWEST_REACTIONS <= runs <= most:
+        raise InputError(
+            f"--runs is {runs}. Give a whole number from {limits.FEWEST_REACTIONS} to "
+            f"{limits.LARGEST_ROUND:,}, and no more than the study's "
+            f"{counted(len(candidates), 'allowed condition')}."
+        )
+    model = model if isinstance(model, Model) else chosen_model(study, model)
+    return Design(study, model, choose(study, runs, prior_likeness(study, model)))
+
+
+def candidates_of(study: Study) -> Rows:
+    on_grid = (study.conditions < [len(factor.declared) for factor in study.factors]).all(1)
+    return np.flatnonzero(study.allowed & on_grid)
+
+
+def choose(study: Study, runs: int, likeness: Likeness) -> Rows:
+    rng, candidates = np.random.default_rng(study.sampler.seed), candidates_of(study)
+    start = cheapest_start(study, candidates, runs, likeness, rng)
+    setting = plate_settings(study, candidates)
+    candidates = candidates[np.isin(setting, setting[np.searchsorted(candidates, start)])]
+    levels = study.conditions[candidates]
+
+    pool = shortlist(levels, np.searchsorted(candidates, start), rng)
+    terms = terms_of(study, candidates[pool])
+    if plates := terms.plates:
+        terms = replace(terms, plates=replace(plates, most=plates.needed(np.arange(runs))))
+    chosen = pool[spread(levels[pool], likeness, runs, rng, lambda rest: terms.with_each(rest)[1])]
+
+    free = [i for i, factor in enumerate(study.factors) if factor.name not in study.rules.shared]
+    chosen = evened(levels, chosen, free, lambda rows: affordable(study, candidates[rows]))
+    return np.sort(candidates[chosen])
