@@ -1,0 +1,128 @@
+"""Read a trial's units, one to a row, before or after they have treatments and yields."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+import pandas as pd
+
+from screenvoi.errors import InputError, Question, listing
+from screenvoi.study.columns import Column, not_a_factor
+from screenvoi.study.results import _SUMMARY, _overflow
+from screenvoi.study.sheets import Row, read_sheets
+from screenvoi.study.tables import Table, likely_table, refuse, table_with
+from screenvoi.study.text import fold, quantity
+from screenvoi.study.yields import LARGEST_FRACTION
+
+FEWEST_UNITS, MOST_UNITS = 4, 60
+MOST_COVARIATES = 8
+_IDENTIFIER = re.compile(r"(unit|reactor|vessel|flask|drum|subject)( ?(id|no|nr|number|#))?")
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}(?!\d)")
+
+
+@dataclass(frozen=True)
+class Units:
+    table: Table  # with only the rows that are units
+    notes: list[str]
+
+    def column(self, name: str) -> Column:
+        return self._column(self.table.columns([name])[0])
+
+    def _column(self, index: int) -> Column:
+        name = self.table.header[index] or f"unnamed {index + 1}"
+        return Column(name, [row[index] for row in self.table.rows])
+
+    @property
+    def filled(self) -> list[Column]:
+        columns = map(self._column, range(max(len(row.cells) for row in self.table.rows)))
+        return [column for column in columns if any(column.cells)]
+
+    def has(self, name: str) -> bool:
+        return self.table.column(name) is not None and any(self.column(name).cells)
+
+    def setting(self, name: str) -> str:
+        """What a column says of the whole trial."""
+        if len(said := sorted(set(self.column(name).cells) - {""})) > 1:
+            raise InputError(
+                f"{self.table.sheet.name}: '{name}' must be the same in every row, but holds "
+                f"{listing(said, 4)}. Restore what `trial assign` wrote."
+            )
+        return said[0]
+
+    def covariates(self, names: Sequence[str] | None) -> pd.DataFrame:
+        """Those named, or else every column of measurements."""
+        where = self.table.sheet.name
+        names = names or [c.name for i, c in enumerate(self.filled) if _is_measured(c, first=not i)]
+        frame = pd.DataFrame({self.column(name).name: self.numbers(name) for name in names})
+        if not 1 <= frame.shape[1] <= MOST_COVARIATES:
+            raise InputError(
+                f"{where} has {frame.shape[1]} columns of numbers to balance, and a trial takes 1 "
+                f"to {MOST_COVARIATES}. Name them with --covariates."
+            )
+        if constant := [name for name in frame if frame[name].nunique() == 1]:
+            raise InputError(
+                f"{where}: '{constant[0]}' is {frame[constant[0]][0]:g} for every unit, so there "
+                "is nothing to balance. Leave it out of --covariates."
+            )
+        return frame
+
+    def numbers(self, name: str) -> list[float]:
+        cells = self.column(name).cells
+        readings = [quantity(cell) for cell in cells]
+        unit = next((reading[1] for reading in readings if reading and reading[1]), "")
+        commas = [cell for cell in cells if "," in cell]
+        grouped = len(commas) < len(cells) and all(map(_THOUSANDS.match, commas))
+
+        def fault(cell: str, reading: tuple[float, str] | None) -> str:
+            if not reading:
+                return "is not a number. Every unit needs one (for a category, write 0 or 1)"
+            if grouped and "," in cell:
+                return "could hold thousands or decimals. Write it without the comma"
+            fraction = unit == "%" and not reading[1] and 0 < reading[0] <= LARGEST_FRACTION
+            if fraction or reading[1] not in ("", unit):
+                return f"is not in {unit}, as others are. Use one unit for the column"
+            return ""
+
+        index, sheet = self.table.columns([name])[0], self.table.sheet
+        faults = zip(self.table.rows, map(fault, cells, readings), strict=True)
+        refuse([f"{sheet.place(r, index)}: {name} '{r[index]}' {why}." for r, why in faults if why])
+        return [reading[0] for reading in readings if reading]
+
+
+def read_units(path: Path, tab: str | None, names: Sequence[str] | None) -> Units:
+    """`names` are columns by which to find the header."""
+    try:
+        sheets = read_sheets(path, tab)
+        table = table_with(sheets, names) if names else likely_table(sheets)
+    except Question as question:
+        raise InputError(f"{question.problem} Name one with --sheet.") from None
+    rows = [row for row in table.rows if _is_unit(row, table)]
+    refuse([problem for row in rows for problem in _overflow(table, row)])
+    if not FEWEST_UNITS <= len(rows) <= MOST_UNITS:
+        raise InputError(
+            f"{table.sheet.name} lists {len(rows):,} units under its header in row "
+            f"{table.header.line}. Give {FEWEST_UNITS} to {MOST_UNITS}, one to a row."
+        )
+    others = [row.line for row in table.rows if row not in rows]
+    notes = [f"Rows left out as headings, notes or totals: {listing(others)}."] if others else []
+    return Units(Table(table.sheet, table.header, rows), notes)
+
+
+def _is_unit(row: Row, table: Table) -> bool:
+    """When in doubt it is, so that a unit with a missing value is reported and not dropped."""
+    cells = [fold(cell) for cell in row.cells if cell]
+    header = cells == [fold(cell) for cell in table.header.cells if cell]
+    note = len(cells) == 1 and (len(cells[0].split()) > 3 or cells[0].startswith(("#", "```")))
+    measures = row is table.rows[0] and not row[0] and not any(map(quantity, cells))
+    return not (header or note or measures or _SUMMARY.fullmatch(cells[0].rstrip(":")))
+
+
+def _is_measured(column: Column, first: bool) -> bool:
+    numbers = [reading[0] for cell in column.cells if (reading := quantity(cell))]
+    counts_up = first and all(b - a == 1 for a, b in pairwise(numbers))
+    named = _IDENTIFIER.fullmatch(column.words) or "identifier" in (not_a_factor(column) or "")
+    return (
+        2 * len(numbers) >= len(column.cells) and len(set(numbers)) > 1 and not (counts_up or named)
+    )
