@@ -1,0 +1,112 @@
+"""How often `trial test` rejects at the 5% level, with no effect and with one, beside rivals.
+
+Usage: python benchmarks/trial_power.py [SETS]
+
+Each set of covariates is split and resampled once and given several draws of noise, so standard
+errors are taken over sets. Rates are in percent.
+"""
+
+import sys
+
+import numpy as np
+import pandas as pd
+from scipy.stats import truncnorm
+
+from screenvoi.planning import balance, significance
+
+RESAMPLES, NOISE_DRAWS, LEVEL = 199, 4, 0.05
+# Units, groups and covariates.
+SIZES = [(4, 2, 1), (6, 2, 1), (6, 2, 2), (8, 2, 1), (8, 2, 2), (8, 2, 4), (10, 2, 1), (12, 2, 2)]
+SIZES += [(20, 2, 1), (20, 2, 2), (30, 2, 3), (9, 3, 2), (12, 3, 1), (8, 4, 2)]
+# From standard normal covariates and noise to yields.
+SHAPES = {
+    "noise": lambda x, noise: noise,
+    "linear": lambda x, noise: x.sum(axis=1) / np.sqrt(x.shape[1]) + 0.5 * noise,
+    "curved": lambda x, noise: np.exp(x[:, 0]) + 0.1 * noise,
+    "skewed": lambda x, noise: -np.exp(noise),
+    "wavy": lambda x, noise: np.sin(3 * x[:, 0]) + 0.1 * noise,
+}
+
+
+def grown(weight):
+    """dw/dt = w (1 + max(0, 5 ln(400 / w))) after one time unit, in closed form."""
+    start = np.log(weight / 400)
+    below = np.minimum(start, 0)
+    reaches_400 = np.log(1 - 5 * below) / 5
+    late = 0.2 + (below - 0.2) * np.exp(-5)
+    return 400 * np.exp(np.where(reaches_400 < 1, start - below + 1 - reaches_400, late))
+
+
+def optimised(x, groups, rng):
+    """The split, and from yields to whether the bootstrap alone, and `trial test`, reject."""
+    features = balance.moments(x, 0.5)
+    split = balance.best_splits(features[None], groups, rng)[0]
+    drawn, splits = significance.resample(features, groups, RESAMPLES, rng)
+
+    def rejects(yields):
+        observed = significance.differences(yields, split, groups)
+        alone = significance.bootstrap_p(
+            observed, significance.differences(yields[drawn], splits, groups)
+        )
+        small = significance.is_small(x)
+        both = np.maximum(
+            alone, significance.regression_p(yields, x, split, groups) if small else 0
+        )
+        return [significance.holm(p).min() <= LEVEL for p in (alone, both)]
+
+    return split, rejects
+
+
+def blocked(x, size, rng):
+    """Halve each block of neighbours at random. Returns the split and its re-randomisations."""
+    splits = balance.random_splits((RESAMPLES + 1) * len(x) // size, size, 2, rng)
+    splits = splits.reshape(-1, len(x))[:, x.argsort().argsort()]
+    return splits[0], splits[1:]
+
+
+def null_rates(units, groups, covariates, rng):
+    x = rng.normal(size=(units, covariates))
+    rejects = optimised(x, groups, rng)[1]
+    for _ in range(NOISE_DRAWS):
+        for shape, yields in SHAPES.items():
+            alone, both = rejects(yields(x, rng.normal(size=units)))
+            yield from [("bootstrap alone", shape, alone), ("trial test", shape, both)]
+
+
+def power(rng):
+    """On 20 units from the reference's population."""
+    weight = truncnorm(-2 / 3, np.inf, loc=200, scale=300).rvs(20, random_state=rng)
+    split, rejects = optimised(weight[:, None], 2, rng)
+    sizes = {"random": 20, "stratified": 4, "paired": 2}
+    rivals = {name: blocked(weight, size, rng) for name, size in sizes.items()}
+    cases = [("growth", grown(weight), effect) for effect in (0, 50, 250)]
+    for _ in range(NOISE_DRAWS):
+        noise = rng.normal(size=20)
+        cases += [("noisy growth", grown(weight) + 100 * noise, effect) for effect in (0, 250)]
+        cases += [("noise", noise, effect) for effect in (0, 1)]
+    for shape, untreated, effect in cases:
+        case = f"{shape}, effect {effect}"
+        alone, both = rejects(untreated - effect * (split == 1))
+        yield from [(case, "bootstrap alone", alone), (case, "trial test", both)]
+        for name, (given, others) in rivals.items():
+            yields = untreated - effect * (given == 1)
+            found = [significance.differences(yields, s, 2) for s in (given, others)]
+            yield case, name, significance.bootstrap_p(*found)[0] <= LEVEL
+
+
+def rates(simulate, sets, *arguments):
+    rows = [
+        (seed, *row)
+        for seed in range(1000, 1000 + sets)
+        for row in simulate(*arguments, np.random.default_rng([seed, *arguments]))
+    ]
+    by_set = 100 * pd.DataFrame(rows).groupby([0, 1, 2]).mean()[3]
+    cells = by_set.groupby(level=[1, 2]).agg(lambda r: f"{r.mean():.1f} ({r.sem():.1f})")
+    return cells.unstack().rename_axis(index=None, columns=None)
+
+
+if __name__ == "__main__":
+    sets = int((sys.argv[1:] or [300])[0])
+    print(rates(power, sets).to_string(), flush=True)
+    nulls = {size: rates(null_rates, sets, *size) for size in SIZES}
+    print(pd.concat(nulls, names=["units", "groups", "covariates"]).to_string())
