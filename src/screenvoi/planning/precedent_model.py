@@ -1,0 +1,142 @@
+"""Fit stan/precedent.stan to a record."""
+
+import math
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from screenvoi.errors import InputError
+from screenvoi.files import STAN
+from screenvoi.models.cmdstan import Arrays, Chains, generate, sample
+from screenvoi.models.diagnostics import Diagnostics
+from screenvoi.models.fit import sample_checked
+from screenvoi.models.program import Program, load_program
+from screenvoi.planning.precedent_record import FAILURE, SUCCESS, Record
+from screenvoi.study.factors import Factor
+from screenvoi.study.study import Study
+
+PROGRAM = STAN / "precedent.stan"
+MOST_ENTRIES = 600_000  # of the design: they set the time of a gradient
+MOST_EFFECTS = 5_000
+FORECAST_DRAWS = 800
+ROUGH = {"chains": 2, "draws": 50}  # enough for a ranking, though not for an interval
+# Sizes of a numeric factor's slope and bend, beside 1 for the effect of a named level.
+SLOPE, BEND = 0.6, 0.25
+
+
+@dataclass(frozen=True)
+class Column:
+    """For each condition, which of a group of effects applies, and how many times over."""
+
+    effect: NDArray[np.integer]
+    value: NDArray[np.float64]
+
+    def __mul__(self, other: "Column") -> "Column":
+        cell = self.effect.astype(int) * (int(other.effect.max()) + 1) + other.effect
+        return Column(cell, self.value * other.value)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    p_success: NDArray[np.float64]  # by condition, from its factors alone
+    p_given_record: NDArray[np.float64]  # 1 or 0 where recorded
+    draws: Arrays  # of `c`, `share` and, if failures are known, `d`
+    diagnostics: Diagnostics
+
+
+def estimate(record: Record) -> Estimate:
+    program = load_program(PROGRAM)
+    data = stan_data(record, program)
+    chains, _, diagnostics = sample_checked(program, data, record.study.sampler)
+    draws = {
+        name: x.ravel() for name, x in chains.variables().items() if name in ("c", "d", "share")
+    }
+    return Estimate(*_probabilities(record, program, data, chains), draws, diagnostics)
+
+
+def rough_ranking(record: Record) -> NDArray[np.float64]:
+    """`p_given_record` from short chains, which are not checked."""
+    program = load_program(PROGRAM)
+    data = stan_data(record, program)
+    chains = sample(program, data, record.study.sampler.model_copy(update=ROUGH))
+    return _probabilities(record, program, data, chains)[1]
+
+
+def stan_data(record: Record, program: Program) -> dict[str, Any]:
+    order = np.argsort(record.outcome, kind="stable")
+    candidates = np.flatnonzero(record.study.allowed[order]) + 1
+    return {
+        "n_conditions": len(order),
+        "n_successes": record.count(SUCCESS),
+        "n_failures": record.count(FAILURE),
+        "n_candidates": len(candidates),
+        "candidate": candidates,
+        "forecast": 0,
+        **_design(record.study, order),
+        **{f"prior_{name}": prior for name, prior in program.header.priors.items()},
+    }
+
+
+def _probabilities(
+    record: Record, program: Program, data: dict[str, Any], chains: Chains
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    step = math.ceil(math.prod(chains.values.shape[:2]) / FORECAST_DRAWS)
+    thinned = Chains(chains.columns, chains.values[:, ::step])
+    found = generate(program, data | {"forecast": 1}, thinned, record.study.sampler.seed, "Ranking")
+    place = np.argsort(np.argsort(record.outcome, kind="stable"))
+    p_success, p_given_record = (
+        found[name].mean((0, 1), dtype=float)[place] for name in ("p_success", "p_given_record")
+    )
+    return p_success, p_given_record
+
+
+def _design(study: Study, order: NDArray[np.intp]) -> dict[str, Any]:
+    varied = zip(study.factors, study.conditions[order].T, strict=True)
+    mains = [_main_columns(factor, codes) for factor, codes in varied if np.ptp(codes)]
+    pairs = list(combinations(range(len(mains)), 2))
+    _check_size(len(order) * (sum(map(len, mains)) + len(pairs)), MOST_ENTRIES, "entries")
+    terms = [*mains, *([mains[a][0] * mains[b][0]] for a, b in pairs)]
+    term, effects, values = list[int](), [], []
+    for number, columns in enumerate(terms, 1):
+        for column in columns:
+            used, effect = np.unique(column.effect, return_inverse=True)
+            effects.append(effect + len(term) + 1)
+            values.append(column.value)
+            term += [number] * len(used)
+    _check_size(len(term), MOST_EFFECTS, "effects")
+    return {
+        "n_factors": len(mains),
+        "n_pairs": len(pairs),
+        "pair": np.array(pairs, int).reshape(-1, 2).T + 1,
+        "n_effects": len(term),
+        "term": term,
+        "n_entries": len(order) * len(values),
+        "entry": np.column_stack(values).ravel(),
+        "entry_effect": np.column_stack(effects).ravel(),
+        "row_start": np.arange(len(order) + 1) * len(values) + 1,
+    }
+
+
+def _main_columns(factor: Factor, codes: NDArray[np.int16]) -> list[Column]:
+    """An effect for each name; for a number, a slope and a bend. Only the first interacts."""
+    if not factor.numeric:
+        return [Column(codes, np.ones(len(codes)))]
+    setting, one = _standard(np.array(factor.levels, float)[codes]), np.zeros_like(codes)
+    if len(np.unique(codes)) == 2:
+        return [Column(one, SLOPE * setting)]
+    return [Column(one, SLOPE * setting), Column(one, BEND * _standard(setting**2))]
+
+
+def _standard(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    return (values - values.mean()) / values.std()
+
+
+def _check_size(size: int, most: int, what: str) -> None:
+    if size > most:
+        raise InputError(
+            f"The factors and their pairs give the precedent model {size:,} {what}; the limit is "
+            f"{most:,}. Drop factors or levels under [factors]."
+        )
