@@ -1,0 +1,21 @@
+"""`screenvoi precedent`."""
+
+from argparse import Namespace
+
+from screenvoi.cli.main import CHECKS_FAILED
+from screenvoi.memo.pdf import require_pango
+from screenvoi.memo.precedent_memo import save_precedent
+from screenvoi.planning.precedent import precedent as learn
+from screenvoi.results.folder import own_folder
+
+
+def precedent(arguments: Namespace) -> int:
+    require_pango()
+    found = learn(
+        arguments.study, arguments.truth, arguments.top, arguments.quantile, arguments.seed
+    )
+    study = found.record.study
+    print(found, flush=True)
+    out = arguments.out or own_folder(study.folder / "out", next(iter(study.inputs)))
+    print(f"\nWrote {', '.join(save_precedent(found, out))} in {out}")
+    return 0 if found.diagnostics.passed else CHECKS_FAILED
