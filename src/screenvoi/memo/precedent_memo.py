@@ -71,7 +71,7 @@ def curve_plot(found: Precedent, x: str, y: str) -> p9.ggplot:
         + p9.scale_linetype_manual(["solid", "dashed", "dotted"])
         + p9.expand_limits(y=(0, 1))
         + p9.labs(x=LABELS[x], y=LABELS[y], color="", linetype="")
-        + look(2.1, 3.2 if y == "precision" else 6.85)
+        + look(2.8, 3.2 if y == "precision" else 6.85)
         + p9.theme(legend_position="top")
     )
     return plot + p9.scale_x_log10() if x == "k" else plot

@@ -131,6 +131,7 @@ def _judged(source: ResultsFile, study: Study, rules: RecordSettings, most: int)
             found.reactions.append(Reaction(rows[line].settings, False not in met, 0, line))
         else:
             found.left_out.append((line, "undecided, for want of a value"))
+    # A row that lacks only the first response was run, and is counted above.
     found.not_run = first.not_run[len(rows) - len(first.reactions) :]
     return found
 
