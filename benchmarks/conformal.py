@@ -20,7 +20,8 @@ from screenvoi.models.stan_data import StanData
 
 
 def coverage(job: Job) -> dict:
-    study, folds = job.study, folds_of(job.study)
+    study = job.screened()[0]
+    folds = folds_of(study)
     posteriors = [sample_posterior(StanData(study, job.model, fold.train)) for fold in folds]
     low, high = conformal(posteriors, folds, 0.9).bounds[study.open].T
     truth = job.problem.yields[study.open]

@@ -6,6 +6,8 @@ from pathlib import Path
 from screenvoi import __version__
 
 MODEL_HELP = "plateau (the default), logit, logit-additive, tobit, gaussian, or a .stan file"
+RULES = ["joint", "improvement", "variance"]
+RULE_HELP = "how a batch is chosen: as a set (joint, the default), or by each one's own score"
 
 
 def parser() -> ArgumentParser:
@@ -30,6 +32,15 @@ def parser() -> ArgumentParser:
     _file_options(init)
     _economics_options(init)
     init.add_argument("--report-under", type=Path, metavar="DIR", help="then write the memo there")
+
+    design = command("design", "design:design", "choose a first screen, before any data exists")
+    design.add_argument("study", type=Path, metavar="STUDY", help="a study.toml or its folder")
+    design.add_argument("--runs", type=int, required=True, metavar="N", help="reactions to run")
+    design.add_argument("--model", help=MODEL_HELP)
+    design.add_argument("--seed", type=int, help="default: the study's, or 1")
+    design.add_argument(
+        "--out", type=Path, metavar="FILE", help="default: the study's results file, if it is new"
+    )
 
     _study_options(command("decide", "decide:decide", "fit, price and write the data files"))
     _study_options(command("report", "decide:report", "the same, plus the PDF memo"))
@@ -80,20 +91,66 @@ def parser() -> ArgumentParser:
     replay.add_argument("--size", type=int, help="reactions in each screen (default 24)")
     replay.add_argument("--response", default="yield", help="the yield column (default yield)")
     replay.add_argument("--by", help="a column that separates problems (default substrate)")
+    replay.add_argument("--start", help="random (the default), design, or a file of screens")
+    replay.add_argument("--rounds", type=int, help="the most to run after the screen (default 1)")
+    replay.add_argument("--rule", choices=RULES, help=RULE_HELP)
+    replay.add_argument(
+        "--hide-replicates", action="store_true", help="measure single runs; the rest are the truth"
+    )
+    replay.add_argument(
+        "--assay-error", type=float, metavar="POINTS", help="0 takes single runs as exact"
+    )
     replay.add_argument("--seed", type=int, default=1000, help="screen i uses this plus i")
     replay.add_argument("--out", type=Path, default=Path("replay"), metavar="DIR")
     replay.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
     _economics_options(replay)
+
+    about = "a head-to-head of finalists on a few costly units"
+    _trial_steps(commands.add_parser("trial", help=about, description=about))
+
+    past = command("precedent", "precedent:precedent", "rank conditions from recorded successes")
+    past.add_argument("study", type=Path, metavar="STUDY", help="a study.toml or its folder")
+    past.add_argument("--truth", type=Path, metavar="FILE", help="a fuller table to score against")
+    cut = past.add_argument_group("shortlist (default: as many as are estimated to succeed)")
+    cut.add_argument("--top", type=int, metavar="K", help="the best K")
+    cut.add_argument("--quantile", type=float, metavar="Q", help="those above it: 0.95 keeps 5%%")
+    past.add_argument("--seed", type=int, help="default: the study's, or 1")
+    past.add_argument("--out", type=Path, metavar="DIR", help="default: out/ beside the study")
 
     setup = command("setup", "setup:setup", "find or install CmdStan, compile the shipped programs")
     setup.add_argument("--quiet", action="store_true", help="say nothing if all is in place")
     return top
 
 
+def _trial_steps(trial: ArgumentParser) -> None:
+    steps = trial.add_subparsers(required=True, metavar="STEP")
+
+    def step(
+        name: str, about: str, file: str, covariates: str, rho: float | None
+    ) -> ArgumentParser:
+        sub = steps.add_parser(name, help=about, description=about)
+        sub.set_defaults(handler=f"trial:{name}")
+        sub.add_argument("file", type=Path, metavar=file, help="CSV, TSV or xlsx, a unit to a row")
+        sub.add_argument("--covariates", nargs="+", metavar="COLUMN", help=f"default: {covariates}")
+        weight = f"the weight of mean squares (default: {rho or covariates})"
+        sub.add_argument("--rho", type=float, default=rho, help=weight)
+        sub.add_argument("--response", default="yield", help="the yield column (default yield)")
+        sub.add_argument("--seed", type=int, default=1, help="default 1")
+        sub.add_argument("--sheet", help="of a workbook")
+        return sub
+
+    assign = step("assign", "split units into matched groups", "UNITS", "all measurements", 0.5)
+    assign.add_argument("--treatments", nargs="+", required=True, metavar="NAME", help="2 to 6")
+    assign.add_argument("--out", type=Path, help="a .csv or a folder (default: trial.csv by UNITS)")
+    test = step("test", "differences and their p-values", "SHEET", "the sheet's own", None)
+    test.add_argument("--resamples", type=int, default=1000, help="default 1000")
+
+
 def _study_options(sub: ArgumentParser) -> None:
     sub.add_argument("study", type=Path, metavar="STUDY", help="a study.toml or its folder")
     sub.add_argument("--model", help=MODEL_HELP)
     sub.add_argument("--seed", type=int, help="default: the study's, or 1")
+    sub.add_argument("--rule", choices=RULES, help=RULE_HELP)
     where = sub.add_mutually_exclusive_group()
     where.add_argument("--out", type=Path, metavar="DIR", help="default: out/ beside the study")
     where.add_argument("--out-under", type=Path, metavar="DIR", help="DIR/<the study's name>")

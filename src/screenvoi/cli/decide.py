@@ -2,6 +2,7 @@
 
 import os
 from argparse import Namespace
+from dataclasses import replace
 from pathlib import Path
 
 from screenvoi.cli.main import CHECKS_FAILED
@@ -9,6 +10,7 @@ from screenvoi.models.model import Model, chosen_model, compared_models
 from screenvoi.results.folder import SHEET, own_folder
 from screenvoi.results.storage import fit_or_reuse
 from screenvoi.study.loading import load_study
+from screenvoi.study.settings import changed
 from screenvoi.study.study import Study
 
 
@@ -23,6 +25,8 @@ def report(arguments: Namespace) -> int:
 def opened(arguments: Namespace) -> tuple[Study, Model, Path]:
     """The study, its model and its output folder. Bad input is refused here, before any work."""
     study = load_study(arguments.study).with_seed(arguments.seed)
+    if arguments.rule:
+        study = replace(study, rules=changed(study.rules, rule=arguments.rule))
     model = chosen_model(study, arguments.model)
     compared_models(study)
     print(study, end="\n\n", flush=True)

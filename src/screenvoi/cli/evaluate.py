@@ -1,9 +1,10 @@
 """`screenvoi audit` and `screenvoi replay`."""
 
 from argparse import Namespace
+from dataclasses import fields
 
 from screenvoi.evaluation.audit import audit as score_saved
-from screenvoi.evaluation.replay import EXAMPLE_ECONOMICS
+from screenvoi.evaluation.replay import EXAMPLE_ECONOMICS, Plan
 from screenvoi.evaluation.replay import replay as run_replay
 from screenvoi.models.model import chosen_model, compared_models
 from screenvoi.models.program import DEFAULT_MODEL
@@ -27,7 +28,7 @@ def replay(arguments: Namespace) -> int:
     require_pango()
     given = {name: value for name, value in vars(arguments).items() if value is not None}
     amounts = {name: given[name] for name in EXAMPLE_ECONOMICS.model_dump().keys() & given}
-    plan = {name: given.get(name) for name in ("screens", "size", "seed", "response", "by")}
+    plan = {field.name: given[field.name] for field in fields(Plan) if field.name in given}
     study = load_study(arguments.study) if arguments.study else None
     models: list = arguments.model or [None if study else DEFAULT_MODEL]
     if study:

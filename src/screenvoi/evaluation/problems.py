@@ -1,7 +1,7 @@
-"""Complete tables, and the random screens that a replay draws from them."""
+"""Complete tables, and the screens that a replay draws from them."""
 
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -12,19 +12,22 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from screenvoi.errors import InputError, listing
+from screenvoi.evaluation.campaign import Lab
 from screenvoi.progress import log
 from screenvoi.study import limits
-from screenvoi.study.candidates import Codes, check_grid_size
+from screenvoi.study.candidates import Codes, check_grid_size, listed_conditions
 from screenvoi.study.columns import columns_of, not_a_factor
 from screenvoi.study.factors import Factor, declare_factors
 from screenvoi.study.results import read_results
 from screenvoi.study.settings import Economics, ResultsFile, SamplerSettings, Section, validated
 from screenvoi.study.sheets import read_sheets, read_text
-from screenvoi.study.study import Screen, Study, codes_of
+from screenvoi.study.study import Screen, Study, codes_of, positions
 from screenvoi.study.tables import table_with
+from screenvoi.study.text import fold
 from screenvoi.study.yields import BELOW, Response
 
 USUAL_SEPARATOR = "substrate"
+SCREEN_COLUMNS = ("screen", "chemist")  # tell apart the screens of one file
 
 
 class Benchmark(Section):
@@ -37,18 +40,51 @@ class Problem:
     name: str
     factors: tuple[Factor, ...]
     conditions: Codes  # sorted
-    yields: NDArray[np.float64]
+    yields: NDArray[np.float64]  # the mean of each condition's runs
+    runs: NDArray[np.float64]  # a row a condition, padded with NaN
 
-    def screened(self, size: int, seed: int, economics: Economics) -> Study:
-        """All that a model gets: the conditions, and the yields of one random screen.
-
-        A `Study` has no field that could hold another yield, and is not told the table's name.
-        """
-        rows = np.sort(np.random.default_rng(seed).choice(len(self.yields), size, replace=False))
-        screen = Screen(rows, self.yields[rows], np.zeros(size, np.int8), np.zeros(size, np.intp))
+    def unscreened(self, seed: int, economics: Economics) -> Study:
+        """All that a model gets, once results are added: it is not even told the table's name."""
+        screen = Screen(*(np.zeros(0, kind) for kind in (np.intp, float, np.int8, np.intp)))
         allowed = np.ones(len(self.conditions), bool)
         sampler = SamplerSettings(seed=seed)
         return Study("", self.factors, self.conditions, allowed, screen, economics, sampler=sampler)
+
+    def lab(self, seed: int, hide_replicates: bool) -> Lab:
+        if not hide_replicates:
+            return Lab(self.yields[:, None])
+        lots = np.random.default_rng([seed, 1]).random(self.runs.shape) + np.isnan(self.runs)
+        return Lab(np.take_along_axis(self.runs, lots.argsort(1), 1))
+
+
+def assay_error(problems: Sequence[Problem]) -> float:
+    """The sd of repeats at 50% yield, if at a share p it is 4 p (1 - p) times that."""
+    variance = expected = 0.0
+    for problem in problems:
+        runs = problem.runs[np.isfinite(problem.runs).sum(1) > 1]
+        share = np.nanmean(runs, 1) / 100
+        variance += np.nanvar(runs, 1, ddof=1).sum()
+        expected += np.sum((4 * share * (1 - share)) ** 2)
+    if not expected:
+        raise InputError("No other problem has replicates to learn from. Give --assay-error.")
+    return round(float(np.sqrt(variance / expected)), 1)
+
+
+def given_screens(path: Path, problem: Problem, size: int) -> list[NDArray[np.intp]]:
+    """The first `size` conditions of each screen in a file that has so many."""
+    names = [factor.name for factor in problem.factors]
+    table = table_with(read_sheets(path, most=limits.TABLE_LINES), names)
+    rows = positions(problem.conditions, listed_conditions(path, problem.factors))
+    if (rows < 0).any():
+        line = table.rows[int(rows.argmin())].line
+        raise InputError(f"{path}, row {line}: the table has no such condition. Remove the row.")
+    label = next((c for name in SCREEN_COLUMNS if (c := table.column(name)) is not None), None)
+    owners = ["" if label is None else fold(row[label]) for row in table.rows]
+    screens = pd.Series(rows).groupby(owners, sort=False).unique()
+    if not (found := [screen[:size] for screen in screens if len(screen) >= size]):
+        longest = max(map(len, screens), default=0)
+        raise InputError(f"No screen in {path} has {size} conditions. Give --size {longest}.")
+    return found
 
 
 def families(path: Path, size: int | None) -> Iterator[tuple[Path, int]]:
@@ -92,7 +128,9 @@ def read_problems(path: Path, size: int, response: str, by: str | None) -> list[
     for code, part in frame.groupby(np.zeros(len(frame)) if split is None else frame[split]):
         varied = [column for column in part if part[column].nunique() > 1]
         name = path.stem if split is None else factors[split].labels[code]
-        means = yields[part.index].groupby([part[c] for c in varied or list(part)]).mean()
+        grouped = yields[part.index].groupby([part[c] for c in varied or list(part)])
+        means, runs = grouped.mean(), np.full((grouped.ngroups, grouped.size().max()), np.nan)
+        runs[grouped.ngroup(), grouped.cumcount()] = yields[part.index].clip(0, 100)
         if not limits.FEWEST_REACTIONS <= size < min(len(means), limits.REACTIONS):
             raise InputError(
                 f"A screen of {size} cannot be drawn from '{name}', which has {len(means):,} "
@@ -105,5 +143,6 @@ def read_problems(path: Path, size: int, response: str, by: str | None) -> list[
         )
         check_grid_size(own, len(means))
         conditions = np.column_stack([place for _, place in used]).astype(np.int16)
-        problems.append(Problem(path.stem, name, own, conditions, means.clip(0, 100).to_numpy()))
+        truth = means.clip(0, 100).to_numpy()
+        problems.append(Problem(path.stem, name, own, conditions, truth, np.sort(runs)))
     return problems

@@ -21,6 +21,10 @@ FIGURES = {
     "always_lock_in": ("Baseline: always lock in", "money"),
     "always_8": ("Baseline: always run the model's first 8", "money"),
     "random_8": ("Baseline: always run 8 at random", "money"),
+    "final_yield": ("True yield sent to the plant, %", "points"),
+    "rounds": ("Rounds run after the screen", "points"),
+    "spent": ("Spent on them", "money"),
+    "final_value": ("Value of that yield, less what was spent", "money"),
     "bought": ("Share of screens that bought a round", "share"),
     "stated_odds": ("Stated chance that those rounds pay", "share"),
     "paid": ("Share of them that paid", "share"),
@@ -75,6 +79,7 @@ class Scorecard:
         shown = figures.assign(text=list(map(_text, figures.figure, figures.value, figures.se)))
         table = shown.pivot(index="figure", columns="model", values="text")
         table = table.loc[list(FIGURES), figures.model.unique()]
+        table = table[(table != "none").any(axis=1) | table.index.isin(["gain_of_8", "crps"])]
         return table.rename(index=lambda name: FIGURES[name][0]).rename_axis(
             index=None, columns=None
         )
@@ -108,12 +113,11 @@ def _text(figure: str, value: float, error: float) -> str:
 def _resampled(screens: pd.DataFrame) -> dict[str, NDArray[np.float64]]:
     """Each figure as measured, followed by its bootstrap replicates."""
     rng = np.random.default_rng(0)
-    screens = screens.reindex(columns=screens.columns.union([*FIGURES, *_RAW]))
+    screens = screens.reindex(columns=screens.columns.union([*FIGURES, "gain_pit"]))
     bought = screens.k > 0
     values = screens.assign(
         always_lock_in=0.0,
         bought=bought,
-        stated_odds=screens.best_round_p_pays.where(bought),
         paid=(screens.realised > 0).where(bought),
         gain_inside=((screens.gain_pit - 0.5).abs() < 0.45).where(screens.gain_pit.notna()),
         failed=screens.verdict == "checks_failed",
@@ -133,6 +137,3 @@ def _resampled(screens: pd.DataFrame) -> dict[str, NDArray[np.float64]]:
         "worst_family": each["realised"].min(1),
         "odds_gap": found["stated_odds"] - found["paid"],
     }
-
-
-_RAW = ["best_round_p_pays", "gain_pit"]  # absent when no fit gave a forecast

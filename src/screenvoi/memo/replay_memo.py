@@ -18,6 +18,7 @@ def replay_memo(scorecard: Scorecard) -> bytes:
     )
     table = scorecard.table()
     screens = scorecard.screens.query("verdict != 'checks_failed'")
+    screens = screens if "gain_pit" in screens else screens[:0]  # hidden replicates give none
     content = {
         "title": ", ".join(scorecard.screens.family.unique()),
         "headline": f"{first} promised {promised} a screen and earned {realised}",

@@ -11,12 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from screenvoi import __version__
-from screenvoi.models.cmdstan import Arrays, Chains, laplace, sample
-from screenvoi.models.contract import check_contract, parameter_names
+from screenvoi.models.cmdstan import Arrays, Chains, sample
+from screenvoi.models.contract import check_contract
 from screenvoi.models.diagnostics import (
     Diagnostics,
-    diagnose,
-    load_diagnostics_meanwhile,
     rhat_and_ess,
 )
 from screenvoi.models.forecast import (
@@ -29,19 +27,15 @@ from screenvoi.models.forecast import (
     pricing_request,
     survey_request,
 )
-from screenvoi.models.importance import corrected
 from screenvoi.models.model import Model, chosen_model
 from screenvoi.models.parameters import Parameter, parameters, scalars
+from screenvoi.models.sampling import sample_checked
 from screenvoi.models.stan_data import StanData
-from screenvoi.progress import log
 from screenvoi.study.settings import SamplerSettings, changed
 from screenvoi.study.study import Study
 
 if TYPE_CHECKING:  # pandas loads while Stan samples
     import pandas as pd
-
-ALWAYS_SAMPLED = 256  # reactions
-SAMPLED_IF_NEED_BE = 512  # when the Laplace fit fails its checks
 
 
 @dataclass(frozen=True)
@@ -138,41 +132,9 @@ def fit(
 
 
 def sample_posterior(data: StanData, after: Diagnostics | None = None) -> Posterior:
-    """Sample until the parameters pass their checks or the retries run out."""
-    program, usual = data.model.program, data.study.sampler
-    inputs = data.for_sampling()
+    program, inputs = data.model.program, data.for_sampling()
     check_contract(program, inputs)
-    load_diagnostics_meanwhile()
-    while True:
-        if after:
-            log.info("Sampling again with more effort: %s", "; ".join(after.faults))
-        attempts, rows = after.attempts + 1 if after else 1, data.fitted.sum()
-        settings = _with_effort(usual, after)
-        if usual.exact or rows <= (SAMPLED_IF_NEED_BE if after else ALWAYS_SAMPLED):
-            chains = sample(program, inputs, settings)
-            found = diagnose(chains, parameter_names(program))
-        else:
-            starts = attempts * (8 if rows <= SAMPLED_IF_NEED_BE else 4)
-            proposal = laplace(program, inputs, settings, starts)
-            chains, found = corrected(proposal, parameter_names(program))
-        after = replace(found, attempts=attempts)
-        if after.passed or attempts > usual.retries:
-            return Posterior(data, chains, settings, after)
-
-
-def _with_effort(usual: SamplerSettings, failed: Diagnostics | None) -> SamplerSettings:
-    if not failed:
-        return usual
-    effort = 2**failed.attempts
-    # Smaller steps cost time and cure only divergences, so the first retry does without them.
-    cautious = failed.divergences > 0 or failed.attempts > 1
-    return usual.model_copy(
-        update={
-            "warmup": usual.warmup * effort,
-            "draws": usual.draws * effort,
-            "adapt_delta": 1 - (1 - usual.adapt_delta) / (effort**2 if cautious else 1),
-        }
-    )
+    return Posterior(data, *sample_checked(program, inputs, data.study.sampler, after))
 
 
 def _forecast(posterior: Posterior) -> Fit:

@@ -11,6 +11,7 @@ from screenvoi.models.forecast import Request, draw
 from screenvoi.models.model import Model
 from screenvoi.models.stan_data import StanData
 from screenvoi.study.factors import Factor
+from screenvoi.study.knowledge import Knowledge
 from screenvoi.study.settings import SamplerSettings
 from screenvoi.study.study import Screen, Study
 
@@ -27,7 +28,8 @@ def prior_likeness(study: Study, model: Model) -> list[NDArray[np.float64]]:
     points = np.vstack([np.outer(*pair) for pair in zip(probes, units, strict=True)])
     # Stan needs a screen, so it gets one row, which stays out of the likelihood.
     unused = Screen(np.zeros(1, int), np.full(1, 50.0), np.zeros(1, np.int8), np.zeros(1, int))
-    probing = replace(study, factors=factors, conditions=points, screen=unused)
+    known = Knowledge(study.knowledge.likeness)
+    probing = replace(study, factors=factors, conditions=points, screen=unused, knowledge=known)
     data = StanData(probing, model, np.zeros(1, bool))
 
     size = len(factors) * len(points) ** 2 + sum(len(f.levels) ** 2 for f in factors)
@@ -38,7 +40,8 @@ def prior_likeness(study: Study, model: Model) -> list[NDArray[np.float64]]:
     request = Request(np.arange(len(points)), 1, posterior_draws=count, watched=len(points))
     latent = draw(data, chains, request, seed).watched.reshape(-1, len(points))
     lines = np.split(latent.astype(float), np.cumsum([len(levels) for levels in probes])[:-1], 1)
-    return list(map(_correlation, factors, probes, lines))
+    related = [factor.name in data.knowledge.likeness for factor in factors]
+    return list(map(_correlation, factors, probes, lines, related))
 
 
 def _ranks(factor: Factor) -> NDArray[np.intp]:
@@ -54,12 +57,12 @@ def _probes(factor: Factor) -> NDArray[np.intp]:
 
 
 def _correlation(
-    factor: Factor, probes: NDArray[np.intp], latent: NDArray[np.float64]
+    factor: Factor, probes: NDArray[np.intp], latent: NDArray[np.float64], related: bool
 ) -> NDArray[np.float64]:
     if len(probes) == 1 or not latent.std(0).all():
         return np.eye(len(factor.levels))
     found = np.asarray(np.corrcoef(latent.T))
-    if factor.numeric:
+    if factor.numeric or (related and len(probes) == len(factor.levels)):
         ranks = _ranks(factor)
         between = np.array([np.interp(ranks, ranks[probes], unit) for unit in np.eye(len(probes))])
         return between.T @ found @ between

@@ -12,8 +12,8 @@ from screenvoi.errors import InputError
 from screenvoi.files import STAN
 from screenvoi.models.cmdstan import Arrays, Chains, generate, sample
 from screenvoi.models.diagnostics import Diagnostics
-from screenvoi.models.fit import sample_checked
 from screenvoi.models.program import Program, load_program
+from screenvoi.models.sampling import sample_checked
 from screenvoi.planning.precedent_record import FAILURE, SUCCESS, Record
 from screenvoi.study.factors import Factor
 from screenvoi.study.study import Study

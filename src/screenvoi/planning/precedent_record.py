@@ -32,8 +32,8 @@ MOST_CANDIDATES = 20_000
 class RecordSettings(ScreenSettings):
     """The [precedent] section: files as under [screen], and what makes a row a success."""
 
-    at_least: dict[str, float] = {}  # noqa: RUF012  (pydantic copies a default)
-    at_most: dict[str, float] = {}  # noqa: RUF012
+    at_least: dict[str, float] = {}
+    at_most: dict[str, float] = {}
 
     @property
     def bounds(self) -> dict[str, tuple[float, float]]:

@@ -58,6 +58,10 @@ class TwoRounds:
         return (first[:, None] + self.second_net).ravel()
 
     @property
+    def p_pays(self) -> float:
+        return float((self.net > 0).mean())
+
+    @property
     def cost(self) -> NDArray[np.float64]:
         return np.repeat(self.first_cost + self.second_cost, self.second_net.shape[1])
 

@@ -12,3 +12,4 @@ LEVELS = 1_000  # of one factor, settings off the grid included
 CONDITIONS = 2_000_000
 SCATTERED_CONDITIONS = 3_000  # listed candidates, when their full grid exceeds CONDITIONS
 LARGEST_ROUND = 1_536
+ASSAY_ERROR = 30  # points

@@ -59,7 +59,7 @@ def study_from(settings: StudyFile, path: Path, with_results: bool = True) -> St
     if not listed:
         check_grid_size(declared)
 
-    sources = _sources(settings) if with_results else []
+    sources = results_files(settings) if with_results else []
     files = [read_results(source, folder, declared, Response(response)) for source in sources]
     if with_results:
         check_amount(files)
@@ -202,7 +202,7 @@ def _second_account(requirement: Requirement, used: int, reactions: int) -> str:
     return account
 
 
-def _sources(settings: StudyFile) -> list[ResultsFile]:
+def results_files(settings: StudyFile) -> list[ResultsFile]:
     """Each results file, with what [screen] says for all of them filled in."""
     shared = settings.screen.model_dump(include={"sheet", "unit", "layout", "round"})
     return [

@@ -49,7 +49,7 @@ class ScreenSettings(Section):
     layout: str | None = None
     round: str | None = None  # a column of round numbers or dates
     candidates: str | None = None
-    assay_error: Annotated[float, Field(ge=0, le=30)] | None = None
+    assay_error: Annotated[float, Field(ge=0, le=limits.ASSAY_ERROR)] | None = None
 
     @field_validator("file", mode="before")
     @classmethod

@@ -45,6 +45,14 @@ class Screen:
     def only(self, rows: NDArray[np.bool_] | NDArray[np.intp]) -> "Screen":
         return Screen(**{name: values[rows] for name, values in vars(self).items()})
 
+    def joined(self, *others: "Screen") -> "Screen":
+        """All these reactions, in order."""
+        parts = [vars(screen) for screen in (self, *others)]
+        whole = Screen(
+            **{name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        )
+        return whole.only(np.lexsort((whole.round, whole.side, whole.value, whole.condition)))
+
 
 @dataclass(frozen=True)
 class Study:
@@ -182,5 +190,4 @@ def screen_of(
         times = in_time_order([r.when for r, known in zip(reactions, dated, strict=True) if known])
         origin += times.max() + 1
         origin[dated] = times
-    order = np.lexsort((origin, side, value, condition))
-    return Screen(condition[order], value[order], side[order], origin[order])
+    return Screen(condition, value, side, origin).joined()

@@ -1,0 +1,39 @@
+"""Replay variants of the same screens, and print their figures with paired differences."""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from screenvoi.evaluation.replay import Job, Plan, planned_jobs, played
+from screenvoi.models.model import configure
+from screenvoi.models.program import DEFAULT_MODEL, load_program
+
+JOURNAL = Path(__file__).parents[1] / ".bench" / "replay"
+PLATEAU = configure(load_program(DEFAULT_MODEL))
+
+
+def jobs(tables: Path, families: list[str] | None = None, **plan) -> list[Job]:
+    planned = planned_jobs(tables / "benchmark.toml", [PLATEAU], Plan(**plan))
+    return [job for job in planned if not families or job.problem.family in families]
+
+
+def show(variants: dict[str, list[Job]], figures: list[str], by_family: bool = False) -> None:
+    cards = {name: played(planned, JOURNAL) for name, planned in variants.items()}
+    screens = pd.concat(card.screens.assign(model=name) for name, card in cards.items())
+    found = replace(next(iter(cards.values())), screens=screens).figures
+    found = found[found.figure.isin(figures) & (by_family | (found.family == "all"))]
+    found["cell"] = [
+        f"{value:,.2f} ({se:,.2f})" for value, se in zip(found.value, found.se, strict=True)
+    ]
+    table = found.pivot_table("cell", ["family", "figure"], "model", aggfunc="first", sort=False)
+    print(f"{len(screens) // len(cards)} screens\n{table.to_string()}", flush=True)
+
+
+def run_parts(*parts) -> None:
+    """The command line is a folder, then any of the parts by name."""
+    for part in parts:
+        if part.__name__ in sys.argv[2:] or not sys.argv[2:]:
+            print(f"\n## {part.__name__}", flush=True)
+            part(Path(sys.argv[1]))
