@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import LEVELS, grid, small_screen, write_study
+from helpers import LEVELS, grid, pages, small_screen, write_study
 from scipy.special import expit, logit
 
 import screenvoi as sv
-from screenvoi.models import blocks, lattice
+from screenvoi.models import blocks, lattice, sampling
 from screenvoi.models.cmdstan import Chains
 from screenvoi.models.forecast import Request
 
@@ -104,26 +104,32 @@ def test_plateau_draws_are_exact_on_any_lattice(tmp_path, monkeypatch, grouping)
     assert_conditional_normal(draws, cov, study.run, to_latent(study.screen.value), -0.5)
 
 
-def test_blocks_forecast_like_the_exact_fit_and_yield_to_it_when_a_round_might_pay(
-    tmp_path, monkeypatch
-):
-    study, _ = simulated(tmp_path, lambda z: 85 * expit(z - 1) - 3, 80, pairs=0.4)
-    monkeypatch.setattr(blocks, "ALWAYS_EXACT", 50)
-    fit = sv.fit(study)
-    blocked, exact = sv.decide(fit, value_per_point=10), sv.decide(fit, value_per_point=50_000)
-    assert (blocked.fit.in_blocks, blocked.verdict) == (True, "lock_in")
-    assert blocked.diagnostics.coverage == pytest.approx(0.9, abs=0.06)
-    assert (exact.fit.in_blocks, exact.verdict) == (False, "buy")
-    means = [advice.predictions(study.open)["mean"] for advice in (blocked, exact)]
+@pytest.mark.parametrize("whole", [True, False])
+def test_a_laplace_fit_forecasts_like_the_sampled_one(tmp_path, monkeypatch, whole):
+    study, _ = simulated(tmp_path, lambda z: 85 * expit(z - 1) - 3, 120, pairs=0.4)
+    monkeypatch.setattr(sampling, "ALWAYS_SAMPLED", 50)
+    monkeypatch.setattr(sampling, "SAMPLED_IF_NEED_BE", 50)
+    if not whole:
+        monkeypatch.setattr(blocks, "LARGEST_WHOLE", 60)
+        monkeypatch.setattr(blocks, "LARGEST_BLOCK", 60)
+    rough, exact = (sv.decide(sv.fit(study, exact=exact)) for exact in (False, True))
+    assert (rough.fit.approximate, exact.fit.approximate) == (True, False)
+    assert rough.diagnostics.passed
+    assert rough.diagnostics.coverage == pytest.approx(0.9, abs=0.06)
+    means = [advice.predictions(study.open)["mean"] for advice in (rough, exact)]
     assert (means[0] - means[1]).abs().mean() < 1
-    sv.save(exact, tmp_path / "out")
-    assert not sv.load_fit(tmp_path / "out").in_blocks
+    if whole:
+        allowed = max(500, 3 * np.hypot(rough.net_error, exact.net_error))
+        nets = [advice.pricing.expected_net[3] for advice in (rough, exact)]
+        assert nets[0] == pytest.approx(nets[1], abs=allowed)
+        assert "Laplace" in " ".join(pages(sv.report(rough, tmp_path / "out")["memo.pdf"]))
+        assert sv.load_fit(tmp_path / "out").diagnostics == rough.diagnostics
 
 
 def test_blocks_hold_every_row_once():
-    levels = np.random.default_rng(0).integers(0, 7, (1001, 4))
+    levels = np.random.default_rng(0).integers(0, 7, (3001, 4))
     found = blocks.blocks_of(levels)
-    assert sorted(np.concatenate(found)) == list(range(1001))
+    assert sorted(np.concatenate(found)) == list(range(3001))
     assert max(map(len, found)) <= blocks.LARGEST_BLOCK
 
 

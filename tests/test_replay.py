@@ -82,17 +82,16 @@ def test_audit_scores_only_what_the_fit_had_not_seen(cli, tmp_path):
 def test_screens_follow_the_documented_recipe():
     (job,) = planned_jobs(EXAMPLE / "all_yields.csv", [PLATEAU], Plan(screens=1, size=60, seed=13))
     example = sv.load_study(EXAMPLE).screen
-    assert job.study.screen.condition.tolist() == example.condition.tolist()
-    assert job.study.screen.value.tolist() == example.value.tolist()
+    assert job.screened()[0].screen.condition.tolist() == example.condition.tolist()
+    assert job.screened()[0].screen.value.tolist() == example.value.tolist()
 
 
 def test_hidden_yields_cannot_reach_the_model(table):
     (job,) = planned_jobs(table, [PLATEAU], Plan(screens=1, size=8))
     assert [factor.name for factor in job.study.factors] == ["ligand", "base", "heat"]
     hidden = job.problem.yields.copy()
-    hidden[job.study.open] = 100
-    problem = replace(job.problem, yields=hidden)
-    other = replace(job, problem=problem, study=problem.screened(8, 1000, EXAMPLE_ECONOMICS))
+    hidden[job.screened()[0].open] = 100
+    other = replace(job, problem=replace(job.problem, yields=hidden))
     (_, first), (_, second) = play(job), play(other)
     promises = ["k", "promised", "best_round_promised", "best_round_p_pays", "promised_gain_of_8"]
     assert [first[name] for name in promises] == [second[name] for name in promises]

@@ -1,8 +1,7 @@
 """The whole job: from a study to its output folder."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,18 +9,21 @@ from screenvoi.evaluation.findings import Findings, saved_findings
 from screenvoi.models.fit import Fit, fit_key, with_prior_screens
 from screenvoi.models.model import Model, compared_models
 from screenvoi.progress import log
+from screenvoi.results import look_back
 from screenvoi.results.bench import sheet_to_fill, write_table
-from screenvoi.results.folder import SHEET, Outputs, outputs
+from screenvoi.results.folder import FIRST_SHEET, SHEET, Outputs, outputs
 from screenvoi.results.labelled import write_netcdf
 from screenvoi.results.recommendation import Recommendation, decide
-from screenvoi.results.record import decision_record
-from screenvoi.results.storage import FOLDER, MAIN, SECOND, fit_or_reuse, write_fit
+from screenvoi.results.record import DECISION, decision_record
+from screenvoi.results.storage import FOLDER, IF_NOISY, MAIN, SECOND, fit_or_reuse, write_fit
+from screenvoi.results.what_if import if_noisy
 
 if TYPE_CHECKING:
     from screenvoi.evaluation.check import Check
 
 MEMO, CHECK = "memo.pdf", "check.pdf"
-DECISION, POSTERIOR = "decision.json", "posterior.nc"
+POSTERIOR = "posterior.nc"
+FIRST_SHEETS = FIRST_SHEET.replace(".", "*.")
 
 
 def advise(fitted: Fit, out: Path) -> Recommendation:
@@ -36,15 +38,23 @@ def save(advice: Recommendation, out: str | Path) -> dict[str, Path]:
 
 
 def report(advice: Recommendation, out: str | Path) -> dict[str, Path]:
-    """Write the data files and the memo, fitting the models that the study compares."""
+    """Write the data files and the memo, which also weighs other models, noise and two rounds."""
     from screenvoi.memo.decision_memo import decision_memo
 
-    compared = compare(advice, compared_models(advice.study), Path(out))
-    advice = replace(advice, fit=with_prior_screens(advice.fit))
+    out, plan = Path(out), advice.two_rounds
+    compared, noisy = compare(advice, compared_models(advice.study), out), if_noisy(advice, out)
+    findings, last_round = saved_findings(advice, out), look_back.look_back(advice, out)
+    advice = advice.with_fit(with_prior_screens(advice.fit))
     log.info("Writing the memo")
-    findings = saved_findings(advice, Path(out))
-    documents = {MEMO: decision_memo(advice, compared, findings)}
-    return _write(advice, Path(out), compared, findings, documents)
+    documents = {MEMO: decision_memo(advice, compared, findings, noisy, last_round)}
+
+    def more(files: Outputs) -> None:
+        _keep_fit(files, IF_NOISY, noisy.fit if noisy else None)
+        files.stale.append(FIRST_SHEETS)
+        if plan and plan.recommended:
+            write_table(sheet_to_fill(advice.study, plan.first), files.stage(FIRST_SHEET))
+
+    return _write(advice, out, compared, findings, documents, more)
 
 
 def compare(advice: Recommendation, models: Sequence[Model], out: Path) -> list[Recommendation]:
@@ -81,6 +91,7 @@ def _write(
     compared: Sequence[Recommendation],
     findings: Findings | None,
     documents: dict[str, bytes],
+    more: Callable[[Outputs], None] = lambda files: None,
 ) -> dict[str, Path]:
     study = advice.study
     forecasts = dict.fromkeys(["mean", "q05", "q95"], 2)
@@ -89,11 +100,14 @@ def _write(
     if findings and findings.conformal is not None:
         predictions[["conformal_low", "conformal_high"]] = findings.conformal.round(2)
     record = _record(advice)
+    if last_round := look_back.look_back(advice, out):
+        documents = documents | {look_back.FILE: json.dumps(last_round, indent=1).encode()}
     with outputs(out, study.inputs) as files:
         for name, content in (documents | {DECISION: record}).items():
             files.stage(name).write_bytes(content)
         if _contradicts(record, out):
             files.outdated += [MEMO] * (MEMO not in documents) + [CHECK] * (findings is None)
+            files.stale += [FIRST_SHEETS, look_back.FILE]
         write_table(sheet_to_fill(study, advice.to_run), files.stage(SHEET))
         write_table(predictions, files.stage("predictions.csv"))
         if not files.is_current(POSTERIOR, _identity(advice.fit)):
@@ -102,6 +116,7 @@ def _write(
         write_fit(advice.fit, files.stage(MAIN))
         _keep_fit(files, SECOND, advice.second_fit)
         _keep_fits(files, "compared", compared)
+        more(files)
     return files.written
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from screenvoi.cli.main import CHECKS_FAILED
 from screenvoi.models.model import Model, chosen_model, compared_models
-from screenvoi.results.folder import SHEET, own_folder
+from screenvoi.results.folder import FIRST_SHEET, SHEET, own_folder
 from screenvoi.results.storage import fit_or_reuse
 from screenvoi.study.loading import load_study
 from screenvoi.study.settings import changed
@@ -45,15 +45,23 @@ def _run(arguments: Namespace, with_memo: bool) -> int:
         require_pango()
     fitted = fit_or_reuse(study, model, out)
     from screenvoi import pipeline  # only now, so that sampling starts sooner
+    from screenvoi.results.look_back import look_back, look_back_text
+    from screenvoi.results.summary import two_rounds_text
 
     advice = pipeline.advise(fitted, out)
     written = (pipeline.report if with_memo else pipeline.save)(advice, out)
     names = ", ".join(path.name for path in written.values() if path.parent == out)
-    print(f"{advice}\n\nWrote {names} in {out}")
-    if advice.recommended_k:
-        entry = Path(os.path.relpath(written[SHEET], study.folder)).as_posix()
+    if last_round := look_back(advice, out):
+        print(look_back_text(last_round, advice), end="\n\n")
+    print(advice)
+    if FIRST_SHEET in written:
+        print(f"\nWith time for two rounds, the memo advises those. {two_rounds_text(advice)}")
+    print(f"\nWrote {names} in {out}")
+    if advice.recommended_k or FIRST_SHEET in written:
+        sheet = written.get(FIRST_SHEET, written[SHEET])
+        entry = Path(os.path.relpath(sheet, study.folder)).as_posix()
         print(
-            f'When the round is done, fill in {written[SHEET].name}, add "{entry}" to `file` in '
+            f'When the round is done, fill in {sheet.name}, add "{entry}" to `file` in '
             "the study and run this again."
         )
     return CHECKS_FAILED if advice.verdict == "checks_failed" else 0

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from screenvoi.errors import InputError
 from screenvoi.evaluation.scores import GOOD_YIELD, Outcome, forecast_scores, truth_limits
@@ -15,10 +14,9 @@ from screenvoi.results.recommendation import Recommendation, decide
 from screenvoi.results.storage import SECOND, load_fit
 from screenvoi.results.worth import UNUSABLE
 from screenvoi.study import limits
-from screenvoi.study.factors import level_text
-from screenvoi.study.results import Reaction, read_results
+from screenvoi.study.results import read_results
 from screenvoi.study.settings import Requirement, ResultsFile, validated
-from screenvoi.study.study import Study, codes_of, positions
+from screenvoi.study.study import Study, places_of
 from screenvoi.study.yields import BELOW, DETECTION_LIMIT, EXACT, Response
 
 
@@ -89,7 +87,7 @@ def audit(out: str | Path, file: str | Path, **reading: Any) -> Audit:
         source, Path(), study.factors, Response(study.response), limits.TABLE_LINES
     )
 
-    place = np.array(_places(study, results.reactions), np.intp)
+    place = places_of(study, [reaction.settings for reaction in results.reactions])
     seen = (place >= 0) & (study.runs[place] > 0)
     new = (place >= 0) & ~seen
     account = [
@@ -128,21 +126,10 @@ def audit(out: str | Path, file: str | Path, **reading: Any) -> Audit:
     )
 
 
-def _places(study: Study, reactions: list[Reaction]) -> NDArray[np.intp]:
-    labels = [set(factor.labels) for factor in study.factors]
-    on_grid = np.array(
-        [all(map(set.__contains__, labels, map(level_text, r.settings))) for r in reactions], bool
-    )
-    place = np.full(len(reactions), -1)
-    kept = [reaction for reaction, fits in zip(reactions, on_grid, strict=True) if fits]
-    place[on_grid] = positions(study.conditions, codes_of(study.factors, kept))
-    return place
-
-
 def _meets_requirement(study: Study, requirement: Requirement, source: ResultsFile) -> pd.Series:
     response = Response(requirement.response, *requirement.ends, is_yield=False, optional=True)
     source = source.model_copy(update={"unit": requirement.unit})
     found = read_results(source, Path(), study.factors, response, limits.TABLE_LINES).reactions
     values = pd.Series([response.low if r.side == BELOW else r.value for r in found], dtype=float)
-    means = values.groupby(_places(study, found)).mean()
+    means = values.groupby(places_of(study, [reaction.settings for reaction in found])).mean()
     return (means >= requirement.at_least).astype(float)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -133,7 +133,7 @@ def check(
     """Cross-validate the models of these decisions, and test the first one's sensitivity."""
     if not 0 < level < 1:
         raise InputError(f"--level is {level}. Give a share between 0 and 1, such as 0.9.")
-    advice = replace(advice, fit=with_prior_screens(advice.fit))
+    advice = advice.with_fit(with_prior_screens(advice.fit))
     study, scoring = advice.study, truth_limits(advice.fit.model)
     fits = {each.fit.model.name: each.fit for each in (advice, *compared)}
     chosen, random = folds_of(study, split, folds), folds_of(study, "random", folds)

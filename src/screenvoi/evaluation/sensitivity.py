@@ -7,18 +7,15 @@ import numpy as np
 import pandas as pd
 
 from screenvoi.evaluation.reweighting import Reweighter
-from screenvoi.models.fit import Fit, Posterior, sample_posterior
-from screenvoi.models.forecast import Request
+from screenvoi.models.compiler import variables_of
+from screenvoi.models.fit import Fit, sample_posterior
 from screenvoi.models.model import Limits
 from screenvoi.models.stan_data import StanData
 from screenvoi.progress import progress_bar
-from screenvoi.results.outlook import outlook
 from screenvoi.results.phrases import condition_text, percent
 from screenvoi.results.recommendation import Recommendation
-from screenvoi.results.worth import Joint, Worth
+from screenvoi.results.what_if import POSTERIOR_DRAWS, repriced
 
-POSTERIOR_DRAWS = 800
-CANDIDATES = 64
 MOST_LEFT_OUT = 100
 
 
@@ -38,7 +35,7 @@ def sensitivity(advice: Recommendation) -> pd.DataFrame:
     with progress_bar("Testing sensitivity", len(changes)) as bar:
         for change in changes:
             moved = None if change.refit else reweighter.moved(change.data, change.dropped)
-            other = _repriced(advice, moved or sample_posterior(change.data))
+            other = repriced(advice, moved or sample_posterior(change.data))
             opposite = "lock_in" if advice.pricing.best else "buy"
             rows.append(
                 {
@@ -55,25 +52,16 @@ def sensitivity(advice: Recommendation) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def _repriced(advice: Recommendation, posterior: Posterior) -> Recommendation:
-    """On a shorter shortlist, and on one random stream so that differences are not noise."""
-    pricing = advice.pricing
-    near = advice.conditions_of(min(2 * pricing.best_round + 16, len(pricing.sizes) - 1))
-    wanted = [advice.joint.draws.conditions[:CANDIDATES], advice.study.under_way, near]
-    conditions = np.unique(np.concatenate([*wanted, advice.conditions_of(pricing.best_round)]))
-    draws = posterior.draw(Request(conditions, 6 * POSTERIOR_DRAWS, POSTERIOR_DRAWS), stream=6)
-    fit, joint = Fit(posterior, draws, draws), Joint(draws, advice.joint.second)
-    worth = Worth(fit, advice.worth.value_per_point)
-    return Recommendation(fit, advice.second_fit, worth, joint, outlook(worth, joint, joint))
-
-
 def _priors(fit: Fit) -> Iterator[Change]:
     """A lone number is halved and doubled. A centre with a spread is moved by one spread."""
     data, model = fit.posterior.data, fit.model
+    study, declared = fit.study, variables_of(model.program)["parameters"]
+    drawn = fit.posterior.chains.variables()
+    idle = {name.removesuffix("_free") for name in declared if name not in drawn}
+    idle |= {"pair_scale"} if not model.pairs(study) else set()
+    idle |= {"repeat_noise"} if not data.noisy or study.assay_error else set()
     for name, prior in model.priors.items():
-        if name == "pair_scale" and not model.pairs(fit.study):
-            continue
-        if name == "length_scale" and not any(factor.numeric for factor in fit.study.factors):
+        if name in idle:
             continue
         if isinstance(prior, list) and len(prior) == 2:
             others: list = [[round(prior[0] + way * prior[1], 6), prior[1]] for way in (-1, 1)]

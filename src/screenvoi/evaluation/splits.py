@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from screenvoi.errors import InputError
-from screenvoi.study.candidates import factor_index, level_code
+from screenvoi.study.candidates import factor_index
+from screenvoi.study.similarity import family_numbers
 from screenvoi.study.study import Study
 
 MOST_FOLDS = 24
@@ -31,7 +32,9 @@ def folds_of(study: Study, split: str = "random", count: int = 5) -> list[Fold]:
         column = factor_index(study.factors, factor, "--split")
         codes = study.conditions[study.screen.condition, column]
         groups = np.unique(codes, return_inverse=True)[1] % MOST_FOLDS
-        folds = _leaving_out(groups if kind == "level" else _families(study, column)[codes])
+        if kind == "family":  # a level in none is never held out
+            groups = family_numbers(study.factors[column], study.families.get(factor, {}))[codes]
+        folds = _leaving_out(groups)
     else:
         raise InputError(
             f"--split is '{split}'. Give random, level:FACTOR, family:FACTOR or round."
@@ -57,22 +60,3 @@ def _forward(study: Study) -> list[Fold]:
         new = ~np.isin(screen.condition, screen.condition[time < now])
         folds.append(Fold(time < now, (time == now) & new))
     return folds
-
-
-def _families(study: Study, column: int) -> NDArray[np.intp]:
-    """Each level's family. A level in none is never held out."""
-    factor = study.factors[column]
-    if not (families := study.families.get(factor.name)):
-        raise InputError(
-            f"The study has no families of {factor.name}. List them under "
-            f'[families.{factor.name}], as in: biaryl = ["{factor.labels[0]}"].'
-        )
-    family = np.full(len(factor.levels), -1)
-    for number, (name, levels) in enumerate(families.items()):
-        codes = [level_code(factor, level, f"families.{factor.name}.{name}") for level in levels]
-        if (family[codes] >= 0).any():
-            raise InputError(
-                f"families.{factor.name}.{name} shares a level with another. Remove it."
-            )
-        family[codes] = number
-    return family

@@ -5,40 +5,50 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from screenvoi.memo.offer import offer_of
 from screenvoi.memo.pdf import Table
 from screenvoi.memo.plots import value_plot
 from screenvoi.memo.style import as_image
 from screenvoi.results.bench import placed, plate_shape, row_letter
+from screenvoi.results.folder import FIRST_SHEET, SHEET
 from screenvoi.results.phrases import chance, counted, in_words, money, shortened
 from screenvoi.results.recommendation import Recommendation
 from screenvoi.results.rounds import purchases
+from screenvoi.results.summary import two_rounds_text
 from screenvoi.study.factors import level_text
 from screenvoi.study.study import Study
 
 WIDEST_LABELLED_PLATE = 6  # columns; wider plates show each well's number in the table
+RULES = {
+    "joint": "They are chosen as a set: each is there for what it adds if the others disappoint, "
+    "so they are not simply the highest forecasts. ",
+    "improvement": "They are those with the highest expected improvement, each taken alone. ",
+    "variance": "They are those whose forecasts are least certain, each taken alone. ",
+}
 
 
 def bench_page(advice: Recommendation) -> dict[str, Any] | None:
     pricing, study = advice.pricing, advice.study
     if advice.verdict == "checks_failed" or not pricing.best_round:
         return None
-    conditions = advice.conditions_of(pricing.best_round)
+    offer = offer_of(advice)
+    conditions = advice.conditions_of(offer.entry)
     reactions = counted(len(conditions), "reaction")
-    bill = cost_lines(advice)
+    bill = cost_lines(advice, offer.entry)
     currency = study.economics.currency
     rows = [[item, money(amount, currency, None)] for item, amount in bill]
     total = ["Total", money(sum(amount for _, amount in bill), currency, None)]
     return {
-        "title": f"The {reactions} to run" if pricing.best else "If you ran a round anyway",
-        "text": (
-            "They are chosen as a set: each is there for what it adds if the others disappoint, so "
-            "they are not simply the highest forecasts. " * (len(conditions) > 1)
-        )
+        "title": f"The {reactions} to run" if offer.recommended else "If you ran a round anyway",
+        "text": RULES[study.rules.rule] * (len(conditions) > 1)
         + (
-            "The same list is in next_round.csv, ready to fill in."
-            if pricing.best
+            f"The same list is in {FIRST_SHEET if offer.plan else SHEET}, ready to fill in."
+            if offer.recommended
             else "This is the round that loses least. It is not recommended."
         ),
+        "alternatives": [
+            *filter(None, [_repeats(advice), "" if offer.plan else two_rounds_text(advice)])
+        ],
         "reactions": _reactions(advice, conditions),
         "plates": _plate_maps(study, conditions),
         "bill": Table(["Item", "Cost"], [*rows, total], marked=len(rows)),
@@ -47,9 +57,23 @@ def bench_page(advice: Recommendation) -> dict[str, Any] | None:
     }
 
 
-def cost_lines(advice: Recommendation) -> list[tuple[str, float]]:
-    """The best round's cost, item by item."""
-    study, batch = advice.study, advice.pricing.batches[advice.pricing.best_round]
+def _repeats(advice: Recommendation) -> str:
+    """What confirming the leaders would be worth, where yields are noisy."""
+    leaders, currency = advice.worth.leaders[:3], advice.study.economics.currency
+    if not advice.worth.noisy or len(leaders) < 3:
+        return ""
+    (one, _), (three, cost) = advice.of_batch(leaders[:1]), advice.of_batch(leaders)
+    worth = [money(max(0, gain) * advice.worth.value_per_point, currency) for gain in (one, three)]
+    return (
+        f"A repeat pays by changing which condition goes to the plant. One more run of the best is "
+        f"worth {worth[0]}. Rerunning the top three is worth {worth[1]}, and as a round of its own "
+        f"costs {money(cost, currency, None)}."
+    )
+
+
+def cost_lines(advice: Recommendation, entry: int) -> list[tuple[str, float]]:
+    """A round's cost, item by item."""
+    study, batch = advice.study, advice.pricing.batches[entry]
     conditions, economics = advice.candidates[batch], study.economics
 
     def each(count: int, noun: str, price: float, extra: str = "") -> tuple[str, float]:
@@ -77,10 +101,11 @@ def forecast_cells(advice: Recommendation, condition: int) -> list[str]:
     """A condition's levels, then its forecast with the 90% range."""
     found = {name: values[condition] for name, values in advice.outlook.columns.items()}
     levels = [level_text(level) for level in advice.study.condition(condition).values()]
-    if not np.isnan(found["measured"]):
+    run, digits = not np.isnan(found["measured"]), int(found["q95"] < 10)
+    if run and not advice.worth.noisy:
         return [*levels, f"{found['measured']:.0f}% (run)"]
-    digits = int(found["q95"] < 10)
-    return [*levels, "{mean:.{0}f}% ({q05:.{0}f}–{q95:.{0}f})".format(digits, **found)]
+    forecast = "{mean:.{0}f}% ({q05:.{0}f}–{q95:.{0}f})".format(digits, **found)
+    return [*levels, "repeat: " * run + forecast]
 
 
 def _reactions(advice: Recommendation, conditions: NDArray[np.intp]) -> Table:
@@ -135,8 +160,8 @@ def _plate_maps(study: Study, conditions: NDArray[np.intp]) -> list[dict[str, An
 def _curve_title(advice: Recommendation) -> str:
     pricing = advice.pricing
     if not pricing.best:
-        return "No size of round is expected to cover its cost"
+        return "No single round is expected to cover its cost"
     size = counted(pricing.sizes[pricing.best], "reaction")
     if pricing.best == len(pricing.sizes) - 1:
         return f"Value is highest at {size}, the largest round priced"
-    return f"Value peaks at {size}"
+    return f"The value of one round peaks at {size}"

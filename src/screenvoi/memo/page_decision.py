@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from screenvoi.memo.offer import Offer, offer_of
 from screenvoi.memo.pdf import Table
 from screenvoi.memo.plots import outcomes_plot
 from screenvoi.memo.qualifications import amount, caveats, firmness, flips
@@ -19,32 +20,43 @@ from screenvoi.results.phrases import (
     shortened,
 )
 from screenvoi.results.recommendation import Recommendation
-from screenvoi.results.summary import action, headline, incumbent_yield, no_round
+from screenvoi.results.summary import (
+    action,
+    headline,
+    incumbent_yield,
+    no_round,
+    running,
+    two_rounds_text,
+)
 
 WHOLE_NAME = 60  # what goes to the plant must be named in full
 
 
-def decision_page(advice: Recommendation, warnings: list[str]) -> dict[str, Any]:
+def decision_page(
+    advice: Recommendation, warnings: list[str], if_noisy: Recommendation | None
+) -> dict[str, Any]:
     """`warnings` are findings of the checks that the reader must not miss."""
     priced = advice.verdict != "checks_failed" and advice.pricing.best_round > 0
-    title = headline(advice, WHOLE_NAME)
-    if len(title) > 110 and advice.incumbent:
+    title, offer = headline(advice, WHOLE_NAME), offer_of(advice)
+    if offer.plan:
+        title = f"{running(advice, offer.entry)}, then decide again"
+    elif len(title) > 110 and advice.incumbent:
         title = f"Lock in the best condition so far, at {incumbent_yield(advice)}"
     page: dict[str, Any] = {
         "verdict": advice.verdict,
         "headline": title,
         "long_headline": len(title) > 52,
-        "lead": f"{_situation(advice)} {_case(advice)}",
+        "lead": f"{_situation(advice)} {two_rounds_text(advice) if offer.plan else _case(advice)}",
         "priced": priced,
-        "caveats": [*warnings, *caveats(advice)],
+        "caveats": [*warnings, *caveats(advice, if_noisy)],
     }
     if priced:
         page |= {
-            "figures": _key_figures(advice),
-            "options": _options(advice),
-            "figure_title": _odds(advice),
+            "figures": _key_figures(advice, offer),
+            "options": _options(advice, offer),
+            "figure_title": _odds(offer),
             "figure": as_image(outcomes_plot(advice)),
-            "firmness": firmness(advice),
+            "firmness": firmness(advice, offer),
             "flips": flips(advice),
         }
     return page
@@ -74,7 +86,7 @@ def _situation(advice: Recommendation) -> str:
     qualifier = f" that meets the required {rule}" if rule else ""
     text = f"{tried} The {best}{qualifier} gives {incumbent_yield(advice)}: {where}."
     if (highest := advice.worth.measured_mean.max()) > incumbent.mean + 0.05:
-        text += f" The highest yield, {percent(highest)}, is passed over."
+        text += f" The highest result, {percent(highest)}, is passed over."
     return text
 
 
@@ -95,6 +107,8 @@ def _case(advice: Recommendation) -> str:
     size, cost = counted(pricing.sizes[entry], "reaction"), pricing.costs[entry]
     gain = pricing.expected_gain[entry]
     unit = "points, counting plant costs" if _has_plant_costs(advice) else "points of yield"
+    if repeats := int(np.sum(advice.study.runs[advice.conditions_of(entry)] > 0)):
+        size += f" ({counted(repeats, 'repeat')} among them)" * int(repeats < pricing.sizes[entry])
     returns = f"{points(gain)} {unit}, at a cost of {amount(advice, cost, figures=None)}"
     waiting = len(advice.study.under_way)
     beyond = f" Gains count only beyond the {counted(waiting, 'reaction')} under way." * bool(
@@ -113,35 +127,31 @@ def _case(advice: Recommendation) -> str:
     )
 
 
-def _key_figures(advice: Recommendation) -> list[tuple[str, str, str]]:
-    pricing, entry = advice.pricing, advice.pricing.best_round
-    low, high = np.quantile(pricing.net[entry], [0.05, 0.95])
-    which = "the round" if pricing.best else "the best round"
+def _key_figures(advice: Recommendation, offer: Offer) -> list[tuple[str, str, str]]:
+    pricing, entry, pays = advice.pricing, offer.entry, round(offer.p_pays, 2)
+    low, high = np.quantile(offer.net, [0.05, 0.95])
+    which = "first " if offer.plan else "" if offer.recommended else "best "
     spread = f"{_net(advice, low, entry)} to {_net(advice, high, entry)}"
     return [
         (
-            f"Cost of {which}",
+            f"Cost of the {which}round",
             amount(advice, pricing.costs[entry], figures=None),
             f"for {counted(pricing.sizes[entry], 'reaction')}, set-up included",
         ),
         (
             "Expected return after cost",
-            _net(advice, pricing.expected_net[entry], entry),
+            _net(advice, offer.expected_net, entry),
             f"9 times in 10: {spread}" if high > low else "almost certainly the whole cost is lost",
         ),
-        (
-            "Chance that it pays",
-            chance(round(pricing.p_pays[entry], 2)),
-            f"and {chance(1 - round(pricing.p_pays[entry], 2))} that it does not",
-        ),
+        ("Chance that it pays", chance(pays), f"and {chance(1 - pays)} that it does not"),
     ]
 
 
-def _options(advice: Recommendation) -> Table:
+def _options(advice: Recommendation, offer: Offer) -> Table:
     pricing, best = advice.pricing, advice.pricing.best_round
     size, entries = pricing.sizes[best], {0, best}
     for wanted in (size / 2, 2 * size, 4 * size, 0.7 * size, 8 * size, 0):
-        if len(entries) < 4:
+        if len(entries) < 4 - bool(offer.plan):
             entries.add(int(np.abs(pricing.sizes[1:] - wanted).argmin()) + 1)
     stop = "Lock in now" if advice.incumbent and advice.incumbent.mean else "Stop now"
     rows = [
@@ -158,16 +168,30 @@ def _options(advice: Recommendation) -> Table:
         for entry in sorted(entries)[1:]
     ]
     header = ["Option", "Cost", "Expected gain", "Expected return after cost", "Chance it pays"]
+    if offer.plan:
+        gain = np.mean(offer.cost + offer.expected_net) / pricing.value_per_point
+        rows.append(
+            [
+                f"Run {len(offer.plan.first)}, then decide again",
+                f"from {amount(advice, offer.plan.first_cost, figures=None)}",
+                f"{points(gain)} points",
+                _net(advice, offer.expected_net, offer.entry),
+                chance(round(offer.p_pays, 2)),
+            ]
+        )
+        return Table(header, rows, marked=len(rows) - 1)
     return Table(header, rows, marked=sorted(entries).index(pricing.best))
 
 
-def _odds(advice: Recommendation) -> str:
-    pricing = advice.pricing
-    pays = pricing.p_pays[pricing.best_round]
-    subject = "The round pays" if pricing.best else "The best round would pay"
+def _odds(offer: Offer) -> str:
+    pays, spending = offer.p_pays, "The plan" if offer.plan else "The round"
     if pays < 0.05:
-        rarely = "hardly ever pays" if pricing.best else "would hardly ever pay"
-        return f"{'The round' if pricing.best else 'Another round'} {rarely}"
+        return (
+            f"{spending} hardly ever pays"
+            if offer.recommended
+            else "Another round would hardly ever pay"
+        )
+    subject = f"{spending} pays" if offer.recommended else "The best round would pay"
     odds = "almost always" if pays > 0.95 else f"about {counted(round(10 * pays), 'time')} in 10"
-    rare_but_large = pricing.best and pays < 0.45
+    rare_but_large = offer.recommended and pays < 0.45
     return f"{subject} {odds}{', but its wins outweigh its losses' * bool(rare_but_large)}"

@@ -70,10 +70,10 @@ def _title(levels: pd.DataFrame) -> str:
 def _reach(advice: Recommendation) -> list[str]:
     best = advice.outlook.best_yield
     low, middle, high = (percent(float(x)) for x in np.quantile(best, [0.05, 0.5, 0.95]))
-    highest = advice.worth.measured_mean.max()
+    highest = advice.worth.expected.max()
     texts = [
         f"The best condition in the whole grid has a median of {middle} (90% range {low} to "
-        f"{high}). The chance that any beats the highest measured, {percent(highest)}, by five "
+        f"{high}). The chance that any beats the highest so far, {percent(highest)}, by five "
         f"points or more is {chance((best >= highest + 5).mean())}."
     ]
     if (name := advice.fit.model.program.header.ceiling) in advice.fit.scalars:

@@ -43,6 +43,9 @@ def _method(advice: Recommendation) -> list[str]:
     ends = [f"{side} {limit:g}%" for side, limit in vars(model.limits).items() if limit]
     censoring = f" Yields {in_words(ends)} are censored." * bool(ends)
     priced = pricing.gains.shape[1]
+    gain = "the amount by which its best result beats the incumbent, or zero"
+    if advice.worth.noisy:
+        gain = "the true yield of the condition that then looks best, less the incumbent's"
     fitted = f"sampled it in {settings.chains} chains of {settings.draws:,} draws"
     texts = [
         f"The model, {model.name}, is {model.program.header.about}.{censoring} Stan "
@@ -50,14 +53,19 @@ def _method(advice: Recommendation) -> list[str]:
         f"{len(fit.study.open):,} untried conditions jointly, {len(fit.survey.yields):,} times.",
         f"The round was chosen among the {len(advice.candidates):,} most promising conditions on "
         f"{len(advice.gains) - priced:,} further draws, and priced on {priced:,} others, so that "
-        "choosing cannot flatter the price. Its gain is the amount by which its best result beats "
-        "the incumbent, or zero. The recommended size has the highest expected gain in money, less "
-        "cost.",
+        f"choosing cannot flatter the price. Its gain is {gain}. The recommended size has the "
+        "highest expected gain in money, less cost.",
     ]
     if advice.diagnostics.passed and pricing.best_round:
         texts[-1] += (
             f" The Monte Carlo error is {money(advice.net_error, fit.study.economics.currency, 1)} "
             f"on that value and {100 * advice.p_pays_error:.1f} points on the chance of paying."
+        )
+    if plan := advice.two_rounds:
+        texts.append(
+            f"For two rounds, the forecast was conditioned on {len(plan.results)} simulated "
+            "results of the first. Each second round was chosen on half of its draws and priced "
+            "on the rest."
         )
     if fit.diagnostics.shift is not None:
         texts.append(
@@ -77,9 +85,15 @@ def _assumptions(advice: Recommendation) -> list[str]:
     study, economics = advice.study, advice.study.economics
     texts = [
         economics_text(economics),
-        "Only a condition that has been run can go to the plant, and it yields there what it did "
-        "in the screen. One round is priced; the option of another after it is not.",
+        "Only a condition that has been run can go to the plant, and it yields there what "
+        + ("endless repeats would average." if advice.worth.noisy else "it did in the screen."),
     ]
+    if advice.worth.noisy:
+        stated = f"an assay error of {study.assay_error:g} points" if study.assay_error else ""
+        texts.append(
+            f"Repeat noise is estimated from {stated or 'the replicates'}. It is largest at "
+            "middling yields. Forecasts are of true yields, without it."
+        )
     plant = [
         f"{shortened(label, 30)} {money(cost.plant, economics.currency, None)}"
         for levels in study.costs.values()

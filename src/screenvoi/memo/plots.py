@@ -10,6 +10,7 @@ from plotnine import ggplot
 from screenvoi.errors import InputError, unknown
 from screenvoi.evaluation.predictive import predictive_checks
 from screenvoi.memo import figures
+from screenvoi.memo.offer import offer_of
 from screenvoi.models.fit import Fit
 from screenvoi.results.effects import Effects, effects
 from screenvoi.results.phrases import money
@@ -47,13 +48,15 @@ def value_plot(advice: Recommendation) -> ggplot:
 
 
 def outcomes_plot(advice: Recommendation) -> ggplot:
-    """How the best round could end, in four bands."""
-    pricing, currency = advice.pricing, advice.study.economics.currency
-    entry = pricing.best_round
-    net, gain, cost = pricing.net[entry], pricing.gains[entry], pricing.costs[entry]
+    """How the spending could end, in four bands."""
+    offer, currency = offer_of(advice), advice.study.economics.currency
+    net, nothing = offer.net, offer.net + offer.cost <= 1e-6
+    loss = money(offer.cost.min(), currency, None) + " or more" * (
+        net.min() < -offer.cost.min() - 1
+    )
     bands = [
-        (f"Finds nothing better: {money(cost, currency, None)} lost", gain <= 0, False),
-        ("Finds better, but too little to cover the cost", (gain > 0) & (net <= 0), False),
+        (f"Finds nothing better: {loss} lost", nothing, False),
+        ("Finds better, but too little to cover the cost", ~nothing & (net <= 0), False),
     ]
     if (net > 0).mean() < 0.05:
         bands.append(("Pays", net > 0, True))

@@ -5,9 +5,11 @@ from typing import Any
 import numpy as np
 
 from screenvoi.evaluation.track_record import track_record
-from screenvoi.results.phrases import in_words, money, shortened
+from screenvoi.memo.offer import Offer
+from screenvoi.results.phrases import condition_text, in_words, money, net_money, shortened
 from screenvoi.results.recommendation import Recommendation
-from screenvoi.results.summary import incumbent_yield
+from screenvoi.results.summary import action, short_advice
+from screenvoi.results.what_if import SUPPOSED_ERROR
 
 NAME_LENGTH = 28
 LOW_YIELD = 20
@@ -17,7 +19,15 @@ def amount(advice: Recommendation, value: float, **style: Any) -> str:
     return money(value, advice.study.economics.currency, **style)
 
 
-def firmness(advice: Recommendation) -> list[str]:
+def firmness(advice: Recommendation, offer: Offer) -> list[str]:
+    if offer.plan:
+        single = short_advice(advice).lower().replace("too close", "too close to call")
+        error = amount(advice, 2 * offer.plan.advantage_error, figures=1)
+        return [
+            f"Repeating the calculation would move this plan's lead by up to about {error}. With "
+            f"time for only one round, the advice is: {single}.",
+            *_track_record(advice),
+        ]
     low, high = advice.pricing.nearly_as_good
     error = amount(advice, 2 * advice.net_error, figures=1)
     rerun = f"Repeating the calculation would move the return by up to about {error}."
@@ -35,7 +45,9 @@ def _track_record(advice: Recommendation) -> list[str]:
     if not (record := track_record(advice.fit.model)):
         return ["This model, as set up here, has no track record: its odds have not been tested."]
     odds = advice.pricing.p_pays[advice.pricing.best_round]
-    return [f"Track record: in replays of published screens, {record.at_odds(odds)}."]
+    helped = advice.worth.noisy or advice.fit.posterior.data.knowledge
+    scope = ", taken as exact and with no prior knowledge" * bool(helped)
+    return [f"Track record: in replays of published screens{scope}, {record.at_odds(odds)}."]
 
 
 def flips(advice: Recommendation) -> list[str]:
@@ -99,21 +111,46 @@ def _constraints(advice: Recommendation) -> list[str]:
     ]
 
 
-def caveats(advice: Recommendation) -> list[str]:
+def _with_noise(advice: Recommendation, other: Recommendation | None) -> str:
+    if not other or other.recommended_k is None or not other.incumbent or not advice.incumbent:
+        return "If it was lucky, a round is worth more than shown."
+    supposing, pricing = f"An assay error of {SUPPOSED_ERROR} points would", other.pricing
+    net = net_money(
+        pricing.expected_net[pricing.best_round],
+        pricing.costs[pricing.best_round],
+        advice.study.economics.currency,
+    )
+    if bool(pricing.best) != bool(advice.pricing.best):
+        step = action(other).lower() if pricing.best else "stop here"
+        return f"{supposing} change the advice: {step}, the best round returning {net}."
+    if not pricing.best and other.incumbent.condition != advice.incumbent.condition:
+        where = shortened(condition_text(advice.study, other.incumbent.condition), 120)
+        return f"{supposing} still say to stop, but favour {where}."
+    returning = f" (best round: {net})" * bool(pricing.best_round)
+    return f"{supposing} not change the advice{returning}."
+
+
+def caveats(advice: Recommendation, if_noisy: Recommendation | None) -> list[str]:
     study, incumbent = advice.study, advice.incumbent
     caveats = [
         "Screening yields are assumed to carry over to the plant. If less does, a round is worth "
         "less."
     ]
-    if incumbent and incumbent.censored and incumbent.mean:
+    if advice.worth.noisy and incumbent and incumbent.mean:
+        low, high = (advice.outlook.columns[end][incumbent.condition] for end in ("q05", "q95"))
+        caveats.append(
+            f"Repeats scatter, so the best condition's true yield could be {low:.0f}% to "
+            f"{high:.0f}%. The figures allow for that, and for sometimes picking the wrong winner."
+        )
+    elif incumbent and incumbent.censored and incumbent.mean:
         caveats.append(
             "The best result is known only as a limit, so its yield is estimated. Measure it "
             "exactly: the higher it is, the less a round is worth."
         )
     elif incumbent and incumbent.mean and incumbent.runs == 1:
         caveats.append(
-            "The best result is one unconfirmed run. If it was lucky, a round is worth more than "
-            "shown."
+            "The best result is one unconfirmed run, taken as exact. "
+            + _with_noise(advice, if_noisy)
         )
     elif incumbent and incumbent.mean:
         caveats.append(
@@ -128,7 +165,7 @@ def caveats(advice: Recommendation) -> list[str]:
     ]
     if incumbent and 0 < incumbent.mean < LOW_YIELD and not advice.pricing.best:
         caveats.append(
-            f"{incumbent_yield(advice).capitalize()} is the best seen, and may be too "
+            f"About {incumbent.expected:.0f}% is the best seen, and may be too "
             "low for a process. If so, look for other reagents or another route."
         )
     elif never:

@@ -116,7 +116,7 @@ def _best_of(options: Splits, features: Floats, groups: int) -> Splits:
         signs = [(some == a) * 1.0 - (some == b) for a, b in combinations(range(groups), 2)]
         for first in range(0, len(features), _PROBLEMS_AT_ONCE):
             these = slice(first, first + _PROBLEMS_AT_ONCE)
-            apart = (sum(np.abs(moment[these] @ sign) for moment in by_moment) for sign in signs)
+            apart = (np.sum([np.abs(m[these] @ sign) for m in by_moment], 0) for sign in signs)
             worst: Floats = reduce(np.maximum, apart)
             lowest = worst.min(axis=1)
             better = np.flatnonzero(lowest < least[these])

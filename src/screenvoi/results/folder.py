@@ -18,7 +18,7 @@ from screenvoi.progress import log
 
 MANIFEST = ".written.json"  # hashes of what was written, to tell it from what someone has edited
 OWNER = ".study"  # which study a folder that was not named by --out belongs to
-SHEET = "next_round.csv"
+SHEET, FIRST_SHEET = "next_round.csv", "first_of_two_rounds.csv"
 
 
 class Outputs:
@@ -26,6 +26,7 @@ class Outputs:
         self.folder, self._scratch, self._inputs = folder, scratch, inputs
         self.written: dict[str, Path] = {}  # where each file went
         self.outdated: list[str] = []  # files of an earlier run that this one contradicts
+        self.stale: list[str] = []  # likewise, but not worth keeping unless someone has used them
         self._keys: dict[str, str] = {}
 
     def stage(self, name: str) -> Path:
@@ -54,7 +55,7 @@ class Outputs:
             return path.resolve() not in self._inputs and (ours or not path.exists())
 
         for name, target in self.written.items():
-            if name == SHEET:
+            if name in (SHEET, FIRST_SHEET):
                 for sheet in _numbered(target, "_"):
                     if replaceable(sheet):
                         self.written[name] = sheet
@@ -66,7 +67,10 @@ class Outputs:
         aside = [path for path in self.written.values() if not replaceable(path)]
         aside += [self.folder / name for name in self.outdated if (self.folder / name).exists()]
         fresh = {name: _hash(self._scratch / name) for name in self.written}
+        stale = [path for name in self.stale for path in self.folder.glob(name)]
         with _uninterrupted():
+            for path in filter(replaceable, set(stale) - set(self.written.values())):
+                path.unlink()
             for path in aside:
                 kept = next(p for p in _numbered(path, "_earlier_") if not p.exists())
                 log.info("Kept the earlier %s as %s", path.name, path.rename(kept).name)

@@ -19,7 +19,7 @@ def money(amount: float, currency: str, figures: int | None = 2, signed: bool = 
 
 def net_money(net: float, cost: float, currency: str) -> str:
     """A return after cost. Rounding must not make a loss look larger than the cost itself."""
-    if net < -0.9 * cost:
+    if -cost - 0.01 <= net < -0.9 * cost:
         return money(max(-cost, float(f"{net:.3g}")), currency, None, signed=True)
     return money(net, currency, signed=True)
 

@@ -1,6 +1,7 @@
 """From a fit to a priced recommendation."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -162,6 +163,18 @@ class Recommendation:
         expected = other.prospects.gains(batches, draws).mean(1)
         return bool((value_per_point * expected > pricing.costs).any())
 
+    def with_fit(self, fit: Fit) -> "Recommendation":
+        """For a fit with the same draws, so that nothing is priced again."""
+        other = copy(self)
+        object.__setattr__(other, "fit", fit)
+        return other
+
+    def of_batch(self, conditions: NDArray[np.intp]) -> tuple[float, float]:
+        """The expected gain in points, and the cost, of a round of these candidates."""
+        batch = np.flatnonzero(np.isin(self.candidates, conditions))
+        gains = self.prospects.gains([batch], slice(self.prospects.choosing, None))
+        return float(gains.mean()), self.terms.cost(batch)
+
     def at_value(self, value_per_point: float) -> "Recommendation":
         """The same draws, priced at another value for a point."""
         return replace(self, worth=replace(self.worth, value_per_point=value_per_point))
@@ -256,6 +269,5 @@ def _most_valuable(worth: Worth, survey: Joint, size: int) -> NDArray[np.intp]:
     wanted = np.concatenate(
         [study.under_way, ranked[: size // 2], plain[: size // 2], ranked[:size]]
     )
-    standing = np.argsort(-worth.of_run(worth.expected))[: CONTENDERS * worth.noisy]
-    contenders = study.run[standing[worth.run_usable[standing]]]
+    contenders = worth.leaders[: CONTENDERS * worth.noisy]
     return np.concatenate([pd.unique(wanted)[: size + len(study.under_way)], contenders])

@@ -10,6 +10,7 @@ from screenvoi import __version__
 from screenvoi.models.toolchain import find_toolchain
 from screenvoi.results.recommendation import Recommendation
 
+DECISION = "decision.json"
 FORMAT_VERSION = 1
 MONEY = ("cost", "expected_net", "net_05", "net_95")
 LEAST_LISTED = 8

@@ -32,6 +32,7 @@ from screenvoi.study.study import Screen, Study
 FORMAT_VERSION = 2
 FOLDER = "fits"
 MAIN, SECOND = f"{FOLDER}/fit.npz", f"{FOLDER}/second-response.npz"
+IF_NOISY = f"{FOLDER}/if-noisy.partial"  # not .npz: it forecasts too few conditions to be reused
 _UNREADABLE = (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile)
 _SECTIONS: dict[str, Any] = {
     "economics": Economics,
@@ -98,17 +99,17 @@ def load_fit(path: str | Path) -> Fit:
 
 
 def fit_or_reuse(study: Study, model: Model, out: Path) -> Fit:
-    if saved := _reusable_fit(out, study, model):
+    if saved := saved_fit(sorted((out / FOLDER).glob("*.npz")), study, model):
         log.info("Reusing the saved %s fit: its data and settings are unchanged", model.name)
         return saved
     log.info("Fitting %s to %s", model.name, study.response)
     return fit(study, model)
 
 
-def _reusable_fit(out: Path, study: Study, model: Model) -> Fit | None:
-    """A fit saved in `out` that sampling again would only reproduce."""
+def saved_fit(paths: list[Path], study: Study, model: Model) -> Fit | None:
+    """The first of these fits that sampling again would only reproduce."""
     key = fit_key(study, model)
-    for path in sorted((out / FOLDER).glob("*.npz")):
+    for path in paths:
         try:
             with np.load(path) as arrays:
                 described = json.loads(arrays["described"].tobytes())

@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from screenvoi.results.phrases import (
     chance,
     condition_text,
@@ -16,11 +18,20 @@ if TYPE_CHECKING:
     from screenvoi.results.recommendation import Recommendation
 
 
+def running(advice: "Recommendation", entry: int) -> str:
+    conditions = advice.conditions_of(entry)
+    if not advice.study.runs[conditions].all():
+        return f"Run {counted(len(conditions), 'reaction', 'more ')}"
+    if set(conditions) == set(advice.worth.leaders[: len(conditions)]):
+        return f"Rerun the top {len(conditions)}" if len(conditions) > 1 else "Rerun the best"
+    return f"Rerun {len(conditions)} of the best conditions"
+
+
 def action(advice: "Recommendation", most: int = 1000) -> str:
     """What the highest expected value says to do."""
     study = advice.study
     if advice.pricing.best:
-        return f"Run {counted(advice.pricing.sizes[advice.pricing.best], 'reaction', 'more ')}"
+        return running(advice, advice.pricing.best)
     if len(study.under_way):
         return f"Finish the {counted(len(study.under_way), 'reaction')} under way, and add no more"
     if not advice.incumbent:
@@ -50,6 +61,9 @@ def short_advice(advice: "Recommendation") -> str:
 def incumbent_yield(advice: "Recommendation") -> str:
     if not (incumbent := advice.incumbent):
         return "none"
+    if advice.worth.noisy:
+        measured = f"{percent(incumbent.mean)} in {counted(incumbent.runs, 'run')}"
+        return f"about {incumbent.expected:.0f}% (it measured {measured})"
     return f"about {incumbent.mean:.0f}%" if incumbent.censored else percent(incumbent.mean)
 
 
@@ -79,6 +93,23 @@ def summary(advice: "Recommendation") -> str:
         rounded = table.round({"mean": 1, "p_beats_incumbent": 2})
         lines += ["", rounded.to_string(index=False, max_rows=24), ""]
     return "\n".join([*lines, f"Model {advice.fit.model.name}. {advice.diagnostics}"])
+
+
+def two_rounds_text(advice: "Recommendation") -> str:
+    if not (plan := advice.two_rounds):
+        return ""
+    currency, first = advice.study.economics.currency, counted(len(plan.first), "reaction")
+    if not plan.recommended:
+        net = net_money(plan.expected_net, plan.first_cost, currency)
+        return f"Running {first} and then deciding again is no better, at {net}."
+    usual = int(np.median(plan.second_size[plan.second_size > 0]))
+    return (
+        f"Running {first} and then deciding again is expected to return "
+        f"{money(plan.expected_net, currency, signed=True)}, which is "
+        f"{money(plan.advantage, currency)} more than any single choice. The chance that a second "
+        f"round follows is {chance(plan.p_second)}; it would be of about {usual}, and its cost and "
+        "delay are counted."
+    )
 
 
 def no_round(advice: "Recommendation") -> str:

@@ -27,6 +27,7 @@ LARGEST_FIRST = 24  # more results than this leave too few of the posterior draw
 
 @dataclass(frozen=True)
 class TwoRounds:
+    entry: int  # of the first round, in the pricing
     first: NDArray[np.intp]  # its conditions
     first_cost: float
     results: NDArray[np.floating]  # by scenario: yields of `first`, then of reactions under way
@@ -45,7 +46,7 @@ class TwoRounds:
 
     @property
     def recommended(self) -> bool:
-        return self.advantage > self.advantage_error
+        return self.advantage > self.advantage_error and self.p_second > 0
 
     @property
     def p_second(self) -> float:
@@ -102,6 +103,7 @@ def two_rounds(advice: "Recommendation") -> TwoRounds | None:
     error = np.sqrt(np.mean(np.diff(net.mean(1)) ** 2) / 2 / SCENARIOS)
     paired = monte_carlo_error(pricing.net[entry] - pricing.net[pricing.best])
     return TwoRounds(
+        entry,
         first,
         float(pricing.costs[entry]),
         results[chosen],

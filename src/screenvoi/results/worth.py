@@ -117,6 +117,12 @@ class Worth:
         return np.where(self.usable(joint, part), self._if_usable(joint.draws, part), unusable)
 
     @cached_property
+    def leaders(self) -> NDArray[np.intp]:
+        """The usable conditions run, most valuable first."""
+        order = np.argsort(-self.of_run(self.expected), kind="stable")
+        return self.study.run[order[self.run_usable[order]]]
+
+    @cached_property
     def incumbent(self) -> Incumbent | None:
         """The most valuable condition run, by its mean and never by its luckiest run."""
         if not self.run_usable.any():

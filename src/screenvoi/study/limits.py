@@ -13,3 +13,5 @@ CONDITIONS = 2_000_000
 SCATTERED_CONDITIONS = 3_000  # listed candidates, when their full grid exceeds CONDITIONS
 LARGEST_ROUND = 1_536
 ASSAY_ERROR = 30  # points
+PREDICTORS = 12
+ATOMS = 500  # in one SMILES

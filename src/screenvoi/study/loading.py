@@ -22,9 +22,12 @@ from screenvoi.study.candidates import (
     listed_conditions,
 )
 from screenvoi.study.factors import Factor, declare_factors
+from screenvoi.study.knowledge import Knowledge
+from screenvoi.study.predictors import predictor_file, read_predictor
 from screenvoi.study.results import Reaction, Results, read_results
 from screenvoi.study.settings import LevelCost, Requirement, ResultsFile, StudyFile, read_settings
 from screenvoi.study.sheets import read_bytes, read_text
+from screenvoi.study.similarity import likeness
 from screenvoi.study.study import Study, codes_of, positions, screen_of
 from screenvoi.study.tables import refuse
 from screenvoi.study.text import fold
@@ -105,8 +108,11 @@ def study_from(settings: StudyFile, path: Path, with_results: bool = True) -> St
     if template:
         read_bytes(template)  # refuse a missing one before any fitting
     named = [listed, settings.round.under_way, *(n for s in sources for n in (s.file, s.layout))]
-    read = [file for file in [path, *(folder / name for name in named if name)] if file.exists()]
-    return Study(
+    named += [name for s in settings.similarity.values() for name in (s.descriptors, s.smiles)]
+    paths = [path, *(folder / name for name in named if name)]
+    paths += [predictor_file(given, folder) for given in settings.predictors]
+    read = [file for file in paths if file.exists()]
+    study = Study(
         title=settings.title or path.resolve().parent.name,
         factors=factors,
         conditions=conditions,
@@ -128,6 +134,25 @@ def study_from(settings: StudyFile, path: Path, with_results: bool = True) -> St
         account=tuple(account),
         inputs={file.resolve(): hashlib.sha256(read_bytes(file)).hexdigest() for file in read},
     )
+    return replace(study, knowledge=_knowledge(settings, study, with_predictors=with_results))
+
+
+def _knowledge(settings: StudyFile, study: Study, with_predictors: bool) -> Knowledge:
+    found, own_record = Knowledge(), settings.precedent and "file" not in settings.precedent
+    for name, similarity in settings.similarity.items():
+        factor = study.factors[factor_index(study.factors, name, "[similarity]")]
+        families = settings.families.get(name, {})
+        found.likeness[name] = likeness(factor, similarity, families, study.folder)
+    for given in settings.predictors if with_predictors else ():
+        if (name := given.name or given.column or given.file) in found.predictors:
+            raise InputError(f"Two [[predictors]] are called '{name}'. Give each its own `name`.")
+        found.predictors[name] = read_predictor(given, study)
+        if "p_success" in found.predictors[name].source and own_record:
+            raise InputError(
+                f"{given.file} ranks conditions by this same screen, which would count twice. Give "
+                "[precedent] a `file` of other records, or remove the predictor."
+            )
+    return found
 
 
 def _under_way(

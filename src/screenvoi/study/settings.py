@@ -132,6 +132,26 @@ class Requirement(Section):
         return self
 
 
+class Similarity(Section):
+    descriptors: str | None = None
+    smiles: str | None = None
+    method: Literal["message-passing", "fingerprints"] = "message-passing"
+    families: bool = False
+
+    @model_validator(mode="after")
+    def _has_a_source(self) -> Self:
+        if not (self.descriptors or self.smiles or self.families):
+            raise ValueError("give `descriptors`, `smiles` or `families = true`")
+        return self
+
+
+class Predictor(Section):
+    file: str
+    column: str | None = None
+    sheet: str | None = None
+    name: Annotated[str, Field(min_length=1, max_length=60)] | None = None
+
+
 class ModelChoices(Section):
     """What a program's header gives defaults for, and a study may change."""
 
@@ -181,6 +201,8 @@ class StudyFile(Section):
     sampler: SamplerSettings = SamplerSettings()
     memo: MemoSettings = MemoSettings()
     families: dict[str, dict[str, list[Level]]] = {}  # by factor, then by family name
+    similarity: dict[str, Similarity] = {}
+    predictors: Annotated[list[Predictor], Field(max_length=limits.PREDICTORS)] = []
     precedent: dict[str, Any] = {}  # read by that command alone
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from screenvoi.study.candidates import Codes, distinct
 from screenvoi.study.dates import in_time_order
-from screenvoi.study.factors import Factor
+from screenvoi.study.factors import Factor, level_text
 from screenvoi.study.knowledge import Knowledge
 from screenvoi.study.results import Reaction
 from screenvoi.study.settings import (
@@ -169,12 +169,22 @@ def codes_of(factors: Sequence[Factor], reactions: Sequence[Reaction]) -> Codes:
     return np.array(codes, np.int16).reshape(-1, len(factors))
 
 
-def positions(conditions: Codes, wanted: Codes) -> NDArray[np.intp]:
+def positions(conditions: NDArray[np.integer], wanted: NDArray[np.integer]) -> NDArray[np.intp]:
     """The row of `conditions` for each wanted condition, or -1 where there is none."""
     place = distinct(np.vstack([conditions, wanted]))[1]
     row = np.full(len(place), -1)
     row[place[: len(conditions)]] = np.arange(len(conditions))
     return row[place[len(conditions) :]]
+
+
+def places_of(study: Study, conditions: Sequence[Sequence[Level]]) -> NDArray[np.intp]:
+    """The study's number for each condition given by its levels, or -1 where it has none."""
+    numbers = [{label: n for n, label in enumerate(factor.labels, 1)} for factor in study.factors]
+    codes = [
+        [known.get(level_text(level), 0) for known, level in zip(numbers, levels, strict=True)]
+        for levels in conditions
+    ]
+    return positions(study.conditions + 1, np.array(codes, np.int16).reshape(-1, len(numbers)))
 
 
 def screen_of(

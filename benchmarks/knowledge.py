@@ -1,0 +1,143 @@
+"""What prior knowledge adds, and what useless knowledge costs, by paired replay.
+
+Usage: python benchmarks/knowledge.py FOLDER [PART ...]
+FOLDER holds tables/ and knowledge/.
+"""
+
+import tempfile
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from paired import JOURNAL, jobs, run_parts, show
+
+import screenvoi as sv
+from screenvoi.evaluation.problems import read_problems
+from screenvoi.evaluation.replay import Job
+from screenvoi.evaluation.scores import forecast_scores
+from screenvoi.evaluation.workers import run_jobs
+from screenvoi.results.bench import write_table
+from screenvoi.study.knowledge import Knowledge, Known
+from screenvoi.study.predictors import read_predictor, standardised
+from screenvoi.study.settings import Predictor, Similarity
+from screenvoi.study.similarity import likeness
+
+FIGURES = ["crps", "promised", "realised", "promise_error"]
+EARLIER_SCREEN = 96
+
+
+def knowing(job: Job, **knowledge: dict[str, Known]) -> Job:
+    return replace(job, study=replace(job.study, knowledge=Knowledge(**knowledge)))
+
+
+def similarities(folder: Path, job: Job, source: str) -> dict[str, Known]:
+    """Descriptors exist for the arylation's ligands; structures for every named factor."""
+    factors, family = job.problem.factors, job.problem.family
+    return _similarities(folder / "knowledge", family, factors, source)
+
+
+@cache
+def _similarities(folder: Path, family: str, factors: tuple, source: str) -> dict[str, Known]:
+    if source == "descriptors":
+        given = Similarity(descriptors=f"{family}_ligand_descriptors.csv")
+        return {f.name: likeness(f, given, {}, folder) for f in factors if f.name == "ligand"}
+    with tempfile.TemporaryDirectory() as scratch:
+        table = pd.read_csv(folder / "structures.csv")
+        table[table.table == family].to_csv(Path(scratch) / "own.csv", index=False)
+        given = Similarity(smiles="own.csv", method=source)
+        return {f.name: likeness(f, given, {}, Path(scratch)) for f in factors if not f.numeric}
+
+
+def junk(folder: Path) -> None:
+    def with_junk(job: Job) -> Job:
+        values = np.random.default_rng(job.number).normal(size=len(job.problem.yields))
+        return knowing(job, predictors={"junk": Known("", standardised(values))})
+
+    plain = jobs(folder / "tables")
+    show({"junk predictor": list(map(with_junk, plain)), "none": plain}, FIGURES)
+
+
+def shuffled(folder: Path) -> None:
+    def with_shuffled(job: Job) -> Job:
+        source = "descriptors" if job.problem.family == "arylation" else "message-passing"
+        rng, found = np.random.default_rng(job.number), {}
+        for name, known in similarities(folder, job, source).items():
+            order = rng.permutation(len(known.values))
+            found[name] = Known("", known.values[np.ix_(order, order)])
+        return knowing(job, likeness=found)
+
+    plain = jobs(folder / "tables", ["arylation", "suzuki", "amination"])
+    show({"shuffled": list(map(with_shuffled, plain)), "none": plain}, FIGURES, by_family=True)
+
+
+def structures(folder: Path) -> None:
+    plain = jobs(folder / "tables", ["arylation", "suzuki", "amination"])
+    variants = {
+        method: [knowing(job, likeness=similarities(folder, job, method)) for job in plain]
+        for method in ("message-passing", "fingerprints")
+    }
+    show({"none": plain} | variants, FIGURES, by_family=True)
+
+
+def _saved_forecast(job: Job) -> None:
+    advice = sv.decide(sv.fit(job.screened()[0]))
+    write_table(advice.predictions().round(2), JOURNAL / f"forecast-{job.key[:16]}.csv")
+
+
+def earlier_screen(folder: Path) -> None:
+    """Each screen has its own earlier one, on the next substrate by name."""
+    plain, sources = jobs(folder / "tables", ["suzuki", "amination"]), []
+    problems = {
+        family: read_problems(folder / "tables" / f"{family}.csv", EARLIER_SCREEN, "yield", None)
+        for family in ("suzuki", "amination")
+    }
+    for job in plain:
+        own, seed = problems[job.problem.family], 5000 + job.number
+        other = own[(job.number + 1) % len(own)]
+        rows = np.random.default_rng(seed).choice(len(other.yields), EARLIER_SCREEN, replace=False)
+        study = other.unscreened(seed, job.study.economics)
+        sources.append(replace(job, problem=other, study=study, rows=np.sort(rows)))
+    files = [JOURNAL / f"forecast-{job.key[:16]}.csv" for job in sources]
+    waiting = [job for job, file in zip(sources, files, strict=True) if not file.exists()]
+    list(run_jobs(_saved_forecast, waiting))
+    informed = [
+        knowing(job, predictors={"earlier": read_predictor(Predictor(file=str(file)), study)})
+        for job, file in zip(plain, files, strict=True)
+        for study in [job.screened()[0]]
+    ]
+    show({"earlier screen": informed, "none": plain}, FIGURES, by_family=True)
+
+
+def _on_unseen_ligand(task: tuple[str, Job]) -> dict:
+    """The screen is drawn without one ligand, and scored on that ligand alone."""
+    source, job = task
+    column = [factor.name for factor in job.problem.factors].index("ligand")
+    ligand = job.problem.conditions[:, column]
+    unseen = ligand == job.number % (ligand.max() + 1)
+    rng = np.random.default_rng(job.study.sampler.seed)
+    rows = rng.choice(np.flatnonzero(~unseen), len(job.rows), replace=False)
+    advice = sv.decide(sv.fit(replace(job, rows=np.sort(rows)).screened()[0]))
+    crps = forecast_scores(advice, np.flatnonzero(unseen), job.problem.yields[unseen])["crps"]
+    return {"family": job.problem.family, "screen": job.number, "source": source, "crps": crps}
+
+
+def unseen_ligand(folder: Path) -> None:
+    tasks = []
+    for job in jobs(folder / "tables", ["arylation", "suzuki", "amination"]):
+        tasks.append(("none", job))
+        described = ["descriptors"] * (job.problem.family == "arylation")
+        for source in [*described, "fingerprints", "message-passing"]:
+            only = {"ligand": similarities(folder, job, source)["ligand"]}
+            tasks.append((source, knowing(job, likeness=only)))
+    found = pd.DataFrame(run_jobs(_on_unseen_ligand, tasks))
+    crps = found.pivot(index=["family", "screen"], columns="source", values="crps")
+    gaps = crps.drop(columns="none").sub(crps["none"], axis=0).add_suffix(" less none")
+    table = crps.join(gaps)
+    print(table.groupby("family").agg(["mean", "sem"]).T.round(2).to_string())
+    print(table.agg(["mean", "sem"]).T.round(2).to_string())
+
+
+if __name__ == "__main__":
+    run_parts(junk, shuffled, earlier_screen, unseen_ligand, structures)

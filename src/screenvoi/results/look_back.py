@@ -1,0 +1,109 @@
+"""How the last forecast did, once its round has been fed back."""
+
+import hashlib
+import json
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from screenvoi.errors import InputError
+from screenvoi.models.fit import Fit
+from screenvoi.results.phrases import chance, counted, money, points
+from screenvoi.results.recommendation import Recommendation
+from screenvoi.results.record import DECISION
+from screenvoi.results.storage import load_fit
+from screenvoi.study.factors import level_text
+from screenvoi.study.study import Study, places_of
+from screenvoi.study.yields import ABOVE, BELOW
+
+FILE = "last_round.json"
+FORMAT_VERSION = 1
+type Result = tuple[tuple[str, ...], float, int]  # levels, value and side
+
+
+def look_back(advice: Recommendation, out: Path) -> dict[str, Any] | None:
+    """From the outputs about to be replaced. It is saved, for later runs on the same screen."""
+    results = _results(advice.study)
+    key = hashlib.sha256(repr(sorted(results)).encode()).hexdigest()
+    try:
+        if (out / FILE).exists() and (saved := json.loads((out / FILE).read_bytes()))["key"] == key:
+            return saved
+        promise = json.loads((out / DECISION).read_bytes())
+        if promise["screened"] >= len(results) or promise["verdict"] == "checks_failed":
+            return None
+        found = _scored(advice, load_fit(out), promise, results)
+    except (OSError, ValueError, KeyError, TypeError, InputError):  # no earlier outputs, or edited
+        return None
+    return found and {"format_version": FORMAT_VERSION, "key": key, **found}
+
+
+def _results(study: Study) -> list[Result]:
+    screen = study.screen
+    levels = [_levels(study, study.condition(condition)) for condition in screen.condition]
+    return list(zip(levels, screen.value.tolist(), screen.side.tolist(), strict=True))
+
+
+def _levels(study: Study, condition: dict[str, Any]) -> tuple[str, ...]:
+    return tuple(level_text(condition[name]) for name in sorted(f.name for f in study.factors))
+
+
+def _scored(
+    advice: Recommendation, old: Fit, promise: dict[str, Any], results: list[Result]
+) -> dict[str, Any] | None:
+    study, earlier = advice.study, Counter(_results(old.study))
+    if (earlier - Counter(results)).total() > earlier.total() / 10:
+        return None  # another screen, not this one with a round added
+    known = Counter(levels for levels, *_ in earlier.elements())
+    added = Counter(levels for levels, *_ in results) - known
+    new = [result for result in (Counter(results) - earlier).elements() if result[0] in added]
+    names = sorted(factor.name for factor in study.factors)
+    order = [names.index(factor.name) for factor in old.study.factors]
+    place = places_of(old.study, [[levels[i] for i in order] for levels, *_ in new])
+    forecast = np.isin(place, old.survey.conditions)
+
+    read = old.model.limits.read
+    draws = read(old.survey.yields[:, old.survey.columns(place[forecast])])
+    low, high = np.quantile(draws, [0.05, 0.95], axis=0)
+    value, side = (np.array([result[i] for result in new])[forecast] for i in (1, 2))
+    inside = ((read(value) >= low) | (side == ABOVE)) & ((read(value) <= high) | (side == BELOW))
+
+    worth = advice.worth.of_run(advice.worth.expected).clip(0)
+    before = promise["incumbent"] and _levels(study, promise["incumbent"]["condition"])
+    stood = [_levels(study, study.condition(condition)) == before for condition in study.run]
+    proposed = Counter(_levels(study, each) for each in promise["batch"][: len(new)]) == added
+    priced = [row for row in promise["value_table"] if proposed and row["k"] == len(new)]
+    return {
+        "reactions": len(new),
+        "forecast": int(forecast.sum()),
+        "inside": int(inside.sum()),
+        "gain": round(float(worth.max() - worth[stood].max(initial=0)), 2),
+        "value_per_point": promise["economics"]["value_per_point"],
+        "promised": priced[0] if priced else None,
+    }
+
+
+def look_back_text(found: dict[str, Any], advice: Recommendation) -> str:
+    reactions, promised, gain = (
+        counted(found["reactions"], "reaction"),
+        found["promised"],
+        found["gain"],
+    )
+    about = "an estimated " * advice.worth.noisy
+    added = f"added {about}{points(gain)} points" if gain else "found nothing better"
+    if promised:
+        net = found["value_per_point"] * gain - promised["cost"]
+        text = (
+            f"The last round, {reactions}, was expected to add {points(promised['expected_gain'])} "
+            f"points, and its chance of paying was {chance(promised['p_pays'])}. It {added}, for a "
+            f"return of {money(net, advice.study.economics.currency, signed=True)} after cost."
+        )
+    else:
+        text = f"The last round, {reactions}, was not one that had been priced. It {added}."
+    if found["forecast"]:
+        text += (
+            f" Of {counted(found['forecast'], 'result')} forecast, {found['inside']} fell in the "
+            "range expected 9 times in 10."
+        )
+    return text

@@ -1,0 +1,43 @@
+"""The decision under slightly different assumptions, priced on a short list of conditions."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from screenvoi.models.fit import Fit, Posterior, sample_posterior
+from screenvoi.models.forecast import Request
+from screenvoi.results.outlook import outlook
+from screenvoi.results.recommendation import Recommendation
+from screenvoi.results.storage import IF_NOISY, saved_fit
+from screenvoi.results.worth import Joint, Worth
+
+POSTERIOR_DRAWS = 800
+CANDIDATES = 64
+SUPPOSED_ERROR = 5  # points
+
+
+def repriced(advice: Recommendation, posterior: Posterior) -> Recommendation:
+    """Every such variation uses one random stream, so that their differences are not noise."""
+    pricing, study = advice.pricing, posterior.data.study
+    near = advice.conditions_of(min(2 * pricing.best_round + 16, len(pricing.sizes) - 1))
+    wanted = [advice.joint.draws.conditions[:CANDIDATES], study.under_way, near]
+    conditions = np.unique(np.concatenate([*wanted, advice.conditions_of(pricing.best_round)]))
+    conditions = np.setdiff1d(conditions, study.run)
+    if posterior.data.noisy:
+        conditions = np.concatenate([conditions, study.run])
+    draws = posterior.draw(Request(conditions, 6 * POSTERIOR_DRAWS, POSTERIOR_DRAWS), stream=6)
+    fit, joint = Fit(posterior, draws, draws), Joint(draws, advice.joint.second)
+    worth = Worth(fit, advice.worth.value_per_point)
+    return Recommendation(fit, advice.second_fit, worth, joint, outlook(worth, joint, joint))
+
+
+def if_noisy(advice: Recommendation, out: Path) -> Recommendation | None:
+    """With a modest assay error, where yields were taken as exact for want of replicates."""
+    study = replace(advice.study, assay_error=SUPPOSED_ERROR)
+    data = replace(advice.fit.posterior.data, study=study)
+    assumed = not advice.worth.noisy and advice.study.assay_error is None
+    if not (assumed and data.noisy and advice.incumbent and advice.diagnostics.passed):
+        return None
+    saved = saved_fit([out / IF_NOISY], study, data.model)
+    return repriced(advice, saved.posterior if saved else sample_posterior(data))

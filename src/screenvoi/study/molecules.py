@@ -1,0 +1,85 @@
+"""Molecules as points in a space where like ones are near: by message passing or fingerprints."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from screenvoi.errors import InputError
+from screenvoi.study import limits
+from screenvoi.study.tables import Unreadable
+
+WIDTH = 512  # so wide that the draw of the fixed weights hardly matters
+STEPS = 3  # bonds that a message travels
+BOND_KINDS = ("SINGLE", "DOUBLE", "TRIPLE", "AROMATIC")  # any other counts as single
+
+
+def molecule(smiles: str) -> Any:
+    try:
+        from rdkit import Chem, rdBase
+    except ImportError:
+        raise InputError('SMILES need RDKit. Install screenvoi with its "smiles" extra.') from None
+    with rdBase.BlockLogs():
+        found = None if " " in smiles else Chem.MolFromSmiles(smiles)
+    if found is None or not 0 < found.GetNumAtoms() <= limits.ATOMS:
+        raise Unreadable(
+            f"'{smiles[:60]}' is not a valid SMILES of up to {limits.ATOMS} atoms. Correct it, or "
+            "leave it blank."
+        )
+    return found
+
+
+def by_fingerprints(molecules: Sequence[Any]) -> NDArray[np.float64]:
+    """Tanimoto similarities of Morgan counts, radius 2."""
+    from rdkit import DataStructs
+    from rdkit.Chem import rdFingerprintGenerator
+
+    morgan = rdFingerprintGenerator.GetMorganGenerator(radius=2)
+    prints = [morgan.GetSparseCountFingerprint(each) for each in molecules]
+    return np.array([DataStructs.BulkTanimotoSimilarity(each, prints) for each in prints])
+
+
+def by_message_passing(molecules: Sequence[Any]) -> NDArray[np.float64]:
+    """Inner products of readouts from a network with fixed random weights.
+
+    A dozen molecules cannot train it, so only the use made of the readout is learned, in Stan.
+    """
+    rng, inputs = np.random.default_rng(0), len(_atom_features(molecules[0].GetAtomWithIdx(0)))
+    embed = rng.normal(size=(inputs, WIDTH)).astype(np.float32)
+    shape = (STEPS, 1 + len(BOND_KINDS), WIDTH, WIDTH)
+    weights = rng.standard_normal(shape, np.float32) / np.float32(np.sqrt(WIDTH))
+    readouts = np.array([_readout(each, embed, weights) for each in molecules], float)
+    return readouts @ readouts.T
+
+
+def _readout(mol: Any, embed: NDArray[np.float32], weights: NDArray[np.float32]) -> NDArray[Any]:
+    from rdkit.Chem import GetMolFrags
+
+    # An atom hears itself, and its neighbours through a separate channel for each kind of bond.
+    hears = np.zeros((weights.shape[1], mol.GetNumAtoms(), mol.GetNumAtoms()), np.float32)
+    np.fill_diagonal(hears[0], 1)
+    for bond in mol.GetBonds():
+        kind, ends = str(bond.GetBondType()), [bond.GetBeginAtomIdx(), bond.GetEndAtomIdx()]
+        hears[1 + (BOND_KINDS.index(kind) if kind in BOND_KINDS else 0), ends, ends[::-1]] = 0.7
+    states = [np.array([_atom_features(atom) for atom in mol.GetAtoms()], np.float32) @ embed]
+    for step in weights:
+        states.append(np.maximum((hears @ states[-1] @ step).sum(0), 0))
+    atoms = np.hstack([state / np.linalg.norm(state, axis=1, keepdims=True) for state in states])
+    # Each component is pooled alone, so that a counter-ion is not lost beside a large partner.
+    return np.sum([atoms[list(part)].sum(0) / np.sqrt(len(part)) for part in GetMolFrags(mol)], 0)
+
+
+def _atom_features(atom: Any) -> NDArray[np.float64]:
+    from rdkit.Chem import GetPeriodicTable
+
+    table, number = GetPeriodicTable(), atom.GetAtomicNum()
+    kinds = [  # valence electrons and size make potassium a relative of caesium
+        (number, 119),
+        (table.GetNOuterElecs(number), 18),
+        (atom.GetDegree(), 7),
+        (atom.GetTotalNumHs(), 5),
+    ]
+    amounts = [table.GetRcovalent(number), atom.GetFormalCharge()]
+    flags = [atom.GetIsAromatic(), atom.IsInRing()]
+    return np.concatenate([*(np.arange(size) == kind for kind, size in kinds), amounts, flags])

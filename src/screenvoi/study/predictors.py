@@ -1,0 +1,143 @@
+"""A prediction for every condition, from a file that may cover only some of them."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from screenvoi.errors import InputError, listing
+from screenvoi.study import limits
+from screenvoi.study.candidates import distinct
+from screenvoi.study.columns import Column, columns_of
+from screenvoi.study.factors import Factor
+from screenvoi.study.knowledge import Known
+from screenvoi.study.settings import Level, Predictor
+from screenvoi.study.sheets import read_sheets
+from screenvoi.study.similarity import MISSING
+from screenvoi.study.study import Study, positions
+from screenvoi.study.tables import Table, Unreadable, table_with
+from screenvoi.study.text import fold, quantity
+
+USUAL_COLUMNS = ("mean", "p_success")  # of a saved forecast, and of a ranking by precedent
+FURTHEST = 4  # standard deviations; one wild value would otherwise become a sure winner
+type Integers = NDArray[np.integer]
+type Floats = NDArray[np.float64]
+
+
+def predictor_file(given: Predictor, folder: Path) -> Path:
+    path = folder / given.file
+    return path / "predictions.csv" if path.is_dir() else path
+
+
+def read_predictor(given: Predictor, study: Study) -> Known:
+    sheets = read_sheets(predictor_file(given, study.folder), given.sheet, limits.TABLE_LINES)
+    table = table_with(sheets, [*(f.name for f in study.factors), *filter(None, [given.column])])
+    columns, places = columns_of(table), [table.column(f.name) for f in study.factors]
+    if not (shared := [number for number, place in enumerate(places) if place is not None]):
+        table.columns([factor.name for factor in study.factors])
+    outcome = _value_column(table, columns, given.column, places)
+    values = _numbers(table, outcome)
+    filled = np.isfinite(values)
+
+    theirs, ours = [], []
+    for number in shared:
+        codes, matching = _matched(study.factors[number], columns[places[number] or 0])
+        theirs.append(codes[filled])
+        ours.append(matching[study.conditions[:, number]])
+    known, wanted = np.column_stack(theirs), np.column_stack(ours)
+    scores = spread_over(known, values[filled], wanted)
+    matched = positions(known + 1, wanted + 1) >= 0
+    if not np.ptp(scores) > 1e-9 * np.abs(scores).max():
+        raise InputError(
+            f"'{outcome.name}' in {given.file} is the same for all of this study's conditions. "
+            "Check that it names the levels as under [factors]."
+        )
+    if (place := table.column("measured")) is not None:
+        seen = spread_over(known, np.nan_to_num(_numbers(table, columns[place]))[filled], wanted)
+        _refuse_own_results(given, study, seen)
+    source = f"'{outcome.name}' in {given.file}, which names {matched.mean():.0%} of the conditions"
+    return Known(source, standardised(scores))
+
+
+def standardised(scores: Floats) -> Floats:
+    return np.clip((scores - scores.mean()) / scores.std(), -FURTHEST, FURTHEST)
+
+
+def spread_over(known: Integers, values: Floats, wanted: Integers) -> Floats:
+    """For each wanted row, the mean over known rows with its levels. A level of -1 matches any.
+
+    Where there is none, the separate effects of its levels are added up.
+    """
+    found = np.full(len(wanted), values.mean() if len(values) else 0.0)
+    if not len(values):
+        return found
+    for theirs, ours in zip(known.T, wanted.T, strict=True):
+        size = max(theirs.max(), ours.max()) + 2  # the spare place is what -1 picks
+        total = np.bincount(theirs, values - values.mean(), size)
+        found += (total / np.maximum(np.bincount(theirs, minlength=size), 1))[ours]
+    first, pattern = distinct((wanted >= 0).astype(np.int8))
+    for number, named in enumerate(wanted[first] >= 0):
+        cells, cell = distinct(known[:, named])
+        rows = np.flatnonzero(pattern == number)
+        place = positions(known[cells][:, named], wanted[rows][:, named])
+        found[rows[place >= 0]] = (np.bincount(cell, values) / np.bincount(cell))[place[place >= 0]]
+    return found
+
+
+def nearest_settings(ours: Sequence[Level], theirs: Sequence[Level]) -> NDArray[np.intp]:
+    return np.abs(np.subtract.outer(np.array(ours, float), np.array(theirs, float))).argmin(1)
+
+
+def _matched(factor: Factor, column: Column) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The file's own number for each of its rows, and for each of the factor's levels or -1."""
+    if factor.numeric:
+        if not column.numbers or "" in column.cells:
+            stray = next(cell for cell in column.cells if not quantity(cell))
+            raise InputError(f"A predictor's {column.name} is '{stray}'. Write it as a number.")
+        settings, codes = np.unique(np.array(column.keys, float), return_inverse=True)
+        return codes, nearest_settings(factor.levels, settings.tolist())
+    cells, codes = np.unique(column.cells, return_inverse=True)
+    own = len(factor.levels) + np.arange(len(cells))  # levels that this study does not have
+    for number, cell in enumerate(cells.tolist()):
+        with suppress(Unreadable):
+            own[number] = factor.code(factor.read(cell))
+    levels = np.arange(len(factor.levels))
+    return own[codes], np.where(np.isin(levels, own), levels, -1)
+
+
+def _value_column(
+    table: Table, columns: list[Column], name: str | None, factors: list[int | None]
+) -> Column:
+    if name:
+        return columns[table.columns([name])[0]]
+    others = [c for place, c in enumerate(columns) if place not in factors and any(c.cells)]
+    if len(usual := [c for c in others if c.name in USUAL_COLUMNS] or others) != 1:
+        raise InputError(
+            f"Say which column of {table.sheet.name} is the prediction, with `column` under "
+            f"[[predictors]]. Beside the factors it has: {listing([c.name for c in others])}."
+        )
+    return usual[0]
+
+
+def _numbers(table: Table, column: Column) -> Floats:
+    read = {cell: quantity(cell) for cell in set(column.cells)}
+    for cell in sorted(c for c, found in read.items() if not found and fold(c) not in MISSING):
+        row = next(row for row in table.rows if cell in row.cells)
+        raise InputError(
+            f"{table.sheet.place(row, row.cells.index(cell))}: '{cell}' is not a number. Correct "
+            "it, or leave it blank."
+        )
+    return np.array([(read[cell] or [np.nan])[0] for cell in column.cells], float)
+
+
+def _refuse_own_results(given: Predictor, study: Study, measured: Floats) -> None:
+    screen = study.screen
+    telling = (screen.value > 0) & (screen.value < 100)
+    same = np.isclose(measured[study.run], study.condition_means(screen.value), rtol=0, atol=1e-6)
+    if np.sum(same & (study.condition_means(telling * 1.0) > 0)) > max(2, telling.sum() / 4):
+        raise InputError(
+            f"The forecast in {given.file} was made from this screen's own results, so they would "
+            "count twice. Use the forecast of another screen."
+        )

@@ -1,0 +1,150 @@
+"""How alike the levels of a factor are, from descriptors, families or structures."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from screenvoi.errors import InputError, listing
+from screenvoi.study import limits, molecules
+from screenvoi.study.candidates import level_code
+from screenvoi.study.factors import Factor
+from screenvoi.study.knowledge import Known
+from screenvoi.study.settings import Level, Similarity
+from screenvoi.study.sheets import Row, read_sheets
+from screenvoi.study.tables import Table, Unreadable, refuse, table_with
+from screenvoi.study.text import fold, quantity
+
+FEWEST_DESCRIBED = 3
+MISSING = ("", "na", "n/a", "nan", "#n/a", "-")
+type Gram = tuple[list[int], NDArray[np.float64]]  # some levels, and inner products between them
+
+
+def likeness(
+    factor: Factor, given: Similarity, families: dict[str, list[Level]], folder: Path
+) -> Known:
+    """Correlations between the levels: the mean over the sources given."""
+    where = f"[similarity.{factor.name}]"
+    if factor.numeric:
+        raise InputError(f"{where} is for names; near numbers are alike already. Remove it.")
+    sources, matrices, described = [], [], set[int]()
+    for source, (codes, gram) in _sources(factor, given, families, folder):
+        if len(codes) < FEWEST_DESCRIBED:
+            raise InputError(
+                f"In {where}, {source} describe {len(codes)} of the levels, and it takes "
+                f"{FEWEST_DESCRIBED}. Name them there as under [factors]: {listing(factor.labels)}."
+            )
+        matrices.append(np.eye(len(factor.levels)))
+        matrices[-1][np.ix_(codes, codes)] = correlations(gram)
+        sources.append(source)
+        described |= set(codes)
+    left = [label for code, label in enumerate(factor.labels) if code not in described]
+    note = f" (none for {listing(left, 4)})" * bool(left)
+    return Known(" and ".join(sources) + note, np.mean(matrices, 0))
+
+
+def correlations(gram: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Positive for levels nearer than usual, negative for those further, and zero on average.
+
+    So a likeness says who borrows from whom, and not how much the factor matters.
+    """
+    count, distance = len(gram), np.maximum(np.add.outer(*[np.diag(gram)] * 2) - 2 * gram, 0)
+    if not (apart := distance[distance > 1e-9 * np.abs(gram).max()]).size:
+        return np.eye(count)
+    centre = np.eye(count) - 1 / count
+    near = centre @ np.exp(-distance / np.median(apart)) @ centre
+    near /= np.sqrt(np.outer(np.diag(near), np.diag(near)))
+    shift = max(0, -near[np.triu_indices(count, 1)].mean())
+    return ((near + near.T) / 2 + shift) / (1 + shift)
+
+
+def family_numbers(factor: Factor, families: dict[str, list[Level]]) -> NDArray[np.intp]:
+    """Each level's family, or -1."""
+    if not families:
+        raise InputError(
+            f"The study has no families of {factor.name}. List them under "
+            f'[families.{factor.name}], as in: biaryl = ["{factor.labels[0]}"].'
+        )
+    family = np.full(len(factor.levels), -1)
+    for number, (name, levels) in enumerate(families.items()):
+        where = f"families.{factor.name}.{name}"
+        codes = [level_code(factor, level, where) for level in levels]
+        if (family[codes] >= 0).any():
+            raise InputError(f"{where} shares a level with another. Remove it.")
+        family[codes] = number
+    return family
+
+
+def _sources(
+    factor: Factor, given: Similarity, families: dict[str, list[Level]], folder: Path
+) -> Iterator[tuple[str, Gram]]:
+    if given.descriptors:
+        table, rows = _rows_by_level(folder / given.descriptors, factor, [])
+        features = _standardised(table, list(rows.values()), factor)
+        source = f"{features.shape[1]:,} descriptors in {table.sheet.name}"
+        yield source, (list(rows), features @ features.T)
+    if given.families:
+        family = family_numbers(factor, families)
+        same = (family[:, None] == family) & (family >= 0)
+        yield "families", (list(range(len(family))), np.maximum(same, np.eye(len(family))))
+    if given.smiles:
+        table, rows = _rows_by_level(folder / given.smiles, factor, ["smiles"])
+        (column,), found, problems = table.columns(["smiles"]), {}, []
+        for code, row in rows.items():
+            try:
+                if fold(row[column]) not in MISSING:
+                    found[code] = molecules.molecule(row[column])
+            except Unreadable as error:
+                problems.append(f"{table.sheet.place(row, column)}: {error}")
+        refuse(problems)
+        compare = getattr(molecules, f"by_{given.method.replace('-', '_')}")
+        source = f"structures in {table.sheet.name}, by {given.method.replace('-', ' ')}"
+        yield source, (list(found), compare(list(found.values())) if found else np.eye(0))
+
+
+def _rows_by_level(path: Path, factor: Factor, needed: list[str]) -> tuple[Table, dict[int, Row]]:
+    """The file may describe other things too. A `factor` column says which rows are this one's."""
+    sheets = read_sheets(path, most=limits.TABLE_LINES)
+    table = table_with(sheets, [factor.name, *needed])
+    named = (table.column(name) for name in (factor.name, "level", "name"))
+    column, owner = next((c for c in named if c is not None), 0), table.column("factor")
+    rows: dict[int, Row] = {}
+    for row in table.rows:
+        with suppress(Unreadable):
+            code = factor.code(factor.read(row[column]))
+            if owner is not None and fold(row[owner]) != fold(factor.name):
+                continue
+            if (first := rows.setdefault(code, row)).cells[column + 1 :] != row.cells[column + 1 :]:
+                raise InputError(
+                    f"{table.sheet.name} describes {factor.name} '{row[column]}' differently in "
+                    f"rows {first.line} and {row.line}. Keep one."
+                )
+    return table, rows
+
+
+def _standardised(table: Table, rows: Sequence[Row], factor: Factor) -> NDArray[np.float64]:
+    """Each column of numbers that varies. A blank takes the column's mean."""
+    columns, problems = [], []
+    for column, name in enumerate(table.header.cells):
+        cells = [row[column] for row in rows]
+        numbers = np.array([(quantity(cell) or [np.nan])[0] for cell in cells], float)
+        known = np.isfinite(numbers)
+        if 2 * known.sum() <= len(rows) or fold(name) in (fold(factor.name), "", "id", "index"):
+            continue
+        problems += [
+            f"{table.sheet.place(row, column)}: '{cell}' is not a number. Correct it, or leave it "
+            "blank."
+            for row, cell, read in zip(rows, cells, known, strict=True)
+            if not read and fold(cell) not in MISSING
+        ]
+        if np.ptp(numbers[known]) > 1e-9 * np.abs(numbers[known]).max():
+            columns.append(np.nan_to_num((numbers - numbers[known].mean()) / numbers[known].std()))
+    refuse(problems)
+    if not columns and len(rows) >= FEWEST_DESCRIBED:
+        raise InputError(
+            f"{table.sheet.name} has no column of numbers that differ between the levels of "
+            f"{factor.name}. For labels, use [families.{factor.name}] and `families = true`."
+        )
+    return np.array(columns).reshape(len(columns), len(rows)).T
