@@ -4,6 +4,7 @@ import csv
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import arviz as az
 import pandas as pd
@@ -179,3 +180,15 @@ def test_two_studies_of_one_name_keep_their_own_outputs(cli, tmp_path):
             "decide", write_study(tmp_path / parent / "screen"), "--out-under", tmp_path / "reports"
         )
     assert sorted(path.name for path in (tmp_path / "reports").iterdir()) == ["screen", "screen_2"]
+
+
+def test_a_fit_saved_in_format_1_opens_and_gives_its_decision():
+    fit = sv.load_fit(Path(__file__).with_name("saved") / "fit-format-1.npz")
+    advice = sv.decide(fit)
+    assert (fit.model.name, len(fit.study.screen), advice.recommended_k) == (
+        "logit-additive",
+        12,
+        12,
+    )
+    assert advice.pricing.expected_gain[12] == pytest.approx(25.5, abs=0.05)
+    assert advice.two_rounds is None

@@ -51,9 +51,8 @@ def outcomes_plot(advice: Recommendation) -> ggplot:
     """How the spending could end, in four bands."""
     offer, currency = offer_of(advice), advice.study.economics.currency
     net, nothing = offer.net, offer.net + offer.cost <= 1e-6
-    loss = money(offer.cost.min(), currency, None) + " or more" * (
-        net.min() < -offer.cost.min() - 1
-    )
+    loss = money(offer.cost.min(), currency, None)
+    loss += " or more" if net.min() < -offer.cost.min() - 1 else ""
     bands = [
         (f"Finds nothing better: {loss} lost", nothing, False),
         ("Finds better, but too little to cover the cost", ~nothing & (net <= 0), False),

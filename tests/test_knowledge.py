@@ -1,0 +1,122 @@
+"""Similarities and predictors: how they are read, and what the model makes of them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import grid, pages, small_screen, write_study
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import expit
+
+import screenvoi as sv
+from screenvoi.study import molecules
+from screenvoi.study.similarity import correlations
+
+LEVELS = {"ligand": [f"L{n}" for n in range(12)], "base": list("wxyz")}
+PREDICTOR = '[[predictors]]\nfile = "known.csv"'
+DESCRIPTORS = '[similarity.ligand]\ndescriptors = "known.csv"'
+SMILES = '[similarity.ligand]\nsmiles = "known.csv"'
+
+
+def knowing(folder, known, rest, *study):
+    folder.mkdir(exist_ok=True)
+    text = known if isinstance(known, str) else known.to_csv(index=False)
+    (folder / "known.csv").write_text(text)
+    return write_study(folder, *study, rest=rest)
+
+
+def error_of(study, truth, rows):
+    return np.abs(sv.decide(sv.fit(study)).predictions()["mean"] - truth)[rows].mean()
+
+
+def test_a_level_never_run_borrows_from_its_relatives(tmp_path):
+    rng, table, bulky = np.random.default_rng(0), grid(LEVELS), np.arange(12) % 2
+    table["yield"] = 90 * expit(np.repeat(4 * bulky - 2, 4) + rng.normal(0, 0.3, 48))
+    unseen = table.ligand.isin(["L0", "L1"])
+    collinear = pd.DataFrame(np.outer(bulky, rng.normal(size=200)) + rng.normal(0, 0.2, (12, 200)))
+    known = collinear.add_prefix("d").assign(ligand=LEVELS["ligand"])
+    names = np.array(LEVELS["ligand"])
+    families = (
+        f"[families.ligand]\nbig = {names[bulky == 1].tolist()}\n"
+        f"small = {names[bulky == 0].tolist()}\n[similarity.ligand]\nfamilies = true"
+    )
+    errors = [
+        error_of(
+            sv.load_study(knowing(tmp_path, known, rest, table[~unseen], LEVELS)),
+            table["yield"],
+            unseen,
+        )
+        for rest in ("", DESCRIPTORS, families)
+    ]
+    assert max(errors[1:]) < errors[0] / 2
+
+
+def test_a_good_predictor_is_used_and_a_junk_one_fades_out(tmp_path):
+    rng, table = np.random.default_rng(0), grid(LEVELS)
+    latent = rng.normal(0, 1.5, 48)
+    table["yield"] = 90 * expit(latent + rng.normal(0, 0.3, 48))
+    known = table.assign(barrier=80 - 5 * latent, junk=rng.normal(size=48))
+    rest = f'{PREDICTOR}\ncolumn = "barrier"\n{PREDICTOR}\ncolumn = "junk"'
+    study = sv.load_study(knowing(tmp_path, known, rest, table[::2], LEVELS))
+    advice = sv.decide(fit := sv.fit(study))
+    assert fit.scalars["predictor_part[barrier]"].mean() < -0.7
+    assert abs(fit.scalars["predictor_part[junk]"].mean()) < 0.1
+    assert np.abs(advice.predictions()["mean"] - table["yield"])[study.open].mean() < 8
+
+    memo = " ".join(pages(sv.report(advice, tmp_path / "out")["memo.pdf"]))
+    assert "inversely" in memo
+    assert "fades out" in memo
+    again = sv.predict(sv.load_fit(tmp_path / "out"), table.iloc[[1, 3]])
+    assert again["mean"].tolist() == pytest.approx(advice.predictions([1, 3])["mean"], abs=1.5)
+
+
+def test_an_earlier_forecast_is_matched_by_name_where_it_overlaps(tmp_path):
+    earlier = grid({"Ligand": ["xphos", "SPhos", "other"], "heat": [25, 75], "time": [1, 2]})
+    earlier["mean"] = np.repeat([10.0, 40, 70], 4) + (earlier.heat > 50) * 20 + earlier.time
+    study = sv.load_study(knowing(tmp_path, earlier.assign(q05=0), PREDICTOR))
+    table = study.frame()
+    by_ligand = table.ligand.map({"XPhos": 10, "SPhos": 40, "dppf": 40, "PPh3": 40}).astype(float)
+    expected = by_ligand + (table.heat == 80) * 20
+    (known,) = study.knowledge.predictors.values()
+    assert known.values == pytest.approx((expected - expected.mean()) / expected.std(ddof=0))
+    assert "50% of the conditions" in known.source
+
+
+@pytest.mark.parametrize(
+    ("known", "rest", "expected"),
+    [
+        ("ligand,x\nXPhos,1\nSPhos,two\ndppf,3", DESCRIPTORS, "(cell B3): 'two'"),
+        ("ligand,x\nA,1\nB,2\nC,3", DESCRIPTORS, "describe 0 of the levels"),
+        ("ligand,x\nXPhos,1\nXPhos,2", DESCRIPTORS, "rows 2 and 3"),
+        ("ligand,smiles\nXPhos,C(C\nSPhos,C\ndppf,CC", SMILES, "(cell B2): 'C(C'"),
+        ("heat,x\n20,1", DESCRIPTORS.replace("ligand", "heat"), "is for names"),
+        ("ligand,x,y\nXPhos,1,2\nSPhos,2,3", PREDICTOR, "Say which column"),
+        ("ligand,x\nXPhos,1\nSPhos,high\ndppf,2", PREDICTOR, "(cell B3): 'high'"),
+        ("ligand,x\nA,1\nB,2", PREDICTOR, "the same for all"),
+        ("metal,x\nA,1\nB,2", PREDICTOR, "has no column 'ligand'"),
+        (
+            small_screen().assign(mean=lambda t: t["yield"]).rename(columns={"yield": "measured"}),
+            PREDICTOR,
+            "count twice",
+        ),
+    ],
+)
+def test_bad_knowledge_is_refused(tmp_path, cli, known, rest, expected):
+    status, said = cli("decide", knowing(tmp_path, known, rest))
+    assert (status, expected in said) == (2, True), said
+
+
+@pytest.mark.parametrize("compare", [molecules.by_message_passing, molecules.by_fingerprints])
+def test_structures_put_relatives_together_however_they_are_written(compare):
+    smiles = ["CC(=O)[O-].[K+]", "[K+].[O-]C(C)=O", "CC(=O)[O-].[Cs+]", "c1ccccc1", "Cc1ccccc1"]
+    found = correlations(compare(list(map(molecules.molecule, smiles))))
+    assert found[0] == pytest.approx(found[1], abs=1e-4)
+    assert found[0, 1] > found[0, 2] > found[0, 3] < found[3, 4]
+
+
+@given(st.integers(3, 15), st.integers(1, 40), st.integers(0, 99))
+def test_a_likeness_is_a_correlation_matrix(levels, columns, seed):
+    features = np.random.default_rng(seed).integers(0, 3, (levels, columns)).astype(float)
+    found = correlations(features @ features.T)
+    assert np.diag(found) == pytest.approx(1)
+    assert np.linalg.eigvalsh(found).min() > -1e-9
