@@ -17,7 +17,7 @@
 //| order = [0.5, 0.7]
 //| trace = [-2.3, 1.2]              # log; only if a concentration can be zero
 //| final_yield = [1.5, 1.3]         # logit of its place from 2% to 105%
-//| finish = [1.6, 0.15]             # log
+//| finish = [1.35, 0.2]             # log
 //| floor_gap = [0, 1]               # log, in percent of the final yield
 //| product_scale = [0.4, 0.5]       # log
 //| weight = [-0.7, 1.2]             # logit, for a factor outside the rate law
