@@ -1,6 +1,6 @@
 """`kinetics` against `plateau`, with the hottest temperature of a real table held out.
 
-python benchmarks/kinetics.py TABLES
+Usage: python benchmarks/kinetics.py TABLES
 """
 
 import sys

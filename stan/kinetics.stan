@@ -1,4 +1,4 @@
-//| about = "a first-order rate law with a learned activation energy, orders and final yield"
+//| about = "a rate law with a learned activation energy, orders and final yield"
 //| below = 1
 //| above = 99.5
 //| interactions = "none"
@@ -17,7 +17,8 @@
 //| order = [0.5, 0.7]
 //| trace = [-2.3, 1.2]              # log; only if a concentration can be zero
 //| final_yield = [1.5, 1.3]         # logit of its place from 2% to 105%
-//| finish = [1.35, 0.2]             # log
+//| reaction_order = [-1.7, 0.5]     # log of its excess over 1
+//| sharpness = [3.7, 0.3]           # log
 //| floor_gap = [0, 1]               # log, in percent of the final yield
 //| product_scale = [0.4, 0.5]       # log
 //| weight = [-0.7, 1.2]             # logit, for a factor outside the rate law
@@ -29,7 +30,7 @@
 //| kinship = [-0.3, 1.4]            # logit; only with a similarity between levels
 //| predictor = [0.2, 1.5]           # see predictor_parts; only with predictors
 
-// yield = final_yield * (1 - exp(-rate * time)),
+// yield = final_yield * conversion, d conversion / d time = rate * (1 - conversion) ^ reaction_order,
 // rate = exp(effects - activation energy / RT) * the product of concentration ^ order.
 // The latent is log(rate * time). The effects are a Gaussian process over the conditions: what the
 // reagents do to the rate, and how far the settings depart from the law. Each reagent also shifts
@@ -38,26 +39,25 @@
 functions {
   #include functions/all.stan
 
-  // link = [final yield, floor, finish]. Once rate * time passes `finish` the reaction is over, and
-  // the curve goes on along its tangent, so that a run can scatter above the final yield.
-  vector conversion(vector y, vector link) {
-    return (y - link[2]) / (link[1] - link[2]);
+  // link = [final yield, floor, sharpness, 1 / (reaction_order - 1)]. The share left unconverted is
+  // softened, as in plateau, so that a run can scatter above the final yield.
+  vector to_go(vector y, vector link) {
+    return fmax(link[3] * (link[1] - y) / (link[1] - link[2]), -700);
   }
-  vector rate_time(vector y, vector link) {
-    return -log(fmax(1 - conversion(y, link), exp(-link[3])));
+  vector log_left(vector y, vector link) {
+    return log(log1p_exp(to_go(y, link)) / log1p_exp(link[3]));
   }
   vector to_latent(vector y, vector link) {
-    return log(rate_time(y, link))
-           + fmax(conversion(y, link) + expm1(-link[3]), 0) * (exp(link[3]) / link[3]);
+    return log(link[4] * expm1(-log_left(y, link) / link[4]));
   }
   vector to_yield(vector latent, vector link) {
-    vector[rows(latent)] running = fmin(latent, log(link[3]));
-    return link[2] + (link[1] - link[2])
-                     * (-expm1(-exp(running)) + link[3] * exp(-link[3]) * (latent - running));
+    vector[rows(latent)] left = exp(fmax(-link[4] * log1p(exp(latent) / link[4]), -700));
+    return link[1] - (link[1] - link[2]) / link[3] * log(expm1(log1p_exp(link[3]) * left));
   }
   vector log_slope(vector y, vector link) {
-    vector[rows(y)] extent = rate_time(y, link);
-    return extent - log(extent) - log(link[1] - link[2]);
+    vector[rows(y)] left = log_left(y, link);
+    return log(link[3] / (link[1] - link[2]) / log1p_exp(link[3]) / link[4])
+           + log_inv_logit(to_go(y, link)) - left - log1m_exp(left / link[4]);
   }
 
   /** -1 / RT in mol/kJ, less its mean. Settings are kelvin if none is under 190, else Celsius. */
@@ -94,7 +94,8 @@ data {
   vector[2] prior_order;
   vector[2] prior_trace;
   vector[2] prior_final_yield;
-  vector[2] prior_finish;
+  vector[2] prior_reaction_order;
+  vector[2] prior_sharpness;
   vector[2] prior_floor_gap;
   vector[2] prior_product_scale;
   vector[2] prior_weight;
@@ -157,7 +158,8 @@ parameters {
   vector<lower=0>[any_names] activation_spread;  // sd between reagents, kJ/mol
   vector[n_names - sum(shifts)] shift_free;
   real final_free;
-  real<lower=0> finish;                     // the rate * time at which the reaction is over
+  real<lower=1> reaction_order;             // in the limiting reagent
+  real<lower=0> sharpness;                  // of the bend at the final yield
   real<lower=0> floor_gap;                  // how far below 0% the link starts, in % of the final yield
   real<lower=0> product_scale;              // spread of the effects on the log rate
   vector[n_factors] weight_free;
@@ -178,7 +180,7 @@ transformed parameters {
   vector[n_related] kinship = inv_logit(kinship_free);  // how far like levels behave alike
   vector[n_predictors] predictor_part = predictor_parts(predictor_free);
 
-  vector[3] link = [final_yield, -floor_gap * final_yield / 100, finish]';
+  vector[4] link = [final_yield, -floor_gap * final_yield / 100, sharpness, 1 / (reaction_order - 1)]';
   vector[n_points] latent_trend = log_time + sum(activation_energy) * warmth
                                   + combined(log_concentration, order, n_points)
                                   + combined(predictor, product_scale * predictor_part, n_points);
@@ -212,7 +214,8 @@ model {
   activation_spread ~ lognormal(prior_activation_spread[1], prior_activation_spread[2]);
   shift_free ~ std_normal();
   place_free ~ normal(prior_final_yield[1], prior_final_yield[2]);
-  finish ~ lognormal(prior_finish[1], prior_finish[2]);
+  reaction_order - 1 ~ lognormal(prior_reaction_order[1], prior_reaction_order[2]);
+  sharpness ~ lognormal(prior_sharpness[1], prior_sharpness[2]);
   floor_gap ~ lognormal(prior_floor_gap[1], prior_floor_gap[2]);
   product_scale ~ lognormal(prior_product_scale[1], prior_product_scale[2]);
   weight_free ~ normal(weight_prior[, 1], weight_prior[, 2]);

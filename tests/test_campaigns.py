@@ -43,7 +43,7 @@ def test_conditioning_on_a_simulated_round_matches_a_full_refit(tmp_path, error)
         refit = sv.fit(Lab(runs).with_results(fit.study, pool[:3])).survey
         expected = fit.model.limits.read(refit.at_plant[:, refit.columns(pool[3:])])
         mean = weights @ conditioned
-        assert mean == pytest.approx(expected.mean(0), abs=0.2 * expected.std(0).mean())
+        assert mean == pytest.approx(expected.mean(0), abs=0.2 * float(expected.std(0).mean()))
         assert np.sqrt(weights @ (conditioned - mean) ** 2) == pytest.approx(
             expected.std(0), rel=0.2
         )

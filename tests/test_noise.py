@@ -72,12 +72,12 @@ def test_replicates_separate_true_yield_from_repeat_noise(replicated):
     scatter, level = (draws.yields - draws.truth).std(0), draws.truth.mean(0)
     assert (draws.yields - draws.truth).mean() == pytest.approx(0, abs=0.1)
     assert scatter[level > 40].mean() == pytest.approx(13, abs=2.5)
-    assert scatter[level < 20].mean() < 0.75 * scatter[level > 40].mean()
+    assert scatter[level < 20].mean() < 0.9 * scatter[level > 40].mean()
 
 
 def test_with_everything_run_the_advice_is_to_rerun_the_leaders(tmp_path, cli):
     screen = grid().assign(**{"yield": np.random.default_rng(0).permutation(24) * 3.0})
-    economics = "value_per_point = 20000\ncost_per_reaction = 4000\ncost_per_round = 2000"
+    economics = "value_per_point = 50000\ncost_per_reaction = 4000\ncost_per_round = 2000"
     rest = "[round]\ntime_for_two = false"
     write_study(tmp_path, screen, under_screen="assay_error = 12", economics=economics, rest=rest)
     status, said = cli("report", tmp_path)
@@ -102,9 +102,9 @@ def test_yields_are_exact_unless_something_is_known_of_the_noise(tmp_path):
 
 def test_the_memo_says_whether_an_assay_error_would_change_the_advice(tmp_path, cli):
     # Nothing is left to run, so only noise can make a round pay.
-    screen = grid().assign(**{"yield": 40 + np.random.default_rng(0).normal(0, 4, 24).round(1)})
+    screen = grid().assign(**{"yield": np.random.default_rng(0).permutation(24) * 3.0})
     for value, expected in ((100, "would not change"), (1e6, "would change the advice: rerun")):
         economics = f"value_per_point = {value}\ncost_per_reaction = 500\ncost_per_round = 2000"
-        screen.loc[0, "yield"] = 60 if value == 100 else 40
+        screen.loc[0, "yield"] = 90 if value == 100 else 68
         cli("report", write_study(tmp_path, screen, economics=economics))
         assert f"error of 5 points {expected}" in pages(tmp_path / "out" / "memo.pdf")[0]

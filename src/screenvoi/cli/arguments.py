@@ -5,7 +5,8 @@ from pathlib import Path
 
 from screenvoi import __version__
 
-MODEL_HELP = "plateau (the default), logit, logit-additive, tobit, gaussian, or a .stan file"
+MODELS = "plateau, kinetics, logit, logit-additive, tobit, gaussian"
+MODEL_HELP = f"{MODELS}, or a .stan file (default plateau)"
 RULES = ["joint", "improvement", "variance"]
 RULE_HELP = "how a batch is chosen: as a set (joint, the default), or by each one's own score"
 
@@ -66,9 +67,7 @@ def parser() -> ArgumentParser:
     )
 
     copy = command("copy-model", "check:copy_model", "copy a shipped Stan program next to a study")
-    copy.add_argument(
-        "model", metavar="MODEL", help="plateau, logit, logit-additive, tobit, gaussian"
-    )
+    copy.add_argument("model", metavar="MODEL", help=MODELS)
     copy.add_argument("study", type=Path, metavar="STUDY", help="a study.toml or its folder")
     copy.add_argument("--name", help="of the copy (default: my-MODEL.stan)")
 

@@ -69,6 +69,16 @@ class Model:
         for role, pattern in patterns.items():
             cast[role] = given.get(role, [name for name in free if re.search(pattern, fold(name))])
             free = [name for name in free if name not in cast[role]]
+        played = [name for names in cast.values() for name in names]
+        if patterns and not played:
+            raise InputError(
+                f"{self.name} needs a numeric factor in one of its roles ({', '.join(patterns)}), "
+                f"and found none among the numeric factors ({', '.join(numeric) or 'none'}). Name "
+                f'one under [model.roles], as in {next(iter(patterns))} = ["T"], or use '
+                f"{DEFAULT_MODEL}."
+            )
+        if twice := [name for name in played if played.count(name) > 1]:
+            raise InputError(f"model.roles names '{twice[0]}' twice. Give it one role.")
         return cast
 
     def pairs(self, study: Study) -> list[tuple[int, ...]]:

@@ -25,6 +25,7 @@ def parameters(data: StanData, chains: Chains) -> dict[str, Parameter]:
     factors = data.study.factors
     pairs = [" × ".join(factors[f].name for f in pair) for pair in data.model.pairs(data.study)]
     names = tuple(factor.name for factor in factors)
+    named = [f for f in factors if not f.numeric and len(f.levels) > 1]
     known = {
         "n_factors": ("factor", names),
         "n_numeric": ("numeric_factor", tuple(f.name for f in factors if f.numeric)),
@@ -32,7 +33,10 @@ def parameters(data: StanData, chains: Chains) -> dict[str, Parameter]:
         "n_related": ("related_factor", tuple(n for n in names if n in data.knowledge.likeness)),
         "n_predictors": ("predictor", tuple(data.knowledge.predictors)),
         "n_rows": ("reaction", tuple(range(len(data.order)))),
+        "n_names": ("level", tuple(f"{f.name}: {x}" for f in named for x in f.labels)),
     }
+    for role, cast in data.model.cast(data.study).items():
+        known[f"n_{role}"] = (f"{role}_factor", tuple(n for n in names if n in cast))
     found = {}
     for name, draws in chains.variables().items():
         if _WORKING.fullmatch(name):
@@ -41,7 +45,7 @@ def parameters(data: StanData, chains: Chains) -> dict[str, Parameter]:
         size = declared[1] if declared else ""
         if size == "n_rows":
             draws = draws[..., np.argsort(data.order)]
-        elif size == "noisy":
+        elif size == "noisy" or size.startswith("any_"):
             draws = draws[..., 0]
         numbered = f"{name}_index", tuple(range(1, draws.shape[-1] + 1))
         found[name] = (

@@ -12,7 +12,7 @@ from screenvoi.files import STAN
 from screenvoi.study.settings import ModelChoices, validated
 
 DEFAULT_MODEL = "plateau"
-SHIPPED = ("plateau", "logit", "logit-additive", "tobit", "gaussian")
+SHIPPED = ("plateau", "logit", "logit-additive", "tobit", "gaussian", "kinetics")
 
 _INCLUDE = re.compile(r"""^[ \t]*#include[ \t]+["<]?([^">\s]+)[">]?.*$""", re.MULTILINE)
 _HEADER = re.compile(r"^//\|[ \t]?(.*)$", re.MULTILINE)
