@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from screenvoi.planning.precedent import MODEL, precedent
+from screenvoi.planning.precedent.ranking import MODEL, precedent
 
 DATA = Path(__file__).parents[1] / "data"
 TRUTH = DATA / "arylation" / "all_yields.csv"

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import truncnorm
 
-from screenvoi.planning import balance, significance
+from screenvoi.planning.trial import balance, significance
 
 RESAMPLES, NOISE_DRAWS, LEVEL = 199, 4, 0.05
 # Units, groups and covariates.

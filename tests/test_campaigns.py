@@ -75,7 +75,7 @@ def test_a_campaign_through_the_command_line(tmp_path, cli):
     looked = json.loads((out / "last_round.json").read_text())
     gain = max(0, first["yield"].max() - promised["incumbent"]["yield"])
     assert looked["gain"] == pytest.approx(gain)
-    assert looked["promised"] == promised["value_table"][len(first)]
+    assert looked["promised"] == promised["value_table"][len(first)] | {"first_of_two": True}
     assert abs(looked["inside"] - before["yield"].between(before.q05, before.q95).sum()) <= 1
     assert "How the last forecast did" in pages(out / "memo.pdf")[0][:200]
     assert pd.read_csv(sheet).equals(first)
@@ -102,7 +102,7 @@ def test_the_truth_is_the_replicates_that_were_not_used(tmp_path):
     for _ in range(3):
         study = lab.with_results(study, condition)
         truths.append(lab.truth(condition[0]))
-    assert study.screen.value[study.screen.condition == condition].tolist() == [10, 20, 20]
+    assert study.screen.value[study.screen.condition == condition].tolist() == [10, 20]
     assert truths == [40, 60, 60]
 
 

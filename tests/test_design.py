@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 import screenvoi as sv
 from screenvoi.models.model import chosen_model
-from screenvoi.planning.design import Design, choose, design
-from screenvoi.planning.likeness import prior_likeness
-from screenvoi.planning.spread import NOISE, Variance
+from screenvoi.planning.design.choice import Design, choose, design
+from screenvoi.planning.design.prior import prior_likeness
+from screenvoi.planning.design.spread import NOISE, Variance
 from screenvoi.study.loading import study_file, study_from
 
 PLATES = '[round]\nshared = ["heat"]\nwells = 6\n'

@@ -108,3 +108,20 @@ def test_the_memo_says_whether_an_assay_error_would_change_the_advice(tmp_path, 
         screen.loc[0, "yield"] = 90 if value == 100 else 68
         cli("report", write_study(tmp_path, screen, economics=economics))
         assert f"error of 5 points {expected}" in pages(tmp_path / "out" / "memo.pdf")[0]
+
+
+def test_repeats_under_way_are_not_sold_again_and_are_audited(tmp_path):
+    screen = grid().assign(**{"yield": np.random.default_rng(0).permutation(24) * 3.0, "ee": 95})
+    leaders = screen.nlargest(3, "yield")
+    rest = '[round]\nunder_way = "started.csv"\n[requirement]\nresponse = "ee"\nat_least = 90'
+    write_study(tmp_path, screen, under_screen="assay_error = 12", rest=rest)
+    leaders.drop(columns=["yield", "ee"]).to_csv(tmp_path / "started.csv", index=False)
+    advice = sv.decide(sv.fit(sv.load_study(tmp_path)))
+    assert len(advice.study.under_way) == 3
+    assert advice.study.frame(advice.candidates).merge(leaders).empty
+
+    sv.save(advice, tmp_path / "out")
+    screen.assign(**{"yield": screen["yield"] + 20}).to_csv(tmp_path / "later.csv", index=False)
+    audited = sv.audit(tmp_path / "out", tmp_path / "later.csv")
+    assert len(audited.ranked) == 24
+    assert 0 <= audited.rounds.realised_gain.max() < 20

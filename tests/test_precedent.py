@@ -11,12 +11,12 @@ from scipy.special import expit
 
 import screenvoi as sv
 from screenvoi.models.cmdstan import sample
-from screenvoi.models.program import load_program
-from screenvoi.planning.precedent import MODEL, Cut
-from screenvoi.planning.precedent_baselines import elkan_noto, self_training
-from screenvoi.planning.precedent_model import PROGRAM, stan_data
-from screenvoi.planning.precedent_record import FAILURE, SUCCESS, UNKNOWN, load_record
-from screenvoi.planning.precedent_scores import average_precision, held_out_curve, truth_curve
+from screenvoi.models.program import PRECEDENT, load_program
+from screenvoi.planning.precedent.baselines import elkan_noto, self_training
+from screenvoi.planning.precedent.model import stan_data
+from screenvoi.planning.precedent.ranking import MODEL, Cut
+from screenvoi.planning.precedent.record import FAILURE, SUCCESS, UNKNOWN, load_record
+from screenvoi.planning.precedent.scores import average_precision, held_out_curve, truth_curve
 
 LEVELS = {"ligand": [*"ABCDEF", "=1+1", "<b>$x$"], "base": [*"PQRS"], "heat": [20, 40, 60, 80, 100]}
 RULE = "at_least = { yield = 60 }"
@@ -62,7 +62,7 @@ def test_simulated_truth_is_recovered(found):
 
 @pytest.mark.parametrize("failures", [0, 0.2])
 def test_with_a_known_chance_of_success_the_posterior_matches_quadrature(tmp_path, failures):
-    record, program = load_record(study(tmp_path, recorded(d=failures))), load_program(PROGRAM)
+    record, program = load_record(study(tmp_path, recorded(d=failures))), load_program(PRECEDENT)
     flat = {"prior_sharpness": [-7, 0.01], "prior_centre": [-1000, 1]}
     draws = sample(program, stan_data(record, program) | flat, record.study.sampler).variables()
     p, (good, bad, rest) = expit(-1000 * np.exp(-7)), np.bincount(record.outcome)

@@ -1,6 +1,7 @@
 """The errors that reach a user as one message, with no traceback."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -28,6 +29,15 @@ class Question(InputError):
             f"{problem} Say which in the study file, under [{section}], as {choices}. For init and "
             f"audit, give --{setting}."
         )
+
+
+@contextmanager
+def asked_under(section: str) -> Iterator[None]:
+    """For a file whose settings are in another section of the study than [screen]."""
+    try:
+        yield
+    except Question as question:
+        raise Question(question.problem, question.setting, question.answers, section) from None
 
 
 class ToolchainError(ScreenvoiError):

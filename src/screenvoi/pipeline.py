@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from screenvoi.evaluation.findings import Findings, saved_findings
 from screenvoi.models.fit import Fit, fit_key, with_prior_screens
@@ -14,7 +14,7 @@ from screenvoi.results.bench import sheet_to_fill, write_table
 from screenvoi.results.folder import FIRST_SHEET, SHEET, Outputs, outputs
 from screenvoi.results.labelled import write_netcdf
 from screenvoi.results.recommendation import Recommendation, decide
-from screenvoi.results.record import DECISION, decision_record
+from screenvoi.results.record import DECISION, PLAN, decision_record, plan_record
 from screenvoi.results.storage import FOLDER, IF_NOISY, MAIN, SECOND, fit_or_reuse, write_fit
 from screenvoi.results.what_if import if_noisy
 
@@ -47,10 +47,12 @@ def report(advice: Recommendation, out: str | Path) -> dict[str, Path]:
     advice = advice.with_fit(with_prior_screens(advice.fit))
     log.info("Writing the memo")
     documents = {MEMO: decision_memo(advice, compared, findings, noisy, last_round)}
+    if plan:
+        documents[PLAN] = _json(plan_record(advice, plan))
 
     def more(files: Outputs) -> None:
         _keep_fit(files, IF_NOISY, noisy.fit if noisy else None)
-        files.stale.append(FIRST_SHEETS)
+        files.stale += [FIRST_SHEETS, PLAN]
         if plan and plan.recommended:
             write_table(sheet_to_fill(advice.study, plan.first), files.stage(FIRST_SHEET))
 
@@ -68,7 +70,7 @@ def save_check(checked: "Check", out: str | Path) -> dict[str, Path]:
 
     advice, out, findings = checked.advice, Path(out), checked.findings()
     documents = {CHECK: check_memo(checked), **findings.files()}
-    if not _contradicts(_record(advice), out):
+    if not _contradicts(_json(decision_record(advice)), out):
         return _write(advice, out, checked.compared, findings, documents)
     with outputs(out, advice.study.inputs) as files:
         for name, content in documents.items():
@@ -77,8 +79,8 @@ def save_check(checked: "Check", out: str | Path) -> dict[str, Path]:
     return files.written
 
 
-def _record(advice: Recommendation) -> bytes:
-    return (json.dumps(decision_record(advice), indent=1, ensure_ascii=False) + "\n").encode()
+def _json(record: dict[str, Any]) -> bytes:
+    return (json.dumps(record, indent=1, ensure_ascii=False) + "\n").encode()
 
 
 def _contradicts(record: bytes, out: Path) -> bool:
@@ -99,15 +101,16 @@ def _write(
     predictions = advice.predictions().round(forecasts | chances | {"measured": 8})
     if findings and findings.conformal is not None:
         predictions[["conformal_low", "conformal_high"]] = findings.conformal.round(2)
-    record = _record(advice)
+    record = _json(decision_record(advice))
     if last_round := look_back.look_back(advice, out):
-        documents = documents | {look_back.FILE: json.dumps(last_round, indent=1).encode()}
+        documents = documents | {look_back.FILE: _json(last_round)}
     with outputs(out, study.inputs) as files:
         for name, content in (documents | {DECISION: record}).items():
             files.stage(name).write_bytes(content)
         if _contradicts(record, out):
             files.outdated += [MEMO] * (MEMO not in documents) + [CHECK] * (findings is None)
-            files.stale += [FIRST_SHEETS, look_back.FILE]
+            files.stale += [FIRST_SHEETS, PLAN]
+            files.outdated += [look_back.FILE] * (not last_round)
         write_table(sheet_to_fill(study, advice.to_run), files.stage(SHEET))
         write_table(predictions, files.stage("predictions.csv"))
         if not files.is_current(POSTERIOR, _identity(advice.fit)):

@@ -35,10 +35,9 @@ def parser() -> ArgumentParser:
     init.add_argument("--report-under", type=Path, metavar="DIR", help="then write the memo there")
 
     design = command("design", "design:design", "choose a first screen, before any data exists")
-    design.add_argument("study", type=Path, metavar="STUDY", help="a study.toml or its folder")
+    _study_and_seed(design)
     design.add_argument("--runs", type=int, required=True, metavar="N", help="reactions to run")
     design.add_argument("--model", help=MODEL_HELP)
-    design.add_argument("--seed", type=int, help="default: the study's, or 1")
     design.add_argument(
         "--out", type=Path, metavar="FILE", help="default: the study's results file, if it is new"
     )
@@ -108,12 +107,11 @@ def parser() -> ArgumentParser:
     _trial_steps(commands.add_parser("trial", help=about, description=about))
 
     past = command("precedent", "precedent:precedent", "rank conditions from recorded successes")
-    past.add_argument("study", type=Path, metavar="STUDY", help="a study.toml or its folder")
+    _study_and_seed(past)
     past.add_argument("--truth", type=Path, metavar="FILE", help="a fuller table to score against")
     cut = past.add_argument_group("shortlist (default: as many as are estimated to succeed)")
     cut.add_argument("--top", type=int, metavar="K", help="the best K")
     cut.add_argument("--quantile", type=float, metavar="Q", help="those above it: 0.95 keeps 5%%")
-    past.add_argument("--seed", type=int, help="default: the study's, or 1")
     past.add_argument("--out", type=Path, metavar="DIR", help="default: out/ beside the study")
 
     setup = command("setup", "setup:setup", "find or install CmdStan, compile the shipped programs")
@@ -145,10 +143,14 @@ def _trial_steps(trial: ArgumentParser) -> None:
     test.add_argument("--resamples", type=int, default=1000, help="default 1000")
 
 
-def _study_options(sub: ArgumentParser) -> None:
+def _study_and_seed(sub: ArgumentParser) -> None:
     sub.add_argument("study", type=Path, metavar="STUDY", help="a study.toml or its folder")
-    sub.add_argument("--model", help=MODEL_HELP)
     sub.add_argument("--seed", type=int, help="default: the study's, or 1")
+
+
+def _study_options(sub: ArgumentParser) -> None:
+    _study_and_seed(sub)
+    sub.add_argument("--model", help=MODEL_HELP)
     sub.add_argument("--rule", choices=RULES, help=RULE_HELP)
     where = sub.add_mutually_exclusive_group()
     where.add_argument("--out", type=Path, metavar="DIR", help="default: out/ beside the study")

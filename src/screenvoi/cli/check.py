@@ -10,6 +10,7 @@ from screenvoi.evaluation.splits import folds_of
 from screenvoi.memo.pdf import require_pango
 from screenvoi.models.model import Model, compared_models
 from screenvoi.models.program import SHIPPED, editable_text, load_program
+from screenvoi.results.folder import new_file, outputs
 from screenvoi.results.storage import fit_or_reuse
 from screenvoi.study.study import Study
 
@@ -36,7 +37,6 @@ def _calibrate(study: Study, model: Model, out: Path, simulations: int) -> int:
     from screenvoi.evaluation.sbc import sbc
     from screenvoi.memo.check_memo import sbc_memo
     from screenvoi.results.bench import write_table
-    from screenvoi.results.folder import outputs
 
     calibration = sbc(study, model, simulations)
     with outputs(out, study.inputs) as files:
@@ -55,10 +55,7 @@ def copy_model(arguments: Namespace) -> int:
         raise InputError(f"{arguments.study} does not exist. Name a study.toml or its folder.")
     folder = arguments.study if arguments.study.is_dir() else arguments.study.parent
     path = folder / f"{(arguments.name or f'my-{arguments.model}').removesuffix('.stan')}.stan"
-    try:
-        with path.open("x", encoding="utf-8") as file:
-            file.write(editable_text(load_program(arguments.model)))
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Give another --name.") from None
+    with new_file(path, "--name"):
+        path.write_text(editable_text(load_program(arguments.model)), "utf-8")
     print(f"Wrote {path}. Edit it, then run `screenvoi decide {arguments.study} --model {path}`.")
     return 0

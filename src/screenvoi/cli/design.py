@@ -5,8 +5,9 @@ from argparse import Namespace
 from pathlib import Path
 
 from screenvoi.errors import InputError
-from screenvoi.planning import design as planning
+from screenvoi.planning.design.choice import design as choose
 from screenvoi.results.bench import write_table
+from screenvoi.results.folder import new_file, refuse_existing
 from screenvoi.study.loading import study_file, study_from
 
 
@@ -16,23 +17,18 @@ def design(arguments: Namespace) -> int:
     out = arguments.out or study.folder / source.file
     if arguments.out and not out.suffix:
         out /= "screen.csv"
-    if os.path.lexists(out):
-        raise InputError(f"{out} exists and is never overwritten. Name another file with --out.")
+    refuse_existing(out)
     if out.suffix.lower() != ".csv":
         raise InputError(
             f"The sheet is written as CSV, so it cannot be called {out.name}. Name a .csv file "
             "under [screen], or with --out."
         )
-    chosen = planning.design(study, arguments.runs, arguments.model, arguments.seed)
+    chosen = choose(study, arguments.runs, arguments.model, arguments.seed)
     sheet = chosen.sheet
     if (column := source.round or settings.screen.round) and column not in sheet:
         sheet.insert(0, column, 1)
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        out.touch(exist_ok=False)
+    with new_file(out):
         write_table(sheet, out)
-    except OSError as error:
-        raise InputError(f"Cannot write {out}: {error.strerror}. Use --out.") from None
 
     steps = [f"fill in its {study.response} column"]
     entry = Path(os.path.relpath(out, study.folder)).as_posix()

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from screenvoi.cli.main import run
 from screenvoi.errors import InputError, Question
-from screenvoi.results.folder import own_folder
+from screenvoi.results.folder import new_file, own_folder, refuse_existing
 from screenvoi.study.draft import Draft, draft
 from screenvoi.study.loading import study_from
 from screenvoi.study.settings import Economics, ResultsFile, read_settings, validated
@@ -23,8 +23,8 @@ QUESTIONS = {
 
 def init(arguments: Namespace) -> int:
     path, exists = _study_file(arguments)
-    if exists and not arguments.report_under:
-        raise InputError(f"{path} exists and is never overwritten. Name another file with --out.")
+    if not arguments.report_under:
+        refuse_existing(path)
     if exists:
         print(f"Using {path}, which already describes {arguments.file.name}.")
     else:
@@ -52,12 +52,8 @@ def _write(arguments: Namespace, path: Path) -> None:
     drafted, study = _readable(arguments, path)
     print(*drafted.choices, *study.account, sep="\n")
     text = drafted.text(_economics(arguments), path.resolve().parent)
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("x", encoding="utf-8") as file:
-            file.write(text)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Use --out.") from None
+    with new_file(path):
+        path.write_text(text, "utf-8")
     print(f"Wrote {path}, with {len(study.conditions):,} conditions.")
 
 

@@ -5,7 +5,7 @@ from argparse import Namespace
 from screenvoi.cli.main import CHECKS_FAILED
 from screenvoi.memo.pdf import require_pango
 from screenvoi.memo.precedent_memo import save_precedent
-from screenvoi.planning.precedent import precedent as learn
+from screenvoi.planning.precedent.ranking import precedent as learn
 from screenvoi.results.folder import own_folder
 
 

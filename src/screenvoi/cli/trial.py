@@ -4,7 +4,7 @@ import shlex
 from argparse import Namespace
 from typing import Any
 
-from screenvoi.planning.trial import analyse_trial, assign_trial
+from screenvoi.planning.trial.steps import analyse_trial, assign_trial
 
 
 def assign(arguments: Namespace) -> int:

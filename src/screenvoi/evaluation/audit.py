@@ -89,6 +89,10 @@ def audit(out: str | Path, file: str | Path, **reading: Any) -> Audit:
 
     place = places_of(study, [reaction.settings for reaction in results.reactions])
     seen = (place >= 0) & (study.runs[place] > 0)
+    if advice.worth.noisy:  # a repeat is news, unless it is the screen's own row again
+        own = set(zip(study.screen.condition, study.screen.value, strict=True))
+        values = np.clip([reaction.value for reaction in results.reactions], 0, 100)
+        seen &= [row in own for row in zip(place, values, strict=True)]
     new = (place >= 0) & ~seen
     account = [
         results.account(),
@@ -109,7 +113,11 @@ def audit(out: str | Path, file: str | Path, **reading: Any) -> Audit:
 
     measured = pd.Series(value).groupby(place[new]).mean().sort_values(ascending=False)
     conditions, worth = measured.index.to_numpy(), np.full(len(study.conditions), np.nan)
-    worth[conditions] = measured - advice.worth.handicap(conditions)
+    worth[conditions] = _true_yields(advice, measured) - advice.worth.handicap(conditions)
+    if advice.worth.noisy:
+        account.append(
+            "Yields are noisy, so gains count each result only as far as it is credible."
+        )
     if study.requirement:
         meets = _meets_requirement(study, study.requirement, source).reindex(conditions)
         worth[conditions[(meets == 0) | (measured < DETECTION_LIMIT)]] = UNUSABLE
@@ -124,6 +132,17 @@ def audit(out: str | Path, file: str | Path, **reading: Any) -> Audit:
         advice.predictions(conditions).set_index(conditions).assign(measured=measured),
         Outcome(advice, worth).rounds().query("k == 0 or realised_gain.notna()"),
     )
+
+
+def _true_yields(advice: Recommendation, measured: pd.Series) -> pd.Series:
+    """The best of some noisy results is partly luck, so shrink each as the forecast says to."""
+    if not advice.worth.noisy:
+        return measured
+    survey, read = advice.fit.survey, advice.fit.model.limits.read
+    columns = survey.columns(measured.index.to_numpy())
+    truth, runs = read(survey.at_plant[:, columns]), read(survey.yields[:, columns])
+    credible = np.minimum(truth.var(0) / (runs.var(0) + 1e-6), 1)
+    return truth.mean(0) + credible * (measured - runs.mean(0))
 
 
 def _meets_requirement(study: Study, requirement: Requirement, source: ResultsFile) -> pd.Series:

@@ -22,8 +22,9 @@ class Lab:
         self._count = np.isfinite(runs).sum(1)
 
     def with_results(self, study: Study, conditions: NDArray[np.intp]) -> Study:
-        """The study after one more round."""
-        column = np.minimum(self._used, np.maximum(self._count - 2, 0))[conditions]
+        """The study after one more round. A condition with no run to spare tells nothing new."""
+        conditions = conditions[self._used[conditions] < np.maximum(self._count - 1, 1)[conditions]]
+        column = self._used[conditions]
         self._used[conditions] += 1
         number = np.full(len(conditions), study.screen.round.max(initial=-1) + 1)
         exact = np.zeros(len(conditions), np.int8)

@@ -28,7 +28,7 @@ from screenvoi.models.compiler import executable
 from screenvoi.models.fit import fit, fit_key
 from screenvoi.models.model import Model, configure
 from screenvoi.models.program import DEFAULT_MODEL, load_program
-from screenvoi.planning.design import design
+from screenvoi.planning.design.choice import design
 from screenvoi.progress import log, progress_bar
 from screenvoi.results.recommendation import Recommendation, decide
 from screenvoi.study import limits

@@ -16,6 +16,7 @@ from screenvoi.models.parameters import scalars
 from screenvoi.models.stan_data import StanData
 from screenvoi.progress import progress_bar
 from screenvoi.results.phrases import in_words
+from screenvoi.results.what_if import SUPPOSED_ERROR
 from screenvoi.study.settings import changed
 from screenvoi.study.study import Study
 
@@ -70,8 +71,12 @@ def sbc(
         raise InputError(f"--sbc is {simulations}. Give from 10 to 10,000 simulations.")
     model = model if isinstance(model, Model) else chosen_model(study, model)
     rng, seed = np.random.default_rng(study.sampler.seed), study.sampler.seed
-    screen = study.screen.only(np.sort(rng.permutation(len(study.screen))[:ROWS]))
-    study = replace(study, screen=replace(screen, side=np.zeros(len(screen), np.int8)))
+    # Replicates stay together, and the noise is stated so that simulated yields cannot switch it.
+    lots = rng.random(len(study.conditions))[study.screen.condition]
+    screen = study.screen.only(np.sort(np.argsort(lots, kind="stable")[:ROWS]))
+    screen = replace(screen, side=np.zeros(len(screen), np.int8))
+    error = study.assay_error or SUPPOSED_ERROR * study.noisy
+    study = replace(study, screen=screen, assay_error=error)
 
     prior = StanData(study, model, np.zeros(len(screen), bool))
     check_contract(model.program, prior.for_sampling())

@@ -60,7 +60,7 @@ def bench_page(advice: Recommendation) -> dict[str, Any] | None:
 def _repeats(advice: Recommendation) -> str:
     """What confirming the leaders would be worth, where yields are noisy."""
     leaders, currency = advice.worth.leaders[:3], advice.study.economics.currency
-    if not advice.worth.noisy or len(leaders) < 3:
+    if not advice.worth.noisy or np.isin(leaders, advice.candidates).sum() < 3:
         return ""
     (one, _), (three, cost) = advice.of_batch(leaders[:1]), advice.of_batch(leaders)
     worth = [money(max(0, gain) * advice.worth.value_per_point, currency) for gain in (one, three)]

@@ -48,7 +48,10 @@ def decision_page(
         "long_headline": len(title) > 52,
         "lead": f"{_situation(advice)} {two_rounds_text(advice) if offer.plan else _case(advice)}",
         "priced": priced,
-        "caveats": [*warnings, *caveats(advice, if_noisy)],
+        "caveats": [
+            *(f"For a single round: {w}" if offer.plan else w for w in warnings),
+            *caveats(advice, if_noisy),
+        ],
     }
     if priced:
         page |= {

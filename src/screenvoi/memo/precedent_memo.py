@@ -7,7 +7,7 @@ import plotnine as p9
 
 from screenvoi.memo.pdf import Table, render
 from screenvoi.memo.style import ACCENT, GREY, INK, as_image, look
-from screenvoi.planning.precedent import CAVEATS, Precedent
+from screenvoi.planning.precedent.ranking import CAVEATS, Precedent
 from screenvoi.results.bench import write_table
 from screenvoi.results.folder import outputs
 from screenvoi.results.phrases import chance, condition_text, shortened

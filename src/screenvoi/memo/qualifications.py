@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from screenvoi.evaluation.track_record import track_record
-from screenvoi.memo.offer import Offer
+from screenvoi.memo.offer import Offer, offer_of
 from screenvoi.results.phrases import condition_text, in_words, money, net_money, shortened
 from screenvoi.results.recommendation import Recommendation
 from screenvoi.results.summary import action, short_advice
@@ -26,7 +26,7 @@ def firmness(advice: Recommendation, offer: Offer) -> list[str]:
         return [
             f"Repeating the calculation would move this plan's lead by up to about {error}. With "
             f"time for only one round, the advice is: {single}.",
-            *_track_record(advice),
+            *_track_record(advice, " of single rounds"),
         ]
     low, high = advice.pricing.nearly_as_good
     error = amount(advice, 2 * advice.net_error, figures=1)
@@ -41,24 +41,25 @@ def firmness(advice: Recommendation, offer: Offer) -> list[str]:
     return [opening, *_track_record(advice)]
 
 
-def _track_record(advice: Recommendation) -> list[str]:
+def _track_record(advice: Recommendation, of: str = "") -> list[str]:
     if not (record := track_record(advice.fit.model)):
         return ["This model, as set up here, has no track record: its odds have not been tested."]
     odds = advice.pricing.p_pays[advice.pricing.best_round]
     helped = advice.worth.noisy or advice.fit.posterior.data.knowledge
     scope = ", taken as exact and with no prior knowledge" * bool(helped)
-    return [f"Track record: in replays of published screens{scope}, {record.at_odds(odds)}."]
+    return [f"Track record{of}: in replays of published screens{scope}, {record.at_odds(odds)}."]
 
 
 def flips(advice: Recommendation) -> list[str]:
     economics, value = advice.study.economics, advice.worth.value_per_point
     assumed = f"the study assumes {amount(advice, value, figures=None)}"
+    subject = "A single round" if offer_of(advice).plan else "A round"
     if advice.break_even is not None and advice.break_even < 100 * value:
         turning = amount(advice, advice.break_even)
-        text = f"A round breaks even if a point of yield is worth {turning}; {assumed}."
+        text = f"{subject} breaks even if a point of yield is worth {turning}; {assumed}."
     else:
         always = "pays" if advice.pricing.best else "loses money"
-        text = f"A round {always} at any likely value for a point of yield; {assumed}."
+        text = f"{subject} {always} at any likely value for a point of yield; {assumed}."
     if economics.value_per_point_low or economics.value_per_point_high:
         text += f" {_across_values(advice)}"
     best = advice.outlook.best_yield
@@ -115,6 +116,8 @@ def _with_noise(advice: Recommendation, other: Recommendation | None) -> str:
     if not other or other.recommended_k is None or not other.incumbent or not advice.incumbent:
         return "If it was lucky, a round is worth more than shown."
     supposing, pricing = f"An assay error of {SUPPOSED_ERROR} points would", other.pricing
+    if offer_of(advice).plan:
+        supposing = f"For a single round, a{supposing[1:]}"
     net = net_money(
         pricing.expected_net[pricing.best_round],
         pricing.costs[pricing.best_round],
@@ -141,6 +144,11 @@ def caveats(advice: Recommendation, if_noisy: Recommendation | None) -> list[str
         caveats.append(
             f"Repeats scatter, so the best condition's true yield could be {low:.0f}% to "
             f"{high:.0f}%. The figures allow for that, and for sometimes picking the wrong winner."
+        )
+    elif study.assay_error:
+        caveats.append(
+            "This model ignores the stated assay error and takes yields as exact, so the best "
+            "result and a round's gain are both flattered."
         )
     elif incumbent and incumbent.censored and incumbent.mean:
         caveats.append(

@@ -13,6 +13,7 @@ from screenvoi.study.settings import ModelChoices, validated
 
 DEFAULT_MODEL = "plateau"
 SHIPPED = ("plateau", "logit", "logit-additive", "tobit", "gaussian", "kinetics")
+PRECEDENT = STAN / "precedent.stan"  # shipped too, but not a model of yields
 
 _INCLUDE = re.compile(r"""^[ \t]*#include[ \t]+["<]?([^">\s]+)[">]?.*$""", re.MULTILINE)
 _HEADER = re.compile(r"^//\|[ \t]?(.*)$", re.MULTILINE)

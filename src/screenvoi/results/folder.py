@@ -85,6 +85,23 @@ class Outputs:
         return path.relative_to(self.folder).as_posix()
 
 
+def refuse_existing(path: Path, option: str = "--out") -> None:
+    if os.path.lexists(path):
+        raise InputError(f"{path} exists and is never overwritten. Name another with {option}.")
+
+
+@contextmanager
+def new_file(path: Path, option: str = "--out") -> Iterator[Path]:
+    """Claim a name for a file that will be the user's own, such as a study or a sheet to fill."""
+    refuse_existing(path, option)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch(exist_ok=False)
+        yield path
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Use {option}.") from None
+
+
 def own_folder(wanted: Path, study_file: Path) -> Path:
     """`wanted`, or the next numbered folder if that one holds another study's outputs."""
     for folder in _numbered(wanted, "_"):

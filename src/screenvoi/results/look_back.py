@@ -12,7 +12,7 @@ from screenvoi.errors import InputError
 from screenvoi.models.fit import Fit
 from screenvoi.results.phrases import chance, counted, money, points
 from screenvoi.results.recommendation import Recommendation
-from screenvoi.results.record import DECISION
+from screenvoi.results.record import DECISION, PLAN
 from screenvoi.results.storage import load_fit
 from screenvoi.study.factors import level_text
 from screenvoi.study.study import Study, places_of
@@ -33,7 +33,8 @@ def look_back(advice: Recommendation, out: Path) -> dict[str, Any] | None:
         promise = json.loads((out / DECISION).read_bytes())
         if promise["screened"] >= len(results) or promise["verdict"] == "checks_failed":
             return None
-        found = _scored(advice, load_fit(out), promise, results)
+        plan = json.loads((out / PLAN).read_bytes()) if (out / PLAN).exists() else None
+        found = _scored(advice, load_fit(out), promise | {"plan": plan}, results)
     except (OSError, ValueError, KeyError, TypeError, InputError):  # no earlier outputs, or edited
         return None
     return found and {"format_version": FORMAT_VERSION, "key": key, **found}
@@ -74,6 +75,8 @@ def _scored(
     stood = [_levels(study, study.condition(condition)) == before for condition in study.run]
     proposed = Counter(_levels(study, each) for each in promise["batch"][: len(new)]) == added
     priced = [row for row in promise["value_table"] if proposed and row["k"] == len(new)]
+    if (plan := promise["plan"]) and Counter(_levels(study, c) for c in plan["first"]) == added:
+        priced = [plan["first_alone"] | {"first_of_two": True}]
     return {
         "reactions": len(new),
         "forecast": int(forecast.sum()),
@@ -94,13 +97,14 @@ def look_back_text(found: dict[str, Any], advice: Recommendation) -> str:
     added = f"added {about}{points(gain)} points" if gain else "found nothing better"
     if promised:
         net = found["value_per_point"] * gain - promised["cost"]
+        reactions += " and the first of a possible two" * promised.get("first_of_two", False)
         text = (
             f"The last round, {reactions}, was expected to add {points(promised['expected_gain'])} "
             f"points, and its chance of paying was {chance(promised['p_pays'])}. It {added}, for a "
             f"return of {money(net, advice.study.economics.currency, signed=True)} after cost."
         )
     else:
-        text = f"The last round, {reactions}, was not one that had been priced. It {added}."
+        text = f"The last round, {reactions}, differed from the one proposed. It {added}."
     if found["forecast"]:
         text += (
             f" Of {counted(found['forecast'], 'result')} forecast, {found['inside']} fell in the "

@@ -227,7 +227,9 @@ def decide(fitted: Fit, second_fit: Fit | None = None, **economics: Any) -> Reco
     if economics:
         unbounded = {"value_per_point_low": None, "value_per_point_high": None}
         study = replace(study, economics=changed(study.economics, **(unbounded | economics)))
-        fitted = fitted.for_study(study)
+    if not fitted.posterior.data.noisy:  # a repeat of an exact result adds nothing
+        study = replace(study, under_way=np.setdiff1d(study.under_way, study.run))
+    fitted = fitted.for_study(study)
     if (second_study := study.of_second_response()) and not second_fit:
         second_fit = fit(second_study, fitted.model)
     worth = Worth(fitted, study.economics.value_per_point)
@@ -270,4 +272,4 @@ def _most_valuable(worth: Worth, survey: Joint, size: int) -> NDArray[np.intp]:
         [study.under_way, ranked[: size // 2], plain[: size // 2], ranked[:size]]
     )
     contenders = worth.leaders[: CONTENDERS * worth.noisy]
-    return np.concatenate([pd.unique(wanted)[: size + len(study.under_way)], contenders])
+    return pd.unique(np.append(pd.unique(wanted)[: size + len(study.under_way)], contenders))

@@ -1,4 +1,4 @@
-"""The content of decision.json."""
+"""The content of decision.json and two_rounds.json."""
 
 import os
 from importlib.metadata import version
@@ -9,8 +9,9 @@ import numpy as np
 from screenvoi import __version__
 from screenvoi.models.toolchain import find_toolchain
 from screenvoi.results.recommendation import Recommendation
+from screenvoi.results.two_rounds import TwoRounds
 
-DECISION = "decision.json"
+DECISION, PLAN = "decision.json", "two_rounds.json"
 FORMAT_VERSION = 1
 MONEY = ("cost", "expected_net", "net_05", "net_95")
 LEAST_LISTED = 8
@@ -18,7 +19,6 @@ LEAST_LISTED = 8
 
 def decision_record(advice: Recommendation) -> dict[str, Any]:
     study, pricing, checks = advice.study, advice.pricing, advice.diagnostics
-    table = advice.value_table.round(4).round(dict.fromkeys(MONEY, 0))
     low, middle, high = np.quantile(advice.outlook.best_yield.astype(float), [0.05, 0.5, 0.95])
     priced = {
         "expected_net": round(advice.expected_net),
@@ -56,7 +56,7 @@ def decision_record(advice: Recommendation) -> dict[str, Any]:
             "q95": round(high, 2),
         },
         "batch": [study.condition(condition) for condition in _listed(advice)],
-        "value_table": table.astype(dict.fromkeys(MONEY, int)).to_dict("records"),
+        "value_table": _value_rows(advice),
         "diagnostics": {
             "divergences": checks.divergences,
             "draws": checks.draws,
@@ -71,6 +71,25 @@ def decision_record(advice: Recommendation) -> dict[str, Any]:
         "rows": list(study.account),
         "provenance": provenance(advice),
     }
+
+
+def plan_record(advice: Recommendation, plan: TwoRounds) -> dict[str, Any]:
+    return {
+        "format_version": FORMAT_VERSION,
+        "recommended": plan.recommended,
+        "expected_net": round(plan.expected_net),
+        "p_pays": round(plan.p_pays, 4),
+        "p_second": round(plan.p_second, 4),
+        "advantage": round(plan.advantage),
+        "monte_carlo_error": round(plan.advantage_error),
+        "first": [advice.study.condition(condition) for condition in plan.first],
+        "first_alone": _value_rows(advice)[plan.entry],
+    }
+
+
+def _value_rows(advice: Recommendation) -> list[Any]:
+    table = advice.value_table.round(4).round(dict.fromkeys(MONEY, 0))
+    return table.astype(dict.fromkeys(MONEY, int)).to_dict("records")
 
 
 def _listed(advice: Recommendation) -> list[int]:

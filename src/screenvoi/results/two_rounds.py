@@ -90,10 +90,16 @@ def two_rounds(advice: "Recommendation") -> TwoRounds | None:
     pool = np.concatenate([seen, np.setdiff1d(np.union1d(promising, contenders), seen)])
     try:
         request = Request(pool, DRAWS, DRAWS, simulated=results[chosen])
-        after = Joint(advice.fit.posterior.draw(request, stream=8), joint.second)
+        draws = advice.fit.posterior.draw(request, stream=8)
     except InputError:  # a program with generated quantities of its own, which cannot do this
         return None
 
+    if (second := joint.second) and len(second.conditions):
+        # Spread its draws along these, so that none both chooses a round and scores it.
+        rows = np.linspace(0, len(second.yields) - 1, len(draws.yields)).astype(int)
+        second = second.only(np.isin(second.conditions, pool))
+        second = replace(second, yields=second.yields[rows])
+    after = Joint(draws, second)
     terms = _second_terms(advice, first, pricing.costs[entry], pool)
     found = advice.worth.of_drawn(joint)[np.ix_(held_back + chosen, joint.draws.columns(seen))]
     outcomes = [_second_round(each, terms) for each in _informed(advice, after, found)]

@@ -35,6 +35,8 @@ class Joint:
     def qualifies(self, study: Study, part: slice) -> NDArray[np.bool_] | None:
         if not self.second or not study.requirement:
             return None
+        if not len(self.second.conditions):  # all were run, and count as they stand
+            return None
         columns = self.second.columns(self.draws.conditions[part])
         # The two responses are independent, so any draw of one goes with any draw of the other.
         rows = np.arange(len(self.draws.yields)) % len(self.second.yields)

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from screenvoi.errors import InputError, Question
+from screenvoi.errors import InputError, asked_under
 from screenvoi.study import limits
 from screenvoi.study.account import check_amount, notes
 from screenvoi.study.candidates import (
@@ -37,9 +37,9 @@ from screenvoi.study.yields import BELOW, DETECTION_LIMIT, Response
 RESERVED_NAMES = ("measured", "mean", "q05", "q95", "p_best", "p_beats_incumbent")
 
 
-def load_study(path: str | Path) -> Study:
+def load_study(path: str | Path, with_results: bool = True) -> Study:
     """Read a `study.toml`, or the one in a folder."""
-    return study_from(*study_file(path))
+    return study_from(*study_file(path), with_results)
 
 
 def study_file(path: str | Path) -> tuple[StudyFile, Path]:
@@ -122,7 +122,7 @@ def study_from(settings: StudyFile, path: Path, with_results: bool = True) -> St
         response=response,
         rules=settings.round,
         costs=_level_costs(settings, factors),
-        under_way=np.setdiff1d(positions(conditions, under_way), screen.condition),
+        under_way=np.unique(positions(conditions, under_way)),
         requirement=settings.requirement,
         second_screen=second_screen,
         model=settings.model,
@@ -206,12 +206,8 @@ def _second_response(
     formed = {r.line for r in yields.reactions if r.side != BELOW and r.value >= DETECTION_LIMIT}
     response = Response(requirement.response, *requirement.ends, is_yield=False)
     source = source.model_copy(update={"unit": requirement.unit})
-    try:
+    with asked_under("requirement"):
         found = read_results(source, folder, factors, response).reactions
-    except Question as question:
-        raise Question(
-            question.problem, question.setting, question.answers, "requirement"
-        ) from None
     return [replace(r, value=requirement.scaled(r.value)) for r in found if r.line in formed]
 
 

@@ -24,7 +24,7 @@ from screenvoi.study.yields import (
     read_value,
 )
 
-_SUMMARY = re.compile(r"(total|sum|average|avg|mean|median|max|min|best|sd|std ?dev)(imum)?\b")
+SUMMARY_ROW = re.compile(r"(total|sum|average|avg|mean|median|max|min|best|sd|std ?dev)(imum)?\b")
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,7 @@ def _sort_rows(
         if faults and (reason := _not_a_reaction(reader, row, cell, position)):
             results.left_out.append((row.line, reason))
             continue
-        problems += _overflow(reader.table, row)
+        problems += overflow(reader.table, row)
         try:
             if measurement := read_value(cell.text, response):
                 measured.append((settings, cell, measurement))
@@ -138,13 +138,15 @@ def _not_a_reaction(reader: ConditionReader, row: Row, cell: Cell, position: int
         return None
     note, labelled = "a note or total, with no conditions", sum(map(bool, cells))
     if is_result(cell.text):
-        return note if not labelled or any(_SUMMARY.match(fold(text)) for text in cells) else None
+        return (
+            note if not labelled or any(SUMMARY_ROW.match(fold(text)) for text in cells) else None
+        )
     if position < 2:
         return "a row of units or labels"
     return note if labelled < min(2, len(cells)) else None
 
 
-def _overflow(table: Table, row: Row) -> list[str]:
+def overflow(table: Table, row: Row) -> list[str]:
     """A separator inside a cell shifts its neighbours, which could pass for other values."""
     width = len(table.header.cells)
     if table.sheet.tab or not any(row.cells[width:]):

@@ -9,16 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from screenvoi.errors import InputError
-from screenvoi.files import STAN
 from screenvoi.models.cmdstan import Arrays, Chains, generate, sample
 from screenvoi.models.diagnostics import Diagnostics
-from screenvoi.models.program import Program, load_program
+from screenvoi.models.program import PRECEDENT, Program, load_program
 from screenvoi.models.sampling import sample_checked
-from screenvoi.planning.precedent_record import FAILURE, SUCCESS, Record
+from screenvoi.planning.precedent.record import FAILURE, SUCCESS, Record
 from screenvoi.study.factors import Factor
 from screenvoi.study.study import Study
 
-PROGRAM = STAN / "precedent.stan"
 MOST_ENTRIES = 600_000  # of the design: they set the time of a gradient
 MOST_EFFECTS = 5_000
 FORECAST_DRAWS = 800
@@ -48,7 +46,7 @@ class Estimate:
 
 
 def estimate(record: Record) -> Estimate:
-    program = load_program(PROGRAM)
+    program = load_program(PRECEDENT)
     data = stan_data(record, program)
     chains, _, diagnostics = sample_checked(program, data, record.study.sampler)
     draws = {
@@ -59,7 +57,7 @@ def estimate(record: Record) -> Estimate:
 
 def rough_ranking(record: Record) -> NDArray[np.float64]:
     """`p_given_record` from short chains, which are not checked."""
-    program = load_program(PROGRAM)
+    program = load_program(PRECEDENT)
     data = stan_data(record, program)
     chains = sample(program, data, record.study.sampler.model_copy(update=ROUGH))
     return _probabilities(record, program, data, chains)[1]

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import model_validator
 
-from screenvoi.errors import InputError, Question
+from screenvoi.errors import InputError, asked_under
 from screenvoi.study import limits
 from screenvoi.study.candidates import distinct
 from screenvoi.study.loading import results_files, study_file, study_from
@@ -145,10 +145,8 @@ def _column(
         # `n.d.` is none of an impurity, but an ee that was not determined.
         response = Response(name, -math.inf, math.inf, is_yield=name in rules.at_most)
         source = source.model_copy(update={"unit": "percent"})
-    try:
+    with asked_under("precedent"):
         return read_results(source, study.folder, study.factors, response, most)
-    except Question as question:
-        raise Question(question.problem, question.setting, question.answers, "precedent") from None
 
 
 def _meets(row: Reaction, low: float, high: float) -> bool | None:

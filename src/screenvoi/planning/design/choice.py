@@ -9,9 +9,9 @@ import pandas as pd
 
 from screenvoi.errors import InputError, listing
 from screenvoi.models.model import Model, chosen_model
-from screenvoi.planning.likeness import prior_likeness
-from screenvoi.planning.plating import affordable, cheapest_start, cost_of, terms_of
-from screenvoi.planning.spread import Likeness, Rows, evened, shortlist, spread
+from screenvoi.planning.design.plating import affordable, cheapest_start, cost_of, terms_of
+from screenvoi.planning.design.prior import prior_likeness
+from screenvoi.planning.design.spread import Likeness, Rows, evened, shortlist, spread
 from screenvoi.results.bench import placed, sheet_to_fill
 from screenvoi.results.phrases import counted, money
 from screenvoi.results.rounds import plate_settings

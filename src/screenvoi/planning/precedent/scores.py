@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from screenvoi.planning.precedent_baselines import FOLDS, folds
-from screenvoi.planning.precedent_record import SUCCESS, UNKNOWN, Record
+from screenvoi.planning.precedent.baselines import FOLDS, folds
+from screenvoi.planning.precedent.record import SUCCESS, UNKNOWN, Record
 
 type Ranker = Callable[[Record], NDArray[np.float64]]
 

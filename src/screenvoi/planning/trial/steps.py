@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 from screenvoi.errors import InputError, listing
-from screenvoi.planning import balance, significance
-from screenvoi.planning.units import Units, read_units
+from screenvoi.planning.trial import balance, significance
+from screenvoi.planning.trial.units import Units, read_units
 from screenvoi.results.bench import write_table
+from screenvoi.results.folder import new_file
 from screenvoi.results.phrases import in_words
 from screenvoi.study.text import fold, number_text
 from screenvoi.study.yields import Response
@@ -34,14 +35,8 @@ class Assignment:
     notes: list[str]
 
     def save(self, path: str | Path) -> None:
-        path = Path(path)
-        try:
-            if path.exists():
-                raise InputError(f"{path} exists and is never overwritten. Choose another --out.")
-            path.parent.mkdir(parents=True, exist_ok=True)
-            write_table(self.sheet, path)
-        except OSError as error:
-            raise InputError(f"Cannot write {path}: {error.strerror}. Use --out.") from None
+        with new_file(Path(path)) as file:
+            write_table(self.sheet, file)
 
     def __repr__(self) -> str:
         quality = f"optimality gap at most {self.gap:.2g}" if self.gap else "the least possible"

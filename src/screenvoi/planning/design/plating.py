@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from screenvoi.decision.terms import Terms
 from screenvoi.errors import InputError
-from screenvoi.planning.spread import Likeness, Rows, shortlist, spread
+from screenvoi.planning.design.spread import Likeness, Rows, shortlist, spread
 from screenvoi.results.phrases import counted, money
 from screenvoi.results.rounds import lab_terms, plain_terms, plate_settings
 from screenvoi.study.candidates import distinct

@@ -12,10 +12,10 @@ from pydantic import Field, model_validator
 
 from screenvoi.errors import InputError
 from screenvoi.models.diagnostics import Diagnostics
-from screenvoi.planning.precedent_baselines import ElkanNoto, elkan_noto, self_training
-from screenvoi.planning.precedent_model import Estimate, estimate, rough_ranking
-from screenvoi.planning.precedent_record import FAILURE, SUCCESS, UNKNOWN, Record, load_record
-from screenvoi.planning.precedent_scores import (
+from screenvoi.planning.precedent.baselines import ElkanNoto, elkan_noto, self_training
+from screenvoi.planning.precedent.model import Estimate, estimate, rough_ranking
+from screenvoi.planning.precedent.record import FAILURE, SUCCESS, UNKNOWN, Record, load_record
+from screenvoi.planning.precedent.scores import (
     Ranker,
     average_precision,
     held_out_curve,

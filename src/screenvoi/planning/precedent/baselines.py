@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import expit, logit
 
-from screenvoi.planning.precedent_record import SUCCESS, UNKNOWN, Record
+from screenvoi.planning.precedent.record import SUCCESS, UNKNOWN, Record
 
 FOLDS = 4
 CONFIDENT = 0.75  # self-training adopts a label that is this probable

@@ -10,7 +10,7 @@ import pandas as pd
 
 from screenvoi.errors import InputError, Question, listing
 from screenvoi.study.columns import Column, not_a_factor
-from screenvoi.study.results import _SUMMARY, _overflow
+from screenvoi.study.results import SUMMARY_ROW, overflow
 from screenvoi.study.sheets import Row, read_sheets
 from screenvoi.study.tables import Table, likely_table, refuse, table_with
 from screenvoi.study.text import fold, quantity
@@ -99,7 +99,7 @@ def read_units(path: Path, tab: str | None, names: Sequence[str] | None) -> Unit
     except Question as question:
         raise InputError(f"{question.problem} Name one with --sheet.") from None
     rows = [row for row in table.rows if _is_unit(row, table)]
-    refuse([problem for row in rows for problem in _overflow(table, row)])
+    refuse([problem for row in rows for problem in overflow(table, row)])
     if not FEWEST_UNITS <= len(rows) <= MOST_UNITS:
         raise InputError(
             f"{table.sheet.name} lists {len(rows):,} units under its header in row "
@@ -116,7 +116,7 @@ def _is_unit(row: Row, table: Table) -> bool:
     header = cells == [fold(cell) for cell in table.header.cells if cell]
     note = len(cells) == 1 and (len(cells[0].split()) > 3 or cells[0].startswith(("#", "```")))
     measures = row is table.rows[0] and not row[0] and not any(map(quantity, cells))
-    return not (header or note or measures or _SUMMARY.fullmatch(cells[0].rstrip(":")))
+    return not (header or note or measures or SUMMARY_ROW.fullmatch(cells[0].rstrip(":")))
 
 
 def _is_measured(column: Column, first: bool) -> bool:
