@@ -28,7 +28,7 @@
 //| pair_scale = [-1, 0.7]           # log; only with `interactions`
 //| repeat_noise = [-1.7, 0.9]       # log; only with replicates and no stated assay error
 //| kinship = [-0.3, 1.4]            # logit; only with a similarity between levels
-//| predictor = [0.2, 1.5]           # see predictor_parts; only with predictors
+//| predictor = [0.3, 1]             # see predictor_parts; only with predictors
 
 // yield = final_yield * conversion, d conversion / d time = rate * (1 - conversion) ^ reaction_order,
 // rate = exp(effects - activation energy / RT) * the product of concentration ^ order.

@@ -18,7 +18,7 @@
 //| pair_scale = [-0.7, 0.7]     # log; only with `interactions`
 //| repeat_noise = [-1.2, 0.9]   # log; only with replicates and no stated assay error
 //| kinship = [-0.3, 1.4]        # logit; only with a similarity between levels
-//| predictor = [0.2, 1.5]       # see predictor_parts; only with predictors
+//| predictor = [0.3, 1]         # see predictor_parts; only with predictors
 
 // latent = intercept + predictors + a Gaussian process over the conditions + noise,
 // and yield = link(latent).
