@@ -1,12 +1,11 @@
 """A statistician's own program, the contract and the compile cache."""
 
-import re
-import shlex
 import shutil
 
 import arviz as az
 import pytest
 from helpers import ROOT, edit, write_study
+from manual import follow
 
 from screenvoi.files import STAN
 from screenvoi.models.compiler import executable
@@ -22,26 +21,7 @@ def copy(cli, tmp_path):
 def test_the_tutorial_works_as_written(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     study = write_study(tmp_path / "my-study")
-    said = []
-    for kind, block in re.findall(
-        r"```(\w+)\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.S
-    ):
-        if kind == "sh":
-            for line in block.splitlines():
-                status, printed = cli(*shlex.split(line)[1:])
-                assert status == 0, printed
-                said.append(printed)
-        elif kind == "diff":
-            old, new = (
-                "".join(line[1:] for line in block.splitlines(True) if line[0] != other)
-                for other in "+-"
-            )
-            edit(study / "robust.stan", old, new)
-        elif kind == "toml":
-            with (study / "study.toml").open("a") as file:
-                file.write(block)
-        else:
-            exec(block, {})
+    said = follow(ROOT / "docs" / "tutorial.md", cli, study)
     assert "robust.stan predicts" in "".join(said)
     posterior = az.from_netcdf(study / "out" / "posterior.nc").posterior
     assert posterior["spread"].dims == ("chain", "draw", "reaction")
