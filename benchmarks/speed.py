@@ -143,7 +143,8 @@ def constraints(work: Path, _: Path | None) -> None:
 def sized(label: str, study: Path) -> None:
     run = fresh("decide", study, study / "out")
     found = diagnostics(study / "out")
-    form = "exact" if found["blocks"] == 1 else f"{found['blocks']} blocks"
+    form = "sampled" if found["laplace_shift"] is None else "Laplace"
+    form += f" in {found['blocks']} blocks" * (found["blocks"] > 1)
     show(label, [run], f"{form}; checks passed at attempt {found['attempts']}")
 
 

@@ -64,7 +64,7 @@ def test_a_campaign_through_the_command_line(tmp_path, cli):
     promised, sheet = decision(out), out / "first_of_two_rounds.csv"
     first = pd.read_csv(sheet).drop(columns="yield").merge(table)
     assert (status, sheet.name in said) == (0, True)
-    assert f"Run {len(first)} more reactions, then decide again" in pages(out / "memo.pdf")[0]
+    assert f"Run {len(first)} reactions, then decide again" in pages(out / "memo.pdf")[0]
     assert len(first) < promised["recommended_k"] == len(pd.read_csv(out / "next_round.csv"))
 
     before = pd.read_csv(out / "predictions.csv").merge(first)

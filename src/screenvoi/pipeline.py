@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from screenvoi.evaluation.findings import Findings, saved_findings
 from screenvoi.models.fit import Fit, fit_key, with_prior_screens
 from screenvoi.models.model import Model, compared_models
-from screenvoi.progress import log
+from screenvoi.progress import import_meanwhile, log
 from screenvoi.results import look_back
 from screenvoi.results.bench import sheet_to_fill, write_table
 from screenvoi.results.folder import FIRST_SHEET, SHEET, Outputs, outputs
@@ -39,13 +39,14 @@ def save(advice: Recommendation, out: str | Path) -> dict[str, Path]:
 
 def report(advice: Recommendation, out: str | Path) -> dict[str, Path]:
     """Write the data files and the memo, which also weighs other models, noise and two rounds."""
-    from screenvoi.memo.decision_memo import decision_memo
-
+    import_meanwhile("screenvoi.memo.decision_memo")
     out, plan = Path(out), advice.two_rounds
     compared, noisy = compare(advice, compared_models(advice.study), out), if_noisy(advice, out)
     findings, last_round = saved_findings(advice, out), look_back.look_back(advice, out)
     advice = advice.with_fit(with_prior_screens(advice.fit))
     log.info("Writing the memo")
+    from screenvoi.memo.decision_memo import decision_memo
+
     documents = {MEMO: decision_memo(advice, compared, findings, noisy, last_round)}
     if plan:
         documents[PLAN] = _json(plan_record(advice, plan))

@@ -1,7 +1,10 @@
-"""Progress on long steps. It goes to standard error, and only once a caller turns it on."""
+"""Long steps: their progress, on standard error once a caller turns it on, and use of the wait."""
 
 import logging
 import sys
+from functools import cache
+from importlib import import_module
+from threading import Thread
 
 from tqdm import tqdm
 
@@ -26,3 +29,9 @@ def progress_bar(label: str, total: int, done: int = 0) -> tqdm:
         mininterval=0.2 if sys.stderr.isatty() else 15,
         bar_format="{desc}: {percentage:3.0f}% |{bar:24}| {elapsed} gone, {remaining} left",
     )
+
+
+@cache
+def import_meanwhile(module: str) -> None:
+    """ArviZ and plotnine each take most of a second to import, which can pass while Stan runs."""
+    Thread(target=import_module, args=[module]).start()

@@ -53,10 +53,9 @@ def _run(arguments: Namespace, with_memo: bool) -> int:
     names = ", ".join(path.name for path in written.values() if path.parent == out)
     if last_round := look_back(advice, out):
         print(look_back_text(last_round, advice), end="\n\n")
-    print(advice)
     if FIRST_SHEET in written:
-        print(f"\nWith time for two rounds, the memo advises those. {two_rounds_text(advice)}")
-    print(f"\nWrote {names} in {out}")
+        print(f"The memo advises two rounds. {two_rounds_text(advice)}\n\nWith time for only one:")
+    print(f"{advice}\n\nWrote {names} in {out}")
     if advice.recommended_k or FIRST_SHEET in written:
         sheet = written.get(FIRST_SHEET, written[SHEET])
         entry = Path(os.path.relpath(sheet, study.folder)).as_posix()

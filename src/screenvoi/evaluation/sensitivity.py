@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from screenvoi.evaluation.reweighting import Reweighter
-from screenvoi.models.compiler import variables_of
 from screenvoi.models.fit import Fit, sample_posterior
 from screenvoi.models.model import Limits
 from screenvoi.models.stan_data import StanData
@@ -55,14 +54,7 @@ def sensitivity(advice: Recommendation) -> pd.DataFrame:
 def _priors(fit: Fit) -> Iterator[Change]:
     """A lone number is halved and doubled. A centre with a spread is moved by one spread."""
     data, model = fit.posterior.data, fit.model
-    study, declared = fit.study, variables_of(model.program)["parameters"]
-    drawn = fit.posterior.chains.variables()
-    idle = {name.removesuffix("_free") for name in declared if name not in drawn}
-    idle |= {"pair_scale"} if not model.pairs(study) else set()
-    idle |= {"repeat_noise"} if not data.noisy or study.assay_error else set()
-    for name, prior in model.priors.items():
-        if name in idle:
-            continue
+    for name, prior in fit.priors_in_use.items():
         if isinstance(prior, list) and len(prior) == 2:
             others: list = [[round(prior[0] + way * prior[1], 6), prior[1]] for way in (-1, 1)]
         else:

@@ -39,7 +39,7 @@ def decision_page(
     priced = advice.verdict != "checks_failed" and advice.pricing.best_round > 0
     title, offer = headline(advice, WHOLE_NAME), offer_of(advice)
     if offer.plan:
-        title = f"{running(advice, offer.entry)}, then decide again"
+        title = running(advice, offer.entry).replace("more ", "") + ", then decide again"
     elif len(title) > 110 and advice.incumbent:
         title = f"Lock in the best condition so far, at {incumbent_yield(advice)}"
     page: dict[str, Any] = {
@@ -134,7 +134,7 @@ def _key_figures(advice: Recommendation, offer: Offer) -> list[tuple[str, str, s
     pricing, entry, pays = advice.pricing, offer.entry, round(offer.p_pays, 2)
     low, high = np.quantile(offer.net, [0.05, 0.95])
     which = "first " if offer.plan else "" if offer.recommended else "best "
-    spread = f"{_net(advice, low, entry)} to {_net(advice, high, entry)}"
+    spread = f"{_net(advice, low, entry).lstrip('+')} to {_net(advice, high, entry).lstrip('+')}"
     return [
         (
             f"Cost of the {which}round",

@@ -21,7 +21,10 @@ def method_page(advice: Recommendation) -> dict[str, Any]:
         "parameters": parameter_table(advice),
         "priors": Table(
             ["Prior", "Setting"],
-            [[name, str(value).replace("-", "−")] for name, value in source["priors"].items()],
+            [
+                [name, str(value).replace("-", "−")]
+                for name, value in advice.fit.priors_in_use.items()
+            ],
         ),
         "hashes": Table(["Input", "SHA-256 begins"], rows),
         "versions": f"Seed {source['seed']}. {versions}.",

@@ -1,9 +1,6 @@
 """Whether a fit can be trusted."""
 
 from dataclasses import dataclass
-from functools import cache
-from importlib import import_module
-from threading import Thread
 
 import numpy as np
 from numpy.typing import NDArray
@@ -84,12 +81,6 @@ class Diagnostics:
             return f"Checks failed: {'; '.join(self.faults)}."
         found = (f"{name[0].lower()}{name[1:]} {found}" for name, found, *_ in self.rows)
         return f"Checks passed: {', '.join(found)}."
-
-
-@cache
-def load_diagnostics_meanwhile() -> None:
-    """ArviZ takes most of a second to import, which can pass while Stan samples."""
-    Thread(target=import_module, args=["arviz_stats.base"]).start()
 
 
 def rhat_and_ess(draws: NDArray[np.floating]) -> tuple[NDArray[np.floating], NDArray[np.floating]]:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from screenvoi import __version__
 from screenvoi.models.cmdstan import Arrays, Chains, sample
-from screenvoi.models.contract import check_contract
+from screenvoi.models.contract import check_contract, parameter_names
 from screenvoi.models.diagnostics import (
     Diagnostics,
     rhat_and_ess,
@@ -88,6 +88,17 @@ class Fit:
     @cached_property
     def scalars(self) -> Arrays:
         return scalars(self.posterior.data, self.posterior.chains)
+
+    @property
+    def priors_in_use(self) -> dict[str, float | list[float]]:
+        """Without those of parameters that this study has none of."""
+        drawn, study = self.posterior.chains.variables(), self.study
+        idle = {
+            name.removesuffix("_free") for name in parameter_names(self.model.program) - {*drawn}
+        }
+        idle |= {"pair_scale"} if not self.model.pairs(study) else set()
+        idle |= {"repeat_noise"} if not self.posterior.data.noisy or study.assay_error else set()
+        return {name: prior for name, prior in self.model.priors.items() if name not in idle}
 
     def summary(self, convergence: bool = True) -> "pd.DataFrame":
         """One row a parameter, with its 90% interval and convergence."""

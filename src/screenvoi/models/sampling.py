@@ -5,10 +5,10 @@ from typing import Any
 
 from screenvoi.models.cmdstan import Chains, laplace, sample
 from screenvoi.models.contract import parameter_names
-from screenvoi.models.diagnostics import Diagnostics, diagnose, load_diagnostics_meanwhile
+from screenvoi.models.diagnostics import Diagnostics, diagnose
 from screenvoi.models.importance import corrected
 from screenvoi.models.program import Program
-from screenvoi.progress import log
+from screenvoi.progress import import_meanwhile, log
 from screenvoi.study.settings import SamplerSettings
 
 ALWAYS_SAMPLED = 256  # reactions; more get a Laplace fit
@@ -22,7 +22,7 @@ def sample_checked(
     after: Diagnostics | None = None,
 ) -> tuple[Chains, SamplerSettings, Diagnostics]:
     """The last attempt, which has passed unless the retries ran out."""
-    load_diagnostics_meanwhile()
+    import_meanwhile("arviz_stats.base")
     rows, parameters = inputs.get("n_fitted", 0), parameter_names(program)
     while True:
         if after:

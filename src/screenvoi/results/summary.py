@@ -107,8 +107,8 @@ def two_rounds_text(advice: "Recommendation") -> str:
         f"Running {first} and then deciding again is expected to return "
         f"{money(plan.expected_net, currency, signed=True)}, which is "
         f"{money(plan.advantage, currency)} more than any single choice. The chance that a second "
-        f"round follows is {chance(plan.p_second)}; it would be of about {usual}, and its cost and "
-        "delay are counted."
+        f"round follows is {chance(plan.p_second)}. It would have about "
+        f"{counted(usual, 'reaction')}, and its cost and delay are counted."
     )
 
 

@@ -17,6 +17,8 @@ def check_amount(files: Sequence[Results]) -> None:
         raise InputError(
             f"The screen has {count:,} measured reactions, and needs {limits.FEWEST_REACTIONS} to "
             f"{limits.REACTIONS:,}. {' '.join(results.account() for results in files)}"
+            + " Fill in the yields."
+            * any(results.not_run for results in files)
         )
     tallies = [
         Counter((r.settings, r.value) for r in f.reactions if r.side == EXACT and 0 < r.value < 100)
