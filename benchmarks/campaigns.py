@@ -13,7 +13,8 @@ from paired import JOURNAL, PLATEAU, jobs, run_parts, show
 
 import screenvoi as sv
 from screenvoi.evaluation.campaign import Lab, followed
-from screenvoi.evaluation.replay import EXAMPLE_ECONOMICS, Job, Plan, planned_jobs, played
+from screenvoi.evaluation.jobs import EXAMPLE_ECONOMICS, Job, Plan, planned_jobs
+from screenvoi.evaluation.replay import played
 from screenvoi.evaluation.workers import run_jobs
 from screenvoi.study.settings import changed
 

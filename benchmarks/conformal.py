@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from screenvoi.evaluation.conformal import conformal
-from screenvoi.evaluation.replay import Job, Plan, planned_jobs
+from screenvoi.evaluation.jobs import Job, Plan, planned_jobs
 from screenvoi.evaluation.splits import folds_of
 from screenvoi.evaluation.workers import run_jobs
 from screenvoi.models.fit import sample_posterior

@@ -14,8 +14,8 @@ import pandas as pd
 from paired import JOURNAL, jobs, run_parts, show
 
 import screenvoi as sv
+from screenvoi.evaluation.jobs import Job
 from screenvoi.evaluation.problems import read_problems
-from screenvoi.evaluation.replay import Job
 from screenvoi.evaluation.scores import forecast_scores
 from screenvoi.evaluation.workers import run_jobs
 from screenvoi.results.bench import write_table

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from screenvoi.evaluation.replay import Job, Plan, planned_jobs, played
+from screenvoi.evaluation.jobs import Job, Plan, planned_jobs
+from screenvoi.evaluation.replay import played
 from screenvoi.models.model import configure
 from screenvoi.models.program import DEFAULT_MODEL, load_program
 

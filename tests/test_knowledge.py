@@ -86,7 +86,9 @@ def test_an_earlier_forecast_is_matched_by_name_where_it_overlaps(tmp_path):
     ("known", "rest", "expected"),
     [
         ("ligand,x\nXPhos,1\nSPhos,two\ndppf,3", DESCRIPTORS, "(cell B3): 'two'"),
-        ("ligand,x\nA,1\nB,2\nC,3", DESCRIPTORS, "describe 0 of the levels"),
+        ("ligand,x\nXPhos,(1)\nSPhos,(2)\ndppf,3", DESCRIPTORS, "(cell B2): '(1)'"),
+        ("ligand,heat,x\n", PREDICTOR, "no rows"),
+        ("ligand,x\nA,1\nB,2\nC,3", DESCRIPTORS, "describes 0 of the levels"),
         ("ligand,x\nXPhos,1\nXPhos,2", DESCRIPTORS, "rows 2 and 3"),
         ("ligand,smiles\nXPhos,C(C\nSPhos,C\ndppf,CC", SMILES, "(cell B2): 'C(C'"),
         ("heat,x\n20,1", DESCRIPTORS.replace("ligand", "heat"), "is for names"),

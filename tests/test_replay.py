@@ -16,7 +16,8 @@ from helpers import COMMAND, EXAMPLE, decision, grid, pages, write_study
 from scipy.stats import norm
 
 import screenvoi as sv
-from screenvoi.evaluation.replay import EXAMPLE_ECONOMICS, JOURNAL, Plan, planned_jobs, play
+from screenvoi.evaluation.jobs import EXAMPLE_ECONOMICS, Plan, planned_jobs
+from screenvoi.evaluation.replay import JOURNAL, play
 from screenvoi.evaluation.scorecard import Scorecard
 from screenvoi.evaluation.scores import crps, randomised_pit
 from screenvoi.models.model import configure

@@ -4,7 +4,7 @@ from argparse import Namespace
 from dataclasses import fields
 
 from screenvoi.evaluation.audit import audit as score_saved
-from screenvoi.evaluation.replay import EXAMPLE_ECONOMICS, Plan
+from screenvoi.evaluation.jobs import EXAMPLE_ECONOMICS, Plan
 from screenvoi.evaluation.replay import replay as run_replay
 from screenvoi.models.model import chosen_model, compared_models
 from screenvoi.models.program import DEFAULT_MODEL

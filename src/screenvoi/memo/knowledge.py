@@ -10,12 +10,10 @@ DOUBT = 0.1  # how far the screen must move a kinship from its prior to have sai
 
 
 def knowledge_table(fit: Fit) -> Table:
-    known, rows = fit.study.knowledge, []
-    for name, each in known.likeness.items():
-        rows.append([f"Likeness of {name}: {each.source}", *_kinship(fit, name)])
-    for name, each in known.predictors.items():
-        rows.append([f"Predictor: {each.source}", *_predictor(fit, name)])
-    rows = [[shortened(source, 160), *rest] for source, *rest in rows]
+    known = fit.study.knowledge
+    found = [_kinship(fit, name) for name in known.likeness]
+    found += [_predictor(fit, name) for name in known.predictors]
+    rows = [[shortened(text, 200), *rest] for text, rest in zip(known.sources, found, strict=True)]
     return Table(["Source", "Finding", "Weight (90%)"], rows, 2)
 
 

@@ -17,5 +17,10 @@ class Knowledge:
     likeness: dict[str, Known] = field(default_factory=dict)  # by factor: its levels' correlations
     predictors: dict[str, Known] = field(default_factory=dict)  # by name: a score a condition
 
+    @property
+    def sources(self) -> list[str]:
+        related = [f"Likeness of {name}: {known.source}" for name, known in self.likeness.items()]
+        return related + [f"Predictor: {known.source}" for known in self.predictors.values()]
+
     def __bool__(self) -> bool:
         return bool(self.likeness or self.predictors)

@@ -34,6 +34,8 @@ def predictor_file(given: Predictor, folder: Path) -> Path:
 def read_predictor(given: Predictor, study: Study) -> Known:
     sheets = read_sheets(predictor_file(given, study.folder), given.sheet, limits.TABLE_LINES)
     table = table_with(sheets, [*(f.name for f in study.factors), *filter(None, [given.column])])
+    if not table.rows:
+        raise InputError(f"{table.sheet.name} has no rows under its header. Add the predictions.")
     columns, places = columns_of(table), [table.column(f.name) for f in study.factors]
     if not (shared := [number for number, place in enumerate(places) if place is not None]):
         table.columns([factor.name for factor in study.factors])
@@ -41,9 +43,12 @@ def read_predictor(given: Predictor, study: Study) -> Known:
     values = _numbers(table, outcome)
     filled = np.isfinite(values)
 
-    theirs, ours = [], []
+    theirs, ours, strays = [], [], []
     for number in shared:
         codes, matching = _matched(study.factors[number], columns[places[number] or 0])
+        cells = np.array(columns[places[number] or 0].cells)
+        if not study.factors[number].numeric:
+            strays += np.unique(cells[codes >= len(matching)]).tolist()
         theirs.append(codes[filled])
         ours.append(matching[study.conditions[:, number]])
     known, wanted = np.column_stack(theirs), np.column_stack(ours)
@@ -58,6 +63,9 @@ def read_predictor(given: Predictor, study: Study) -> Known:
         seen = spread_over(known, np.nan_to_num(_numbers(table, columns[place]))[filled], wanted)
         _refuse_own_results(given, study, seen)
     source = f"'{outcome.name}' in {given.file}, which names {matched.mean():.0%} of the conditions"
+    absent = [f.name for f, place in zip(study.factors, places, strict=True) if place is None]
+    source += f"; it has no column for {listing(absent, 3)}" * bool(absent)
+    source += f"; not in this study: {listing(strays, 3)}" * bool(strays)
     return Known(source, standardised(scores))
 
 

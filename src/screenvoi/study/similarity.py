@@ -1,5 +1,6 @@
 """How alike the levels of a factor are, from descriptors, families or structures."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -19,6 +20,7 @@ from screenvoi.study.text import fold, quantity
 
 FEWEST_DESCRIBED = 3
 MISSING = ("", "na", "n/a", "nan", "#n/a", "-")
+_ODD_NUMBER = re.compile(r"[-+(]*\d[\d.,\s]*[-)]*")  # such as (0.19) or 1,476.7
 type Gram = tuple[list[int], NDArray[np.float64]]  # some levels, and inner products between them
 
 
@@ -33,7 +35,7 @@ def likeness(
     for source, (codes, gram) in _sources(factor, given, families, folder):
         if len(codes) < FEWEST_DESCRIBED:
             raise InputError(
-                f"In {where}, {source} describe {len(codes)} of the levels, and it takes "
+                f"In {where}, the file describes {len(codes)} of the levels, and it takes "
                 f"{FEWEST_DESCRIBED}. Name them there as under [factors]: {listing(factor.labels)}."
             )
         matrices.append(np.eye(len(factor.levels)))
@@ -131,7 +133,8 @@ def _standardised(table: Table, rows: Sequence[Row], factor: Factor) -> NDArray[
         cells = [row[column] for row in rows]
         numbers = np.array([(quantity(cell) or [np.nan])[0] for cell in cells], float)
         known = np.isfinite(numbers)
-        if 2 * known.sum() <= len(rows) or fold(name) in (fold(factor.name), "", "id", "index"):
+        numeric = known.sum() + sum(bool(_ODD_NUMBER.fullmatch(c)) for c in np.array(cells)[~known])
+        if 2 * numeric <= len(rows) or fold(name) in (fold(factor.name), "", "id", "index"):
             continue
         problems += [
             f"{table.sheet.place(row, column)}: '{cell}' is not a number. Correct it, or leave it "
@@ -139,7 +142,7 @@ def _standardised(table: Table, rows: Sequence[Row], factor: Factor) -> NDArray[
             for row, cell, read in zip(rows, cells, known, strict=True)
             if not read and fold(cell) not in MISSING
         ]
-        if np.ptp(numbers[known]) > 1e-9 * np.abs(numbers[known]).max():
+        if known.any() and np.ptp(numbers[known]) > 1e-9 * np.abs(numbers[known]).max():
             columns.append(np.nan_to_num((numbers - numbers[known].mean()) / numbers[known].std()))
     refuse(problems)
     if not columns and len(rows) >= FEWEST_DESCRIBED:

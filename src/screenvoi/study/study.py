@@ -161,7 +161,9 @@ class Study:
     def __repr__(self) -> str:
         shape = " x ".join(f"{len(f.declared)} {f.name}" for f in self.factors)
         size = f"{len(self.screen):,} reactions among {len(self.conditions):,} conditions ({shape})"
-        return "\n".join([self.title, size, *self.account])
+        return "\n".join(
+            [self.title, size, *self.account, *(f"{x}." for x in self.knowledge.sources)]
+        )
 
 
 def codes_of(factors: Sequence[Factor], reactions: Sequence[Reaction]) -> Codes:
