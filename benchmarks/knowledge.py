@@ -72,15 +72,6 @@ def shuffled(folder: Path) -> None:
     show({"shuffled": list(map(with_shuffled, plain)), "none": plain}, FIGURES, by_family=True)
 
 
-def structures(folder: Path) -> None:
-    plain = jobs(folder / "tables", ["arylation", "suzuki", "amination"])
-    variants = {
-        method: [knowing(job, likeness=similarities(folder, job, method)) for job in plain]
-        for method in ("message-passing", "fingerprints")
-    }
-    show({"none": plain} | variants, FIGURES, by_family=True)
-
-
 def _saved_forecast(job: Job) -> None:
     advice = sv.decide(sv.fit(job.screened()[0]))
     write_table(advice.predictions().round(2), JOURNAL / f"forecast-{job.key[:16]}.csv")
@@ -140,4 +131,4 @@ def unseen_ligand(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_parts(junk, shuffled, earlier_screen, unseen_ligand, structures)
+    run_parts(junk, shuffled, earlier_screen, unseen_ligand)

@@ -72,7 +72,7 @@ def sbc(
     model = model if isinstance(model, Model) else chosen_model(study, model)
     rng, seed = np.random.default_rng(study.sampler.seed), study.sampler.seed
     # Replicates stay together, and the noise is stated so that simulated yields cannot switch it.
-    lots = rng.random(len(study.conditions))[study.screen.condition]
+    lots = np.repeat(rng.permutation(len(study.run)).argsort(), study.runs[study.run])
     screen = study.screen.only(np.sort(np.argsort(lots, kind="stable")[:ROWS]))
     screen = replace(screen, side=np.zeros(len(screen), np.int8))
     error = study.assay_error or SUPPOSED_ERROR * study.noisy
