@@ -87,6 +87,8 @@ def test_an_earlier_forecast_is_matched_by_name_where_it_overlaps(tmp_path):
     [
         ("ligand,x\nXPhos,1\nSPhos,two\ndppf,3", DESCRIPTORS, "(cell B3): 'two'"),
         ("ligand,x\nXPhos,(1)\nSPhos,(2)\ndppf,3", DESCRIPTORS, "(cell B2): '(1)'"),
+        ('ligand,x\nXPhos,987\nSPhos,"1,476"\ndppf,3', PREDICTOR, "thousands or decimals"),
+        ("heat,x\n293,1\n353,2", PREDICTOR, "Use one unit"),
         ("ligand,heat,x\n", PREDICTOR, "no rows"),
         ("ligand,x\nA,1\nB,2\nC,3", DESCRIPTORS, "describes 0 of the levels"),
         ("ligand,x\nXPhos,1\nXPhos,2", DESCRIPTORS, "rows 2 and 3"),
@@ -122,3 +124,15 @@ def test_a_likeness_is_a_correlation_matrix(levels, columns, seed):
     found = correlations(features @ features.T)
     assert np.diag(found) == pytest.approx(1)
     assert np.linalg.eigvalsh(found).min() > -1e-9
+
+
+def test_a_ranking_by_the_screen_itself_is_refused_and_one_by_other_records_is_used(tmp_path):
+    (tmp_path / "out").mkdir()
+    grid().assign(p_success=np.linspace(0, 1, 24)).to_csv(
+        tmp_path / "out/precedent.csv", index=False
+    )
+    rest = '[[predictors]]\nfile = "out/precedent.csv"\n'
+    with pytest.raises(sv.InputError, match="count twice"):
+        sv.load_study(write_study(tmp_path, rest=rest))
+    study = sv.load_study(write_study(tmp_path, rest=f'{rest}[precedent]\nfile = "notebook.csv"'))
+    assert "'p_success'" in study.knowledge.sources[0]

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from screenvoi.evaluation.findings import FILE as CHECK_RECORD
 from screenvoi.evaluation.findings import Findings, saved_findings
 from screenvoi.models.fit import Fit, fit_key, with_prior_screens
 from screenvoi.models.model import Model, compared_models
@@ -109,7 +110,9 @@ def _write(
         for name, content in (documents | {DECISION: record}).items():
             files.stage(name).write_bytes(content)
         if _contradicts(record, out):
-            files.outdated += [MEMO] * (MEMO not in documents) + [CHECK] * (findings is None)
+            files.outdated += [MEMO] * (MEMO not in documents) + [CHECK, CHECK_RECORD] * (
+                findings is None
+            )
             files.stale += [FIRST_SHEETS, PLAN]
             files.outdated += [look_back.FILE] * (not last_round)
         write_table(sheet_to_fill(study, advice.to_run), files.stage(SHEET))

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from screenvoi.models.fit import fit
+from screenvoi.results.offer import offer_of
 from screenvoi.results.recommendation import Recommendation, decide
 from screenvoi.study.study import Screen, Study
 
@@ -44,22 +45,9 @@ class Campaign:
     sent: int  # the condition that goes to the plant
 
 
-@dataclass(frozen=True)
-class Step:
-    """The reactions that the memo says to run now, and what it promises."""
-
-    conditions: NDArray[np.intp]
-    promised: float = 0
-    p_pays: float = np.nan
-    in_two_rounds: bool = False
-
-
-def next_step(advice: Recommendation, rounds_left: int) -> Step:
-    if rounds_left > 1 and (plan := advice.two_rounds) and plan.recommended:
-        return Step(plan.first, plan.expected_net, plan.p_pays, in_two_rounds=True)
-    if rounds_left and advice.recommended_k:
-        return Step(advice.to_run, advice.expected_net, advice.p_pays)
-    return Step(np.zeros(0, np.intp))
+def advised(advice: Recommendation, rounds_left: int) -> NDArray[np.intp]:
+    offer = offer_of(advice, rounds_left)
+    return advice.conditions_of(offer.entry if offer.recommended else 0)
 
 
 def followed(
@@ -72,7 +60,7 @@ def followed(
         sizes.append(len(batch))
         if len(sizes) < most_rounds or advice.worth.noisy:
             advice = decide(fit(study, advice.fit.model))
-        batch = next_step(advice, most_rounds - len(sizes)).conditions
+        batch = advised(advice, most_rounds - len(sizes))
     yields = study.condition_means(study.screen.value)
     sent = study.run[np.argmax(advice.worth.expected if advice.worth.noisy else yields)]
     economics = study.economics

@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from screenvoi.errors import InputError, SamplerError
-from screenvoi.evaluation.campaign import Campaign, followed, next_step
+from screenvoi.evaluation.campaign import Campaign, advised, followed
 from screenvoi.evaluation.jobs import Job, Plan, planned_jobs
 from screenvoi.evaluation.scorecard import Scorecard
 from screenvoi.evaluation.scores import Outcome, forecast_scores
@@ -21,6 +21,7 @@ from screenvoi.models.fit import fit
 from screenvoi.models.model import Model, configure
 from screenvoi.models.program import DEFAULT_MODEL, load_program
 from screenvoi.progress import log, progress_bar
+from screenvoi.results.offer import offer_of
 from screenvoi.results.recommendation import Recommendation, decide
 
 JOURNAL = ".journal.jsonl"
@@ -89,8 +90,8 @@ def play(job: Job) -> tuple[str, dict[str, Any]]:
     incumbent = int(study.screen.condition[study.screen.value.argmax()])
     try:
         advice = decide(fit(study, job.model))
-        step = next_step(advice, rounds)
-        campaign = followed(advice, lab, rounds, step.conditions)
+        offer, first = offer_of(advice, rounds), advised(advice, rounds)
+        campaign = followed(advice, lab, rounds, first)
     except SamplerError:
         row |= {"verdict": "checks_failed", "k": 0, "promised": 0}
         campaign = Campaign(0, 0, 0, incumbent)
@@ -100,10 +101,10 @@ def play(job: Job) -> tuple[str, dict[str, Any]]:
         row |= {
             "verdict": advice.verdict,
             "attempts": advice.diagnostics.attempts,
-            "k": len(step.conditions),
-            "promised": step.promised,
-            "stated_odds": step.p_pays,
-            "in_two_rounds": step.in_two_rounds,
+            "k": len(first),
+            "promised": offer.expected_net if offer.recommended else 0,
+            "stated_odds": offer.p_pays if offer.recommended else np.nan,
+            "in_two_rounds": offer.plan is not None,
         }
         if not job.plan.hide_replicates:
             row |= _against_the_table(advice, job.problem.yields)

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from screenvoi.evaluation.scorecard import Scorecard
 from screenvoi.models.model import Model
 from screenvoi.study.settings import Economics
 
@@ -47,22 +46,3 @@ def track_record(model: Model) -> TrackRecord | None:
     if saved["fingerprint"] != model.fingerprint:
         return None
     return TrackRecord(**saved | {"economics": Economics(**saved["economics"])})
-
-
-def write_track_record(scorecard: Scorecard, model: Model) -> None:
-    screens = scorecard.screens[scorecard.screens.model == model.name]
-    answered = screens[screens.verdict != "checks_failed"]
-    figures = scorecard.figures.set_index(["family", "model", "figure"])
-    record = {
-        "fingerprint": model.fingerprint,
-        "economics": scorecard.economics.model_dump(exclude_none=True),
-        "screen_size": screens.groupby("family", sort=False)["size"].first().to_dict(),
-        "screens": len(screens),
-        "promised": round(screens.promised.mean()),
-        "realised": round(screens.realised.mean()),
-        "realised_error": round(figures.se["all", model.name, "realised"]),
-        "stated": answered.best_round_p_pays.round(3).tolist(),
-        "paid": (answered.best_round_realised > 0).astype(int).tolist(),
-    }
-    lines = (f" {json.dumps(name)}: {json.dumps(value)}" for name, value in record.items())
-    RECORD.write_text("{\n" + ",\n".join(lines) + "\n}\n")

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from screenvoi.memo.offer import offer_of
 from screenvoi.memo.pdf import Table
 from screenvoi.memo.plots import value_plot
 from screenvoi.memo.style import as_image
 from screenvoi.results.bench import placed, plate_shape, row_letter
-from screenvoi.results.folder import FIRST_SHEET, SHEET
+from screenvoi.results.folder import FIRST_SHEET, SHEET, sheet_name
+from screenvoi.results.offer import offer_of
 from screenvoi.results.phrases import chance, counted, in_words, money, shortened
 from screenvoi.results.recommendation import Recommendation
 from screenvoi.results.rounds import purchases
@@ -42,7 +42,7 @@ def bench_page(advice: Recommendation) -> dict[str, Any] | None:
         "title": f"The {reactions} to run" if offer.recommended else "If you ran a round anyway",
         "text": RULES[study.rules.rule] * (len(conditions) > 1)
         + (
-            f"The same list is in {FIRST_SHEET if offer.plan else SHEET}, ready to fill in."
+            f"The same list is in {sheet_name(FIRST_SHEET if offer.plan else SHEET, study.inputs)}, ready to fill in."
             if offer.recommended
             else "This is the round that loses least. It is not recommended."
         ),

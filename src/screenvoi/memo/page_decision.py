@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from screenvoi.memo.offer import Offer, offer_of
 from screenvoi.memo.pdf import Table
 from screenvoi.memo.plots import outcomes_plot
 from screenvoi.memo.qualifications import amount, caveats, firmness, flips
 from screenvoi.memo.style import as_image
+from screenvoi.results.offer import Offer, offer_of
 from screenvoi.results.phrases import (
     chance,
     condition_text,

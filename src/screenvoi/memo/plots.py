@@ -10,9 +10,9 @@ from plotnine import ggplot
 from screenvoi.errors import InputError, unknown
 from screenvoi.evaluation.predictive import predictive_checks
 from screenvoi.memo import figures
-from screenvoi.memo.offer import offer_of
 from screenvoi.models.fit import Fit
 from screenvoi.results.effects import Effects, effects
+from screenvoi.results.offer import offer_of
 from screenvoi.results.phrases import money
 from screenvoi.results.recommendation import Recommendation
 from screenvoi.study.study import Study

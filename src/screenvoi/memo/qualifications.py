@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from screenvoi.evaluation.track_record import track_record
-from screenvoi.memo.offer import Offer, offer_of
+from screenvoi.results.offer import Offer, offer_of
 from screenvoi.results.phrases import condition_text, in_words, money, net_money, shortened
 from screenvoi.results.recommendation import Recommendation
 from screenvoi.results.summary import action, short_advice

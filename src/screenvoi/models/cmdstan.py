@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from stanio import write_stan_json  # what cmdstanpy uses, without its wait for pandas
 
+from screenvoi.errors import SamplerError
 from screenvoi.models.compiler import executable, variables_of
 from screenvoi.models.processes import run_all
 from screenvoi.models.program import Program
@@ -82,9 +83,18 @@ def laplace(
             [binary, "optimize", "jacobian=1", "init=2", *_common(folder, n, settings.seed, 12)]
             for n in numbers
         ]
-        # A search that stalls still writes the point it reached.
-        heights = run_all(searches, lambda n: _read_chain(folder / f"{n}.csv")[1], strict=False)
-        best = max(numbers, key=lambda n: heights[n][:, 0].max(initial=-np.inf))
+
+        def height(number: int) -> float:
+            """A search that stalls still writes the point it reached; one that dies does not."""
+            with suppress(OSError, StopIteration, IndexError):
+                return _read_chain(folder / f"{number}.csv")[1][0, 0]
+            return -np.inf
+
+        heights = run_all(searches, height, strict=False)
+        if not np.isfinite(heights[best := int(np.argmax(heights))]):
+            raise SamplerError(
+                f"Stan found no mode of {program.name}. Set exact = true under [sampler]."
+            )
         mode = (folder / f"{best}.csv").rename(folder / "mode.csv")
         bar.update()
         # Each process works out the curvature for itself, so there are only two.

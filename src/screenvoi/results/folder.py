@@ -85,6 +85,12 @@ class Outputs:
         return path.relative_to(self.folder).as_posix()
 
 
+def sheet_name(name: str, inputs: Collection[Path]) -> str:
+    """What a new sheet will be called, given those that the study already reads."""
+    read = {path.name for path in inputs}
+    return next(path.name for path in _numbered(Path(name), "_") if path.name not in read)
+
+
 def refuse_existing(path: Path, option: str = "--out") -> None:
     if os.path.lexists(path):
         raise InputError(f"{path} exists and is never overwritten. Name another with {option}.")

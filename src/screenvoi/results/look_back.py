@@ -72,13 +72,16 @@ def _scored(
 
     worth = advice.worth.of_run(advice.worth.expected).clip(0)
     before = promise["incumbent"] and _levels(study, promise["incumbent"]["condition"])
-    stood = [_levels(study, study.condition(condition)) == before for condition in study.run]
-    proposed = Counter(_levels(study, each) for each in promise["batch"][: len(new)]) == added
-    priced = [row for row in promise["value_table"] if proposed and row["k"] == len(new)]
+    started = [_levels(study, old.study.condition(each)) for each in old.study.under_way]
+    stood = [_levels(study, study.condition(each)) in [before, *started] for each in study.run]
+    if not (added := added - Counter(started)):
+        return None
+    proposed = Counter(_levels(study, each) for each in promise["batch"][: added.total()]) == added
+    priced = [row for row in promise["value_table"] if proposed and row["k"] == added.total()]
     if (plan := promise["plan"]) and Counter(_levels(study, c) for c in plan["first"]) == added:
         priced = [plan["first_alone"] | {"first_of_two": True}]
     return {
-        "reactions": len(new),
+        "reactions": added.total(),
         "forecast": int(forecast.sum()),
         "inside": int(inside.sum()),
         "gain": round(float(worth.max() - worth[stood].max(initial=0)), 2),

@@ -7,14 +7,14 @@ from numpy.typing import NDArray
 
 from screenvoi.models.forecast import in_slices
 from screenvoi.results.worth import UNUSABLE, Joint, Worth
+from screenvoi.study.loading import FORECAST_COLUMNS
 
-COLUMNS = ("measured", "mean", "q05", "q95", "p_best", "p_beats_incumbent")
 TIE_BREAK = 1e-3  # weight of the part of a draw that reading it as 0 or 100 cuts off
 
 
 @dataclass(frozen=True)
 class Outlook:
-    columns: dict[str, NDArray[np.float64]]  # each of COLUMNS, by condition
+    columns: dict[str, NDArray[np.float64]]  # each of FORECAST_COLUMNS, by condition
     best_yield: NDArray[np.floating]  # by draw: the highest yield of any condition
     perfect_gain: NDArray[np.floating]  # by draw: what knowing every condition would gain
 
@@ -22,7 +22,7 @@ class Outlook:
 def outlook(worth: Worth, survey: Joint, close: Joint) -> Outlook:
     """From the survey, but with the shortlist's own draws for its conditions, being many more."""
     study, limits, draws = worth.study, worth.fit.model.limits, survey.draws
-    columns = {name: np.full(len(study.conditions), np.nan) for name in COLUMNS}
+    columns = {name: np.full(len(study.conditions), np.nan) for name in FORECAST_COLUMNS}
     if study.requirement:
         columns["p_qualifies"] = np.zeros(len(study.conditions))
         columns["p_qualifies"][study.run] = worth.run_usable

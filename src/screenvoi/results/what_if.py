@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from screenvoi.models.fit import Fit, Posterior, sample_posterior
-from screenvoi.models.forecast import Request
+from screenvoi.models.forecast import CONTENDERS, Request
 from screenvoi.results.outlook import outlook
 from screenvoi.results.recommendation import Recommendation
 from screenvoi.results.storage import IF_NOISY, saved_fit
@@ -14,6 +14,7 @@ from screenvoi.results.worth import Joint, Worth
 
 POSTERIOR_DRAWS = 800
 CANDIDATES = 64
+MOST_NUMBERS = 3e6  # conditions times draws
 SUPPOSED_ERROR = 5  # points
 
 
@@ -26,9 +27,11 @@ def repriced(advice: Recommendation, posterior: Posterior) -> Recommendation:
     conditions = np.setdiff1d(conditions, study.run)
     if posterior.data.noisy:
         conditions = np.concatenate([conditions, study.run])
-    draws = posterior.draw(Request(conditions, 6 * POSTERIOR_DRAWS, POSTERIOR_DRAWS), stream=6)
-    fit, joint = Fit(posterior, draws, draws), Joint(draws, advice.joint.second)
-    worth = Worth(fit, advice.worth.value_per_point)
+    count = int(np.clip(MOST_NUMBERS / max(1, len(conditions)), 600, 6 * POSTERIOR_DRAWS))
+    draws = posterior.draw(Request(conditions, count, POSTERIOR_DRAWS), stream=6)
+    worth = Worth(fit := Fit(posterior, draws, draws), advice.worth.value_per_point)
+    kept = np.isin(conditions, [*worth.leaders[:CONTENDERS], *study.under_way])
+    joint = Joint(draws.only(kept | (study.runs[conditions] == 0)), advice.joint.second)
     return Recommendation(fit, advice.second_fit, worth, joint, outlook(worth, joint, joint))
 
 
@@ -37,7 +40,9 @@ def if_noisy(advice: Recommendation, out: Path) -> Recommendation | None:
     study = replace(advice.study, assay_error=SUPPOSED_ERROR)
     data = replace(advice.fit.posterior.data, study=study)
     assumed = not advice.worth.noisy and advice.study.assay_error is None
-    if not (assumed and data.noisy and advice.incumbent and advice.diagnostics.passed):
+    best = advice.incumbent
+    unconfirmed = best and best.mean and best.runs == 1 and not best.censored
+    if not (assumed and unconfirmed and data.noisy and advice.diagnostics.passed):
         return None
     saved = saved_fit([out / IF_NOISY], study, data.model)
     return repriced(advice, saved.posterior if saved else sample_posterior(data))

@@ -9,6 +9,7 @@ from functools import cached_property
 
 from screenvoi.errors import InputError, listing
 from screenvoi.study.settings import Level
+from screenvoi.study.sheets import Row
 from screenvoi.study.tables import Table, Unreadable
 from screenvoi.study.text import fold, quantity
 from screenvoi.study.yields import Response, read_value
@@ -72,12 +73,21 @@ class Column:
             else sorted(spellings - {" ".join(str(x).split()) for x in self.levels})
         )
 
+    @property
+    def is_bookkeeping(self) -> bool:
+        return bool(_BOOKKEEPING.fullmatch(self.words))
+
     def decides(self, other: "Column") -> bool:
         return len(set(zip(self.keys, other.keys, strict=True))) == len(set(self.keys))
 
 
 def columns_of(table: Table) -> list[Column]:
-    """Over the rows that are reactions: no units row, repeated header, note or total."""
+    rows = data_rows(table)
+    return [Column(name, [row[c] for row in rows]) for c, name in enumerate(table.header.cells)]
+
+
+def data_rows(table: Table) -> list[Row]:
+    """No units row, repeated header, note or total."""
     width, header = len(table.header.cells), list(map(fold, table.header.cells))
     usual = Counter(sum(map(bool, row.cells)) for row in table.rows).most_common(1)
     rows = [
@@ -89,7 +99,7 @@ def columns_of(table: Table) -> list[Column]:
     numeric = [c for c in range(width) if sum(bool(quantity(r[c])) for r in rows[1:9]) > 1]
     if numeric and not any(re.search(r"\d", rows[0][c]) for c in numeric):
         rows = rows[1:] if any(rows[0][c] for c in numeric) else rows
-    return [Column(table.header[c], [row[c] for row in rows]) for c in range(width)]
+    return rows
 
 
 def likely_response(columns: Sequence[Column], where: str) -> Column | None:
@@ -141,7 +151,7 @@ def not_a_factor(column: Column) -> str | None:
     if not any(column.cells):
         return "empty"
     numbered = re.search(r" (id|no|nr|number|#)$", column.words) and distinct > rows / 2
-    if numbered or _BOOKKEEPING.fullmatch(column.words):
+    if numbered or column.is_bookkeeping:
         return "an identifier or a note"
     if _OUTCOMES.search(column.words) and _holds_results(column):
         return "another result"

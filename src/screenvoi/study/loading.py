@@ -34,7 +34,7 @@ from screenvoi.study.text import fold
 from screenvoi.study.yields import BELOW, DETECTION_LIMIT, Response
 
 # Columns that the outputs put beside the factors.
-RESERVED_NAMES = ("measured", "mean", "q05", "q95", "p_best", "p_beats_incumbent")
+FORECAST_COLUMNS = ("measured", "mean", "q05", "q95", "p_best", "p_beats_incumbent")
 
 
 def load_study(path: str | Path, with_results: bool = True) -> Study:
@@ -138,21 +138,31 @@ def study_from(settings: StudyFile, path: Path, with_results: bool = True) -> St
 
 
 def _knowledge(settings: StudyFile, study: Study, with_predictors: bool) -> Knowledge:
-    found, own_record = Knowledge(), settings.precedent and "file" not in settings.precedent
+    found = Knowledge()
     for name, similarity in settings.similarity.items():
         factor = study.factors[factor_index(study.factors, name, "[similarity]")]
         families = settings.families.get(name, {})
-        found.likeness[name] = likeness(factor, similarity, families, study.folder)
+        with asked_under(f"similarity.{name}"):
+            found.likeness[name] = likeness(factor, similarity, families, study.folder)
     for given in settings.predictors if with_predictors else ():
         if (name := given.name or given.column or given.file) in found.predictors:
             raise InputError(f"Two [[predictors]] are called '{name}'. Give each its own `name`.")
-        found.predictors[name] = read_predictor(given, study)
-        if "p_success" in found.predictors[name].source and own_record:
+        with asked_under("[predictors]"):
+            found.predictors[name] = read_predictor(given, study)
+        if _ranks_by_own_screen(settings, predictor_file(given, study.folder), study.folder):
             raise InputError(
                 f"{given.file} ranks conditions by this same screen, which would count twice. Give "
                 "[precedent] a `file` of other records, or remove the predictor."
             )
     return found
+
+
+def _ranks_by_own_screen(settings: StudyFile, file: Path, folder: Path) -> bool:
+    """Is this what `precedent` wrote for this very study, from one of its results files?"""
+    record = settings.precedent.get("file")
+    shared = not record or any(repr(source.file) in repr(record) for source in settings.screen.file)
+    ours = bool(settings.precedent) or file.resolve().parent.parent == folder.resolve()
+    return file.name == "precedent.csv" and ours and shared
 
 
 def _under_way(
@@ -234,7 +244,7 @@ def results_files(settings: StudyFile) -> list[ResultsFile]:
 
 def _check_names(factors: Sequence[Factor], response: str, path: Path) -> None:
     for factor in factors:
-        if factor.name in RESERVED_NAMES or fold(factor.name) == fold(response):
+        if factor.name in FORECAST_COLUMNS or fold(factor.name) == fold(response):
             raise InputError(
                 f"In {path}, the factor '{factor.name}' has the name of the response or of a "
                 "forecast column. Rename or remove it."

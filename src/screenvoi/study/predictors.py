@@ -10,15 +10,15 @@ from numpy.typing import NDArray
 from screenvoi.errors import InputError, listing
 from screenvoi.study import limits
 from screenvoi.study.candidates import distinct
-from screenvoi.study.columns import Column, columns_of
+from screenvoi.study.columns import Column, columns_of, data_rows
 from screenvoi.study.factors import Factor
 from screenvoi.study.knowledge import Known
+from screenvoi.study.numbers import numbers_in
 from screenvoi.study.settings import Level, Predictor
 from screenvoi.study.sheets import read_sheets
-from screenvoi.study.similarity import MISSING
 from screenvoi.study.study import Study, positions
 from screenvoi.study.tables import Table, Unreadable, table_with
-from screenvoi.study.text import fold, quantity
+from screenvoi.study.text import quantity
 
 USUAL_COLUMNS = ("mean", "p_success")  # of a saved forecast, and of a ranking by precedent
 FURTHEST = 4  # standard deviations; one wild value would otherwise become a sure winner
@@ -40,7 +40,7 @@ def read_predictor(given: Predictor, study: Study) -> Known:
     if not (shared := [number for number, place in enumerate(places) if place is not None]):
         table.columns([factor.name for factor in study.factors])
     outcome = _value_column(table, columns, given.column, places)
-    values = _numbers(table, outcome)
+    values = numbers_in(table.sheet, rows := data_rows(table), columns.index(outcome))
     filled = np.isfinite(values)
 
     theirs, ours, strays = [], [], []
@@ -60,7 +60,9 @@ def read_predictor(given: Predictor, study: Study) -> Known:
             "Check that it names the levels as under [factors]."
         )
     if (place := table.column("measured")) is not None:
-        seen = spread_over(known, np.nan_to_num(_numbers(table, columns[place]))[filled], wanted)
+        seen = spread_over(
+            known, np.nan_to_num(numbers_in(table.sheet, rows, place))[filled], wanted
+        )
         _refuse_own_results(given, study, seen)
     source = f"'{outcome.name}' in {given.file}, which names {matched.mean():.0%} of the conditions"
     absent = [f.name for f, place in zip(study.factors, places, strict=True) if place is None]
@@ -105,6 +107,12 @@ def _matched(factor: Factor, column: Column) -> tuple[NDArray[np.intp], NDArray[
             stray = next(cell for cell in column.cells if not quantity(cell))
             raise InputError(f"A predictor's {column.name} is '{stray}'. Write it as a number.")
         settings, codes = np.unique(np.array(column.keys, float), return_inverse=True)
+        ours = np.array(factor.levels, float)
+        if np.ptp(settings) and (ours.min() > settings[-1] or ours.max() < settings[0]):
+            raise InputError(
+                f"A predictor has {column.name} from {settings[0]:g} to {settings[-1]:g}, and the "
+                f"study from {ours.min():g} to {ours.max():g}. Use one unit, or drop that column."
+            )
         return codes, nearest_settings(factor.levels, settings.tolist())
     cells, codes = np.unique(column.cells, return_inverse=True)
     own = len(factor.levels) + np.arange(len(cells))  # levels that this study does not have
@@ -127,17 +135,6 @@ def _value_column(
             f"[[predictors]]. Beside the factors it has: {listing([c.name for c in others])}."
         )
     return usual[0]
-
-
-def _numbers(table: Table, column: Column) -> Floats:
-    read = {cell: quantity(cell) for cell in set(column.cells)}
-    for cell in sorted(c for c, found in read.items() if not found and fold(c) not in MISSING):
-        row = next(row for row in table.rows if cell in row.cells)
-        raise InputError(
-            f"{table.sheet.place(row, row.cells.index(cell))}: '{cell}' is not a number. Correct "
-            "it, or leave it blank."
-        )
-    return np.array([(read[cell] or [np.nan])[0] for cell in column.cells], float)
 
 
 def _refuse_own_results(given: Predictor, study: Study, measured: Floats) -> None:

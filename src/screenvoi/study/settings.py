@@ -135,6 +135,7 @@ class Requirement(Section):
 class Similarity(Section):
     descriptors: str | None = None
     smiles: str | None = None
+    sheet: str | None = None
     method: Literal["message-passing", "fingerprints"] = "message-passing"
     families: bool = False
 

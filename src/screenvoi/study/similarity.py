@@ -11,15 +11,16 @@ from numpy.typing import NDArray
 from screenvoi.errors import InputError, listing
 from screenvoi.study import limits, molecules
 from screenvoi.study.candidates import level_code
+from screenvoi.study.columns import Column
 from screenvoi.study.factors import Factor
 from screenvoi.study.knowledge import Known
+from screenvoi.study.numbers import MISSING, numbers_in
 from screenvoi.study.settings import Level, Similarity
 from screenvoi.study.sheets import Row, read_sheets
 from screenvoi.study.tables import Table, Unreadable, refuse, table_with
 from screenvoi.study.text import fold, quantity
 
 FEWEST_DESCRIBED = 3
-MISSING = ("", "na", "n/a", "nan", "#n/a", "-")
 _ODD_NUMBER = re.compile(r"[-+(]*\d[\d.,\s]*[-)]*")  # such as (0.19) or 1,476.7
 type Gram = tuple[list[int], NDArray[np.float64]]  # some levels, and inner products between them
 
@@ -83,7 +84,7 @@ def _sources(
     factor: Factor, given: Similarity, families: dict[str, list[Level]], folder: Path
 ) -> Iterator[tuple[str, Gram]]:
     if given.descriptors:
-        table, rows = _rows_by_level(folder / given.descriptors, factor, [])
+        table, rows = _rows_by_level(folder / given.descriptors, given.sheet, factor, [])
         features = _standardised(table, list(rows.values()), factor)
         source = f"{features.shape[1]:,} descriptors in {table.sheet.name}"
         yield source, (list(rows), features @ features.T)
@@ -92,7 +93,7 @@ def _sources(
         same = (family[:, None] == family) & (family >= 0)
         yield "families", (list(range(len(family))), np.maximum(same, np.eye(len(family))))
     if given.smiles:
-        table, rows = _rows_by_level(folder / given.smiles, factor, ["smiles"])
+        table, rows = _rows_by_level(folder / given.smiles, given.sheet, factor, ["smiles"])
         (column,), found, problems = table.columns(["smiles"]), {}, []
         for code, row in rows.items():
             try:
@@ -106,9 +107,11 @@ def _sources(
         yield source, (list(found), compare(list(found.values())) if found else np.eye(0))
 
 
-def _rows_by_level(path: Path, factor: Factor, needed: list[str]) -> tuple[Table, dict[int, Row]]:
+def _rows_by_level(
+    path: Path, tab: str | None, factor: Factor, needed: list[str]
+) -> tuple[Table, dict[int, Row]]:
     """The file may describe other things too. A `factor` column says which rows are this one's."""
-    sheets = read_sheets(path, most=limits.TABLE_LINES)
+    sheets = read_sheets(path, tab, most=limits.TABLE_LINES)
     table = table_with(sheets, [factor.name, *needed])
     named = (table.column(name) for name in (factor.name, "level", "name"))
     column, owner = next((c for c in named if c is not None), 0), table.column("factor")
@@ -118,7 +121,11 @@ def _rows_by_level(path: Path, factor: Factor, needed: list[str]) -> tuple[Table
             code = factor.code(factor.read(row[column]))
             if owner is not None and fold(row[owner]) != fold(factor.name):
                 continue
-            if (first := rows.setdefault(code, row)).cells[column + 1 :] != row.cells[column + 1 :]:
+            first, compared = (
+                rows.setdefault(code, row),
+                table.columns(needed) or range(len(row.cells)),
+            )
+            if any(fold(first[c]) != fold(row[c]) for c in compared):
                 raise InputError(
                     f"{table.sheet.name} describes {factor.name} '{row[column]}' differently in "
                     f"rows {first.line} and {row.line}. Keep one."
@@ -128,23 +135,18 @@ def _rows_by_level(path: Path, factor: Factor, needed: list[str]) -> tuple[Table
 
 def _standardised(table: Table, rows: Sequence[Row], factor: Factor) -> NDArray[np.float64]:
     """Each column of numbers that varies. A blank takes the column's mean."""
-    columns, problems = [], []
-    for column, name in enumerate(table.header.cells):
-        cells = [row[column] for row in rows]
-        numbers = np.array([(quantity(cell) or [np.nan])[0] for cell in cells], float)
-        known = np.isfinite(numbers)
-        numeric = known.sum() + sum(bool(_ODD_NUMBER.fullmatch(c)) for c in np.array(cells)[~known])
-        if 2 * numeric <= len(rows) or fold(name) in (fold(factor.name), "", "id", "index"):
-            continue
-        problems += [
-            f"{table.sheet.place(row, column)}: '{cell}' is not a number. Correct it, or leave it "
-            "blank."
-            for row, cell, read in zip(rows, cells, known, strict=True)
-            if not read and fold(cell) not in MISSING
-        ]
-        if known.any() and np.ptp(numbers[known]) > 1e-9 * np.abs(numbers[known]).max():
-            columns.append(np.nan_to_num((numbers - numbers[known].mean()) / numbers[known].std()))
-    refuse(problems)
+    columns = []
+    for place, name in enumerate(table.header.cells):
+        column = Column(name, [row[place] for row in rows])
+        numeric = sum(bool(quantity(c) or _ODD_NUMBER.fullmatch(c)) for c in column.cells)
+        if (
+            2 * numeric > len(rows)
+            and not column.is_bookkeeping
+            and fold(name) != fold(factor.name)
+        ):
+            numbers = numbers_in(table.sheet, rows, place)
+            if (spread := np.nanstd(numbers)) > 1e-9 * np.nanmax(np.abs(numbers)):
+                columns.append(np.nan_to_num((numbers - np.nanmean(numbers)) / spread))
     if not columns and len(rows) >= FEWEST_DESCRIBED:
         raise InputError(
             f"{table.sheet.name} has no column of numbers that differ between the levels of "

@@ -10,6 +10,7 @@ import pandas as pd
 
 from screenvoi.errors import InputError, Question, listing
 from screenvoi.study.columns import Column, not_a_factor
+from screenvoi.study.numbers import could_hold_thousands
 from screenvoi.study.results import SUMMARY_ROW, overflow
 from screenvoi.study.sheets import Row, read_sheets
 from screenvoi.study.tables import Table, likely_table, refuse, table_with
@@ -19,7 +20,6 @@ from screenvoi.study.yields import LARGEST_FRACTION
 FEWEST_UNITS, MOST_UNITS = 4, 60
 MOST_COVARIATES = 8
 _IDENTIFIER = re.compile(r"(unit|reactor|vessel|flask|drum|subject)( ?(id|no|nr|number|#))?")
-_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}(?!\d)")
 
 
 @dataclass(frozen=True)
@@ -72,8 +72,7 @@ class Units:
         cells = self.column(name).cells
         readings = [quantity(cell) for cell in cells]
         unit = next((reading[1] for reading in readings if reading and reading[1]), "")
-        commas = [cell for cell in cells if "," in cell]
-        grouped = len(commas) < len(cells) and all(map(_THOUSANDS.match, commas))
+        grouped = could_hold_thousands(cells)
 
         def fault(cell: str, reading: tuple[float, str] | None) -> str:
             if not reading:

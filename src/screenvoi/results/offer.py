@@ -23,9 +23,11 @@ class Offer:
         return float((self.net > 0).mean())
 
 
-def offer_of(advice: Recommendation) -> Offer:
-    if (plan := advice.two_rounds) and plan.recommended:
+def offer_of(advice: Recommendation, rounds: int = 2) -> Offer:
+    """`rounds` is how many there is time for."""
+    if rounds > 1 and (plan := advice.two_rounds) and plan.recommended:
         return Offer(plan.entry, plan.net, plan.cost, plan.expected_net, True, plan)
     pricing, entry = advice.pricing, advice.pricing.best_round
     cost = np.full(pricing.net.shape[1], pricing.costs[entry])
-    return Offer(entry, pricing.net[entry], cost, pricing.expected_net[entry], bool(pricing.best))
+    bought = bool(rounds and advice.recommended_k)
+    return Offer(entry, pricing.net[entry], cost, pricing.expected_net[entry], bought)
