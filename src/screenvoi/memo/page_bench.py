@@ -34,6 +34,7 @@ def bench_page(advice: Recommendation) -> dict[str, Any] | None:
     offer = offer_of(advice)
     conditions = advice.conditions_of(offer.entry)
     reactions = counted(len(conditions), "reaction")
+    sheet = sheet_name(FIRST_SHEET if offer.plan else SHEET, study.inputs)
     bill = cost_lines(advice, offer.entry)
     currency = study.economics.currency
     rows = [[item, money(amount, currency, None)] for item, amount in bill]
@@ -42,7 +43,7 @@ def bench_page(advice: Recommendation) -> dict[str, Any] | None:
         "title": f"The {reactions} to run" if offer.recommended else "If you ran a round anyway",
         "text": RULES[study.rules.rule] * (len(conditions) > 1)
         + (
-            f"The same list is in {sheet_name(FIRST_SHEET if offer.plan else SHEET, study.inputs)}, ready to fill in."
+            f"The same list is in {sheet}, ready to fill in."
             if offer.recommended
             else "This is the round that loses least. It is not recommended."
         ),
