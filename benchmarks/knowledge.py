@@ -93,12 +93,17 @@ def earlier_screen(folder: Path) -> None:
     files = [JOURNAL / f"forecast-{job.key[:16]}.csv" for job in sources]
     waiting = [job for job, file in zip(sources, files, strict=True) if not file.exists()]
     list(run_jobs(_saved_forecast, waiting))
-    informed = [
-        knowing(job, predictors={"earlier": read_predictor(Predictor(file=str(file)), study)})
-        for job, file in zip(plain, files, strict=True)
-        for study in [job.screened()[0]]
-    ]
-    show({"earlier screen": informed, "none": plain}, FIGURES, by_family=True)
+
+    def informed(job: Job) -> Job:
+        """Beyond the first 20, a screen shares the earlier one of the first on its substrate."""
+        family = job.problem.family
+        number = job.number if job.number < 20 else job.number % len(problems[family])
+        given = Predictor(file=str(files[20 * list(problems).index(family) + number]))
+        return knowing(job, predictors={"earlier": read_predictor(given, job.screened()[0])})
+
+    for screens in (20, 100):
+        plain = jobs(folder / "tables", list(problems), screens=screens)
+        show({"earlier screen": list(map(informed, plain)), "none": plain}, FIGURES, by_family=True)
 
 
 def _on_unseen_ligand(task: tuple[str, Job]) -> dict:

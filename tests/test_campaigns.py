@@ -28,12 +28,14 @@ def complete_table():
 
 @pytest.mark.parametrize("error", [None, 8])
 def test_conditioning_on_a_simulated_round_matches_a_full_refit(tmp_path, error):
-    study = sv.load_study(
-        write_study(tmp_path, complete_table().sample(14, random_state=0), LEVELS)
-    )
+    screen = complete_table().sample(14, random_state=0)
+    study = sv.load_study(write_study(tmp_path, screen, LEVELS, rest="[model]\nbelow = 15"))
     fit = sv.fit(replace(study, assay_error=error))
-    pool = fit.shortlist.conditions[:12]
-    results = np.array([[88.0, 60, 75], [0.2, 12, 30]])
+    columns = np.r_[0, 1, -1, 2:11]
+    pool, possible = fit.shortlist.conditions[columns], fit.shortlist.yields[:, columns[:3]]
+    # A round that goes well, and one with a censored result.
+    results = possible[[possible.max(1).argsort()[-700], np.abs(possible.min(1) - 12).argmin()]]
+    results = results.clip(0, 100)
     draws = fit.posterior.draw(Request(pool, 2400, 2400, simulated=results))
     for scenario, values in enumerate(results):
         weights = normalised(draws.simulated_log_lik[scenario::2])

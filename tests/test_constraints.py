@@ -50,7 +50,7 @@ def test_every_line_of_the_bill(tmp_path):
     left = advice.study.frame(advice.study.open)
     plates = np.ceil(left.heat.value_counts() / 4).sum()
     expected = [2000, 12 * 500, 70 * plates, 11 * (left.ligand == "XPhos").sum(), 300]
-    assert [amount for _, amount in cost_lines(advice)] == expected
+    assert [amount for _, amount in cost_lines(advice, 1)] == expected
     assert advice.pricing.costs.tolist() == [0, sum(expected)]
 
 

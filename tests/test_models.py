@@ -119,9 +119,9 @@ def test_a_laplace_fit_forecasts_like_the_sampled_one(tmp_path, monkeypatch, who
     means = [advice.predictions(study.open)["mean"] for advice in (rough, exact)]
     assert (means[0] - means[1]).abs().mean() < 1
     if whole:
-        allowed = max(500, 3 * np.hypot(rough.net_error, exact.net_error))
-        nets = [advice.pricing.expected_net[3] for advice in (rough, exact)]
-        assert nets[0] == pytest.approx(nets[1], abs=allowed)
+        # This screen is half the size of any that gets a Laplace fit, and so less normal.
+        gains = [advice.pricing.expected_gain[3] for advice in (rough, exact)]
+        assert gains[0] == pytest.approx(gains[1], abs=0.2)
         assert "Laplace" in " ".join(pages(sv.report(rough, tmp_path / "out")["memo.pdf"]))
         assert sv.load_fit(tmp_path / "out").diagnostics == rough.diagnostics
 

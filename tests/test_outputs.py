@@ -155,11 +155,12 @@ def test_an_interruption_leaves_no_sampler_and_the_earlier_outputs(cli, tmp_path
 def test_the_incumbent_is_a_mean_and_a_limit_is_drawn(tmp_path):
     screen = small_screen().astype({"yield": str})
     screen = pd.concat([screen, screen[:1].assign(**{"yield": "80"})])  # its other run gave 0
-    advice = sv.decide(sv.fit(sv.load_study(write_study(tmp_path, screen))))
+    exact = {"under_screen": "assay_error = 0"}
+    advice = sv.decide(sv.fit(sv.load_study(write_study(tmp_path, screen, **exact))))
     assert (advice.incumbent.mean, len(advice.study.screen)) == (55, 13)
 
     screen.iloc[11, -1] = "≥90%"
-    advice = sv.decide(sv.fit(sv.load_study(write_study(tmp_path, screen))))
+    advice = sv.decide(sv.fit(sv.load_study(write_study(tmp_path, screen, **exact))))
     drawn = advice.worth.of_incumbent(advice.joint.draws)
     assert advice.incumbent.censored
     assert drawn.min() >= 89.999
