@@ -87,6 +87,8 @@ def test_with_everything_run_the_advice_is_to_rerun_the_leaders(tmp_path, cli):
     assert "Rerun" in said
     assert "it measured" in memo[0]
     assert "One more run of the best is worth" in memo[1]
+    levels = sv.effects(sv.load_fit(tmp_path / "out")).levels
+    assert (levels.q95 - levels.q05).min() > 2
     repeats = pd.read_csv(tmp_path / "out" / "next_round.csv").drop(columns="yield").merge(screen)
     assert repeats["yield"].mean() > 50
 

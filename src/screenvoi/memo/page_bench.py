@@ -106,7 +106,7 @@ def forecast_cells(advice: Recommendation, condition: int) -> list[str]:
     if run and not advice.worth.noisy:
         return [*levels, f"{found['measured']:.0f}% (run)"]
     forecast = "{mean:.{0}f}% ({q05:.{0}f}–{q95:.{0}f})".format(digits, **found)
-    return [*levels, "repeat: " * run + forecast]
+    return [*levels, "already run: " * run + forecast]
 
 
 def _reactions(advice: Recommendation, conditions: NDArray[np.intp]) -> Table:
@@ -114,12 +114,17 @@ def _reactions(advice: Recommendation, conditions: NDArray[np.intp]) -> Table:
     chances = {"p_beats_incumbent": "Beats the best"} if advice.incumbent else {}
     if study.requirement:
         chances["p_qualifies"] = f"Meets {shortened(study.requirement.response, 14)}"
+
+    def cell(name: str, condition: int) -> str:
+        itself = name == "p_beats_incumbent" and condition == advice.worth.leaders[0]
+        return "is the best" if itself else chance(columns[name][condition])
+
     rows = [
         [
             str(number),
             *map(str, place),
             *forecast_cells(advice, condition),
-            *(chance(columns[name][condition]) for name in chances),
+            *(cell(name, condition) for name in chances),
         ]
         for number, (condition, *place) in enumerate(places.itertuples(index=False), 1)
     ]

@@ -70,8 +70,11 @@ def _table(fit: Fit) -> tuple[Codes, NDArray[np.floating]]:
     if len(columns) == len(study.open):
         declared = [len(factor.declared) for factor in study.factors]
         on_grid = (study.conditions[study.run] < declared).all(1)
-        measured = study.condition_means(survey.per_draw("y_filled")[::step])[:, on_grid]
-        yields = np.hstack([yields, measured.astype(np.float32)])
+        if survey.truth is None:
+            known = study.condition_means(survey.per_draw("y_filled")[::step])
+        else:
+            known = survey.truth[::step][:, survey.columns(study.run)]
+        yields = np.hstack([yields, known[:, on_grid].astype(np.float32)])
         codes = np.vstack([codes, study.conditions[study.run[on_grid]]])
     return codes, np.ascontiguousarray(fit.model.limits.read(yields).T)
 
