@@ -136,3 +136,12 @@ def test_a_ranking_by_the_screen_itself_is_refused_and_one_by_other_records_is_u
         sv.load_study(write_study(tmp_path, rest=rest))
     study = sv.load_study(write_study(tmp_path, rest=f'{rest}[precedent]\nfile = "notebook.csv"'))
     assert "'p_success'" in study.knowledge.sources[0]
+
+
+def test_a_saved_forecast_is_levelled_off_at_the_top(tmp_path):
+    (tmp_path / "earlier").mkdir()
+    forecast = grid().assign(measured=np.nan, mean=np.arange(24.0))
+    forecast.to_csv(tmp_path / "earlier" / "predictions.csv", index=False)
+    study = sv.load_study(write_study(tmp_path, rest='[[predictors]]\nfile = "earlier"'))
+    steps = np.diff(study.knowledge.predictors["earlier"].values)
+    assert (steps > 0).tolist() == [True] * 17 + [False] * 6

@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -40,15 +42,17 @@ def save(advice: Recommendation, out: str | Path) -> dict[str, Path]:
 
 def report(advice: Recommendation, out: str | Path) -> dict[str, Path]:
     """Write the data files and the memo, which also weighs other models, noise and two rounds."""
-    import_meanwhile("screenvoi.memo.decision_memo")
-    out, plan = Path(out), advice.two_rounds
-    compared, noisy = compare(advice, compared_models(advice.study), out), if_noisy(advice, out)
-    findings, last_round = saved_findings(advice, out), look_back.look_back(advice, out)
+    out, memo = Path(out), "screenvoi.memo.decision_memo"
+    import_meanwhile(memo)
+    compared = compare(advice, compared_models(advice.study), out)
     advice = advice.with_fit(with_prior_screens(advice.fit))
+    findings, last_round = saved_findings(advice, out), look_back.look_back(advice, out)
     log.info("Writing the memo")
-    from screenvoi.memo.decision_memo import decision_memo
-
-    documents = {MEMO: decision_memo(advice, compared, findings, noisy, last_round)}
+    with ThreadPoolExecutor(1) as helper:  # Stan stays in this thread, where an interrupt stops it
+        pages = helper.submit(lambda: import_module(memo).supporting_pages(advice, compared))
+        plan, noisy = advice.two_rounds, if_noisy(advice, out)
+    pdf = import_module(memo).decision_memo(advice, pages.result(), findings, noisy, last_round)
+    documents = {MEMO: pdf}
     if plan:
         documents[PLAN] = _json(plan_record(advice, plan))
 

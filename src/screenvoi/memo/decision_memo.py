@@ -21,24 +21,29 @@ NOT_RUN = (
 )
 
 
+def supporting_pages(advice: Recommendation, compared: Sequence[Recommendation]) -> dict[str, Any]:
+    """Those that need no more from Stan, so that they can be drawn while it runs."""
+    return {
+        "screen": screen_page(advice.study, advice.fit.model.limits.below),
+        "drivers": drivers_page(advice),
+        "model": model_page(advice, compared),
+        "knowledge": knowledge_table(advice.fit),
+    }
+
+
 def decision_memo(
     advice: Recommendation,
-    compared: Sequence[Recommendation],
+    supporting: dict[str, Any],
     findings: Findings | None,
     if_noisy: Recommendation | None,
     last_round: dict[str, Any] | None,
 ) -> bytes:
-    study = advice.study
-    content = {
-        "title": study.title,
+    content = supporting | {
+        "title": advice.study.title,
         "decision": decision_page(advice, findings.warnings if findings else [], if_noisy),
         "last_round": look_back_text(last_round, advice) if last_round else "",
-        "knowledge": knowledge_table(advice.fit),
         "bench": bench_page(advice),
-        "screen": screen_page(study, advice.fit.model.limits.below),
-        "drivers": drivers_page(advice),
-        "model": model_page(advice, compared),
         "checks": findings.verdicts if findings else [NOT_RUN],
         "method": method_page(advice),
     }
-    return render("memo.html", content, study.template)
+    return render("memo.html", content, advice.study.template)

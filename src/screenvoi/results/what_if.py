@@ -29,7 +29,12 @@ def repriced(advice: Recommendation, posterior: Posterior) -> Recommendation:
         conditions = np.concatenate([conditions, study.run])
     count = int(np.clip(MOST_NUMBERS / max(1, len(conditions)), 600, 6 * POSTERIOR_DRAWS))
     draws = posterior.draw(Request(conditions, count, POSTERIOR_DRAWS), stream=6)
-    worth = Worth(fit := Fit(posterior, draws, draws), advice.worth.value_per_point)
+    return _priced_on(advice, Fit(posterior, draws, draws))
+
+
+def _priced_on(advice: Recommendation, fit: Fit) -> Recommendation:
+    study, draws, conditions = fit.study, fit.shortlist, fit.shortlist.conditions
+    worth = Worth(fit, advice.worth.value_per_point)
     kept = np.isin(conditions, [*worth.leaders[:CONTENDERS], *study.under_way])
     joint = Joint(draws.only(kept | (study.runs[conditions] == 0)), advice.joint.second)
     return Recommendation(fit, advice.second_fit, worth, joint, outlook(worth, joint, joint))
@@ -45,4 +50,7 @@ def if_noisy(advice: Recommendation, out: Path) -> Recommendation | None:
     if not (assumed and unconfirmed and data.noisy and advice.diagnostics.passed):
         return None
     saved = saved_fit([out / IF_NOISY], study, data.model)
+    needed = np.append(advice.conditions_of(advice.pricing.best_round), study.under_way)
+    if saved and np.isin(needed, saved.shortlist.conditions).all():
+        return _priced_on(advice, saved)
     return repriced(advice, saved.posterior if saved else sample_posterior(data))

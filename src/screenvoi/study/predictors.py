@@ -59,16 +59,23 @@ def read_predictor(given: Predictor, study: Study) -> Known:
             f"'{outcome.name}' in {given.file} is the same for all of this study's conditions. "
             "Check that it names the levels as under [factors]."
         )
-    if (place := table.column("measured")) is not None:
+    if (place := table.column("measured")) is not None:  # a saved forecast
         seen = spread_over(
             known, np.nan_to_num(numbers_in(table.sheet, rows, place))[filled], wanted
         )
         _refuse_own_results(given, study, seen)
+        scores = _levelled(scores)
     source = f"'{outcome.name}' in {given.file}, which names {matched.mean():.0%} of the conditions"
     absent = [f.name for f, place in zip(study.factors, places, strict=True) if place is None]
     source += f"; it has no column for {listing(absent, 3)}" * bool(absent)
     source += f"; not in this study: {listing(strays, 3)}" * bool(strays)
     return Known(source, standardised(scores))
+
+
+def _levelled(forecast: Floats) -> Floats:
+    """Good and bad carry over to another substrate; the order among the best oversells rounds."""
+    top = max(np.quantile(forecast, 0.7), forecast.min() + np.ptp(forecast) * 2 / 3)
+    return np.minimum(forecast, top)
 
 
 def standardised(scores: Floats) -> Floats:
