@@ -29,6 +29,7 @@
 //| repeat_noise = [-1.7, 0.9]       # log; only with replicates and no stated assay error
 //| kinship = [-0.3, 1.4]            # logit; only with a similarity between levels
 //| predictor = [0.3, 1]             # see predictor_parts; only with predictors
+//| carry = [1.1, 0.5]               # logit; only with an earlier screen
 
 // yield = final_yield * conversion, d conversion / d time = rate * (1 - conversion) ^ reaction_order,
 // rate = exp(effects - activation energy / RT) * the product of concentration ^ order.
@@ -38,26 +39,19 @@
 
 functions {
   #include functions/all.stan
+  #include functions/ceiling.stan
+  #include functions/repeats.stan
 
-  // link = [final yield, floor, sharpness, 1 / (reaction_order - 1)]. The share left unconverted is
-  // softened, as in plateau, so that a run can scatter above the final yield.
-  vector to_go(vector y, vector link) {
-    return fmax(link[3] * (link[1] - y) / (link[1] - link[2]), -700);
-  }
-  vector log_left(vector y, vector link) {
-    return log(log1p_exp(to_go(y, link)) / log1p_exp(link[3]));
-  }
+  // The integrated rate law. The shortfall is the share unconverted; link[4] = 1 / (reaction_order - 1).
   vector to_latent(vector y, vector link) {
-    return log(link[4] * expm1(-log_left(y, link) / link[4]));
+    return log(link[4] * expm1(-log_shortfall(y, link) / link[4]));
   }
   vector to_yield(vector latent, vector link) {
-    vector[rows(latent)] left = exp(fmax(-link[4] * log1p(exp(latent) / link[4]), -700));
-    return link[1] - (link[1] - link[2]) / link[3] * log(expm1(log1p_exp(link[3]) * left));
+    return short_by(exp(fmax(-link[4] * log1p(exp(latent) / link[4]), -700)), link);
   }
   vector log_slope(vector y, vector link) {
-    vector[rows(y)] left = log_left(y, link);
-    return log(link[3] / (link[1] - link[2]) / log1p_exp(link[3]) / link[4])
-           + log_inv_logit(to_go(y, link)) - left - log1m_exp(left / link[4]);
+    vector[rows(y)] left = log_shortfall(y, link);
+    return log_shrinkage(y, link) - log(link[4]) - left - log1m_exp(left / link[4]);
   }
 
   /** -1 / RT in mol/kJ, less its mean. Settings are kelvin if none is under 190, else Celsius. */
@@ -106,6 +100,7 @@ data {
   vector[2] prior_repeat_noise;
   vector[2] prior_kinship;
   vector[2] prior_predictor;
+  vector[2] prior_carry;
 }
 transformed data {
   #include blocks/indices.stan
@@ -148,8 +143,6 @@ transformed data {
                       ? prior_departure : prior_weight;
   }
   int any_names = n_names > 0;
-  // The likelihood has a wall where the final yield sinks under the best one seen.
-  real wall = n_fitted > 0 ? fmin(fmax((0.95 * max(y[1:n_fitted]) - 2) / 103, 0.02), 0.95) : 0.5;
 }
 parameters {
   vector<multiplier=10>[n_temperature] activation_energy;  // kJ/mol, averaged over the reagents
@@ -169,16 +162,17 @@ parameters {
   vector<lower=0>[noisy] own_noise;         // scatter that a condition's runs share
   vector[n_related] kinship_free;
   vector[n_predictors] predictor_free;
+  vector[any_earlier] carry_free;
   vector[n_censored] depth;                 // where each censored row lies within its tail
 }
 transformed parameters {
-  // Short steps at the wall and long ones above. This moves the sampler's coordinates, not the prior.
-  real place_free = stretched_jacobian(final_free, logit(wall), 0.045 / (1 - wall));
-  real final_yield = 2 + 103 * inv_logit(place_free);  // percent
+  real place_free = place_jacobian(final_free, y[1:n_fitted]);
+  real final_yield = ceiling_at(place_free);  // percent
   vector[n_names] activation_shift;                    // kJ/mol, summing to zero over a factor
   vector[n_factors] weight = inv_logit(weight_free);   // similarity lost when a factor changes
   vector[n_related] kinship = inv_logit(kinship_free);  // how far like levels behave alike
   vector[n_predictors] predictor_part = predictor_parts(predictor_free);
+  vector[any_earlier] carry = inv_logit(carry_free);    // how far an earlier screen's top carries over
 
   vector[4] link = [final_yield, -floor_gap * final_yield / 100, sharpness, 1 / (reaction_order - 1)]';
   vector[n_points] latent_trend = log_time + sum(activation_energy) * warmth
@@ -213,7 +207,7 @@ model {
   trace ~ lognormal(prior_trace[1], prior_trace[2]);
   activation_spread ~ lognormal(prior_activation_spread[1], prior_activation_spread[2]);
   shift_free ~ std_normal();
-  place_free ~ normal(prior_final_yield[1], prior_final_yield[2]);
+  place_free ~ place(prior_final_yield, earlier_top, carry);
   reaction_order - 1 ~ lognormal(prior_reaction_order[1], prior_reaction_order[2]);
   sharpness ~ lognormal(prior_sharpness[1], prior_sharpness[2]);
   floor_gap ~ lognormal(prior_floor_gap[1], prior_floor_gap[2]);
@@ -223,15 +217,11 @@ model {
   pair_scale ~ lognormal(prior_pair_scale[1], prior_pair_scale[2]);
   kinship_free ~ normal(prior_kinship[1], prior_kinship[2]);
   predictor_free ~ normal(prior_predictor[1], prior_predictor[2]);
+  carry_free ~ normal(prior_carry[1], prior_carry[2]);
   own_noise ~ lognormal(prior_noise[1], prior_noise[2]);
-  if (!noisy) {  // nothing tells the two kinds of scatter apart, so `noise` is both
-    noise ~ lognormal(prior_noise[1], prior_noise[2]);
-  } else if (assay_error == 0) {
-    noise ~ lognormal(prior_repeat_noise[1], prior_repeat_noise[2]);
-  } else {
-    // An error of e at 50% is 4 p (1 - p) e at a share p. Match it at half conversion.
-    noise - 0.03 ~ lognormal(log(0.04 / log(2) * assay_error * (1 - final_yield / 200)), 0.2);
-  }
+  // An assay error of e at 50% is 4 p (1 - p) e at a share p. It is matched at half conversion.
+  noise ~ run_noise(noisy, 0.04 / log(2) * assay_error * (1 - final_yield / 200),
+                    prior_noise, prior_repeat_noise);
   depth ~ std_normal();
 
   target += latent_log_density;

@@ -19,6 +19,7 @@
 //| repeat_noise = [-1.2, 0.9]   # log; only with replicates and no stated assay error
 //| kinship = [-0.3, 1.4]        # logit; only with a similarity between levels
 //| predictor = [0.3, 1]         # see predictor_parts; only with predictors
+//| carry = [1.1, 0.5]           # logit; only with an earlier screen
 
 // latent = intercept + predictors + a Gaussian process over the conditions + noise,
 // and yield = link(latent).
@@ -27,26 +28,20 @@
 
 functions {
   #include functions/all.stan
+  #include functions/ceiling.stan
+  #include functions/repeats.stan
 
-  // link = [ceiling, floor, sharpness]. The shortfall is the share of the way from floor to ceiling
-  // that a yield has still to go, softened so that a yield can lie a little above the ceiling.
-  vector headroom(vector y, vector link) {
-    return (link[3] / (link[1] - link[2])) * (link[1] - y);
-  }
-  vector log_shortfall(vector y, vector link) {
-    return log(log1p_exp(fmax(headroom(y, link), -700))) - log(log1p_exp(link[3]));
-  }
+  // The latent is the log odds of the way gone from floor to ceiling.
   vector to_latent(vector y, vector link) {
     vector[rows(y)] shortfall = log_shortfall(y, link);
     return log1m_exp(shortfall) - shortfall;
   }
   vector to_yield(vector latent, vector link) {
-    return link[1] - (link[1] - link[2]) / link[3] * log(expm1(log1p_exp(link[3]) ./ (1 + exp(latent))));
+    return short_by(inv(1 + exp(latent)), link);
   }
   vector log_slope(vector y, vector link) {
     vector[rows(y)] shortfall = log_shortfall(y, link);
-    return log(link[3] / (link[1] - link[2]) / log1p_exp(link[3])) + log_inv_logit(headroom(y, link))
-           - shortfall - log1m_exp(shortfall);
+    return log_shrinkage(y, link) - shortfall - log1m_exp(shortfall);
   }
 }
 data {
@@ -64,6 +59,7 @@ data {
   vector[2] prior_repeat_noise;
   vector[2] prior_kinship;
   vector[2] prior_predictor;
+  vector[2] prior_carry;
 }
 transformed data {
   #include blocks/indices.stan
@@ -72,8 +68,6 @@ transformed data {
   vector[n_factors] weight_mean = rep_vector(prior_weight[1] - log(fmax(n_varied, 1) / 3), n_factors);
   matrix[n_factors, n_factors] weight_root = cholesky_decompose(
       add_diag(rep_matrix(square(prior_weight_shared), n_factors, n_factors), square(prior_weight[2])));
-  // The likelihood has a wall where the ceiling sinks under the best yield, and is flat above it.
-  real wall = n_fitted > 0 ? fmin(fmax((0.95 * max(y[1:n_fitted]) - 2) / 103, 0.02), 0.95) : 0.5;
 }
 parameters {
   real ceiling_free;
@@ -87,15 +81,16 @@ parameters {
   vector<lower=0>[noisy] own_noise;         // scatter that a condition's runs share
   vector[n_related] kinship_free;
   vector[n_predictors] predictor_free;
+  vector[any_earlier] carry_free;
   vector[n_censored] depth;                 // where each censored row lies within its tail
 }
 transformed parameters {
-  // Short steps at the wall and long ones above. This moves the sampler's coordinates, not the prior.
-  real place_free = stretched_jacobian(ceiling_free, logit(wall), 0.045 / (1 - wall));
-  real ceiling = 2 + 103 * inv_logit(place_free);     // percent
+  real place_free = place_jacobian(ceiling_free, y[1:n_fitted]);
+  real ceiling = ceiling_at(place_free);  // percent
   vector[n_factors] weight = inv_logit(weight_free);  // similarity lost when a factor changes
   vector[n_related] kinship = inv_logit(kinship_free);  // how far like levels behave alike
   vector[n_predictors] predictor_part = predictor_parts(predictor_free);
+  vector[any_earlier] carry = inv_logit(carry_free);    // how far an earlier screen's top carries over
 
   vector[3] link = [ceiling, -floor_gap * ceiling / 100, sharpness]';
   vector[n_points] latent_trend = combined(predictor, product_scale * predictor_part, n_points);
@@ -107,7 +102,7 @@ transformed parameters {
   #include blocks/density.stan
 }
 model {
-  place_free ~ normal(prior_ceiling[1], prior_ceiling[2]);
+  place_free ~ place(prior_ceiling, earlier_top, carry);
   sharpness ~ lognormal(prior_sharpness[1], prior_sharpness[2]);
   floor_gap ~ lognormal(prior_floor_gap[1], prior_floor_gap[2]);
   product_scale ~ lognormal(prior_product_scale[1], prior_product_scale[2]);
@@ -116,15 +111,10 @@ model {
   pair_scale ~ lognormal(prior_pair_scale[1], prior_pair_scale[2]);
   kinship_free ~ normal(prior_kinship[1], prior_kinship[2]);
   predictor_free ~ normal(prior_predictor[1], prior_predictor[2]);
+  carry_free ~ normal(prior_carry[1], prior_carry[2]);
   own_noise ~ lognormal(prior_noise[1], prior_noise[2]);
-  if (!noisy) {  // nothing tells the two kinds of scatter apart, so `noise` is both
-    noise ~ lognormal(prior_noise[1], prior_noise[2]);
-  } else if (assay_error == 0) {
-    noise ~ lognormal(prior_repeat_noise[1], prior_repeat_noise[2]);
-  } else {
-    // An error of e at 50% is 4 p (1 - p) e at a share p. Match it halfway to the ceiling.
-    noise - 0.03 ~ lognormal(log(0.08 * assay_error * (1 - ceiling / 200)), 0.2);
-  }
+  // An assay error of e at 50% is 4 p (1 - p) e at a share p. It is matched halfway to the ceiling.
+  noise ~ run_noise(noisy, 0.08 * assay_error * (1 - ceiling / 200), prior_noise, prior_repeat_noise);
   depth ~ std_normal();
 
   target += latent_log_density;

@@ -55,3 +55,5 @@ array[n_related] int<lower=1, upper=n_factors> related;
 vector<lower=-1, upper=1>[n_gaps] gap_likeness;            // a correlation between the two levels
 int<lower=0> n_predictors;
 array[n_predictors] vector[n_rows + n_candidates] predictor;  // mean 0 and sd 1 over the conditions
+int<lower=0, upper=1> any_earlier;                         // 1 if a predictor is an earlier screen's forecast
+real<lower=0, upper=100> earlier_top;                      // how high such screens went

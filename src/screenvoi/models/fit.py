@@ -191,13 +191,10 @@ def with_prior_screens(fitted: Fit) -> Fit:
 def fit_key(study: Study, model: Model) -> str:
     """Equal for two fits exactly when they would come out the same."""
     described: list = [__version__, model.name, model.fingerprint, study.sampler.model_dump()]
-    data, screen = StanData(study, model, np.zeros(0, bool)), study.screen
-    known = [*data.knowledge.likeness.items(), *data.knowledge.predictors.items()]
-    described += [
-        data.noisy and [study.assay_error],
-        model.cast(study),
-        [name for name, _ in known],
-    ]
+    knowledge, screen = model.knowledge(study), study.screen
+    known = [*knowledge.likeness.items(), *knowledge.predictors.items()]
+    described += [model.is_noisy(study) and [study.assay_error], model.cast(study)]
+    described += [(name, each.top) for name, each in known]
     digest = hashlib.sha256(json.dumps([described, repr(study.factors)]).encode())
     arrays = [study.conditions, screen.condition, screen.value, screen.side]
     for array in [*arrays, *(each.values for _, each in known)]:

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from screenvoi.errors import InputError, unknown
 from screenvoi.models.program import DEFAULT_MODEL, Program, load_program
 from screenvoi.study.candidates import factor_index
+from screenvoi.study.knowledge import Knowledge
 from screenvoi.study.settings import ModelSettings
 from screenvoi.study.study import Study
 from screenvoi.study.text import fold
@@ -52,6 +53,13 @@ class Model:
         settings = [vars(self.limits), self.interactions, self.priors, self.extra_data]
         text = self.program.source_hash + json.dumps(settings, sort_keys=True, default=str)
         return hashlib.sha256(text.encode()).hexdigest()
+
+    def is_noisy(self, study: Study) -> bool:
+        """Is a condition's true yield told apart from what one run of it gives?"""
+        return "repeats" in self.program.header.uses and study.noisy
+
+    def knowledge(self, study: Study) -> Knowledge:
+        return study.knowledge if "knowledge" in self.program.header.uses else Knowledge()
 
     def cast(self, study: Study) -> dict[str, list[str]]:
         """The numeric factors in each of the program's roles: as the study says, else by name."""

@@ -32,13 +32,11 @@ class StanData:
 
     @property
     def noisy(self) -> bool:
-        """Is a condition's true yield told apart from what one run of it gives?"""
-        return "repeats" in self.model.program.header.uses and self.study.noisy
+        return self.model.is_noisy(self.study)
 
     @property
     def knowledge(self) -> Knowledge:
-        used = "knowledge" in self.model.program.header.uses
-        return self.study.knowledge if used else Knowledge()
+        return self.model.knowledge(self.study)
 
     @cached_property
     def censored(self) -> tuple[NDArray[np.float64], NDArray[np.int8]]:
@@ -131,6 +129,8 @@ class StanData:
             "related": [n for n, f in enumerate(factors, 1) if f.name in knowledge.likeness],
             "gap_likeness": likeness,
             "n_predictors": len(knowledge.predictors),
+            "any_earlier": int(knowledge.earlier_top is not None),
+            "earlier_top": knowledge.earlier_top or 0,
         }
         priors = {f"prior_{name}": prior for name, prior in self.model.priors.items()}
         roles = {

@@ -56,6 +56,7 @@ def write_fit(fit: Fit, path: Path) -> None:
                 kind: {name: known.source for name, known in found.items()}
                 for kind, found in vars(study.knowledge).items()
             },
+            "tops": {name: known.top for name, known in study.knowledge.predictors.items()},
             "factors": [asdict(factor) for factor in study.factors],
             "inputs": {str(file): digest for file, digest in study.inputs.items()},
         },
@@ -132,6 +133,7 @@ def _fit(described: dict[str, Any], arrays: Any) -> Fit:
     if described["format_version"] == 1:
         _from_version_1(described, len(arrays["screen.value"]))
     saved, second = described["study"], under("second_screen")
+    tops = saved.get("tops", {})
     study = Study(
         title=saved["title"],
         response=saved["response"],
@@ -148,7 +150,7 @@ def _fit(described: dict[str, Any], arrays: Any) -> Fit:
         knowledge=Knowledge(
             **{
                 kind: {
-                    name: Known(source, arrays[f"{kind}.{number}"])
+                    name: Known(source, arrays[f"{kind}.{number}"], tops.get(name))
                     for number, (name, source) in enumerate(found.items())
                 }
                 for kind, found in saved["knowledge"].items()

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 class Known:
     source: str  # in words
     values: NDArray[np.float64]
+    top: float | None = None  # how high the yield went, if this is an earlier screen's forecast
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,11 @@ class Knowledge:
     def sources(self) -> list[str]:
         related = [f"Likeness of {name}: {known.source}" for name, known in self.likeness.items()]
         return related + [f"Predictor: {known.source}" for known in self.predictors.values()]
+
+    @property
+    def earlier_top(self) -> float | None:
+        tops = [known.top for known in self.predictors.values() if known.top is not None]
+        return sum(tops) / len(tops) if tops else None
 
     def __bool__(self) -> bool:
         return bool(self.likeness or self.predictors)

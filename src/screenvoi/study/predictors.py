@@ -22,6 +22,7 @@ from screenvoi.study.text import quantity
 
 USUAL_COLUMNS = ("mean", "p_success")  # of a saved forecast, and of a ranking by precedent
 FURTHEST = 4  # standard deviations; one wild value would otherwise become a sure winner
+TOP_RANK = 5  # the forecast that stands for a screen's ceiling; those above it are partly luck
 type Integers = NDArray[np.integer]
 type Floats = NDArray[np.float64]
 
@@ -59,23 +60,19 @@ def read_predictor(given: Predictor, study: Study) -> Known:
             f"'{outcome.name}' in {given.file} is the same for all of this study's conditions. "
             "Check that it names the levels as under [factors]."
         )
+    top = None
     if (place := table.column("measured")) is not None:  # a saved forecast
-        seen = spread_over(
-            known, np.nan_to_num(numbers_in(table.sheet, rows, place))[filled], wanted
-        )
-        _refuse_own_results(given, study, seen)
-        scores = _levelled(scores)
+        seen = np.nan_to_num(numbers_in(table.sheet, rows, place))[filled]
+        _refuse_own_results(given, study, spread_over(known, seen, wanted))
+        if outcome.name == "mean":
+            # Good against bad carries over to another substrate better than the order of the best.
+            scores = np.sqrt(scores - min(0, scores.min()))
+            top = float(np.sort(values[filled])[-TOP_RANK:][0].clip(0, 100))
     source = f"'{outcome.name}' in {given.file}, which names {matched.mean():.0%} of the conditions"
     absent = [f.name for f, place in zip(study.factors, places, strict=True) if place is None]
     source += f"; it has no column for {listing(absent, 3)}" * bool(absent)
     source += f"; not in this study: {listing(strays, 3)}" * bool(strays)
-    return Known(source, standardised(scores))
-
-
-def _levelled(forecast: Floats) -> Floats:
-    """Good and bad carry over to another substrate; the order among the best oversells rounds."""
-    top = max(np.quantile(forecast, 0.7), forecast.min() + np.ptp(forecast) * 2 / 3)
-    return np.minimum(forecast, top)
+    return Known(source, standardised(scores), top)
 
 
 def standardised(scores: Floats) -> Floats:
