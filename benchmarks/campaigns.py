@@ -49,15 +49,18 @@ def both_plans(job: Job, truths: int = 0) -> list[dict[str, float]]:
         labs = [Lab(truth[:, None]) for truth in yields]
     value, best, rows = study.economics.value_per_point, study.screen.value.max(), []
     for lab in labs:
-        campaign = followed(advice, lab, 2, plan.first)
+        campaign = followed(advice, lab, 2, plan)
         earned = value * (lab.truth(campaign.sent) - best) - campaign.spent
-        first = value * (max(best, *map(lab.truth, plan.first)) - best) - plan.first_cost
+        first = (
+            value * (max(best, *map(lab.truth, plan.first)) - best)
+            - advice.pricing.costs[plan.entry]
+        )
         single = value * (max([best, *map(lab.truth, advice.to_run)]) - best)
         rows.append(
             {
                 "two promised": plan.expected_net,
                 "two realised": earned,
-                "second promised": plan.expected_net - plan.first_net,
+                "second promised": plan.expected_net - advice.pricing.expected_net[plan.entry],
                 "second realised": earned - first,
                 "second's chance": plan.p_second,
                 "second was run": campaign.rounds > 1,

@@ -7,13 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import EXAMPLE, decision, edit, example_fit, grid, pages, write_study
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 import screenvoi as sv
 from screenvoi.evaluation.campaign import Lab
 from screenvoi.evaluation.problems import assay_error, read_problems
 from screenvoi.models.forecast import Request
-from screenvoi.models.importance import normalised
 from screenvoi.study.settings import changed
 
 LEVELS = {"a": list("ABCDEF"), "b": list("wxyz"), "heat": [20, 50, 80]}
@@ -38,7 +37,7 @@ def test_conditioning_on_a_simulated_round_matches_a_full_refit(tmp_path, error)
     results = results.clip(0, 100)
     draws = fit.posterior.draw(Request(pool, 2400, 2400, simulated=results))
     for scenario, values in enumerate(results):
-        weights = normalised(draws.simulated_log_lik[scenario::2])
+        weights = softmax(draws.simulated_log_lik[scenario::2])
         conditioned = fit.model.limits.read(draws.at_plant[scenario::2, 3:])
         runs = np.zeros((len(study.conditions), 1))
         runs[pool[:3], 0] = values
@@ -54,7 +53,7 @@ def test_conditioning_on_a_simulated_round_matches_a_full_refit(tmp_path, error)
 def test_two_rounds_win_when_delay_is_free_and_never_beat_perfect_information():
     dear, free = (sv.decide(example_fit("plateau"), cost_per_round=cost) for cost in (1e5, 0))
     assert (dear.two_rounds.p_second, dear.two_rounds.recommended) == (0, False)
-    assert dear.two_rounds.expected_net == dear.two_rounds.first_net
+    assert dear.two_rounds.expected_net == dear.pricing.expected_net[dear.two_rounds.entry]
     assert free.two_rounds.recommended
     assert free.expected_net < free.two_rounds.expected_net < 5000 * free.perfect_gain
 

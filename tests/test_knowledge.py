@@ -6,9 +6,12 @@ import pytest
 from helpers import grid, pages, small_screen, write_study
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.special import expit
+from scipy.special import expit, logit
 
 import screenvoi as sv
+from screenvoi.models.fit import from_prior
+from screenvoi.models.forecast import Request
+from screenvoi.models.model import chosen_model
 from screenvoi.study import molecules
 from screenvoi.study.similarity import correlations
 
@@ -88,6 +91,7 @@ def test_an_earlier_forecast_is_matched_by_name_where_it_overlaps(tmp_path):
         ("ligand,x\nXPhos,1\nSPhos,two\ndppf,3", DESCRIPTORS, "(cell B3): 'two'"),
         ("ligand,x\nXPhos,(1)\nSPhos,(2)\ndppf,3", DESCRIPTORS, "(cell B2): '(1)'"),
         ('ligand,x\nXPhos,987\nSPhos,"1,476"\ndppf,3', PREDICTOR, "thousands or decimals"),
+        ("ligand,x\nXPhos,2 h\nSPhos,30 min\ndppf,3 h", PREDICTOR, "'30 min' is not in h"),
         ("heat,x\n293,1\n353,2", PREDICTOR, "Use one unit"),
         ("ligand,heat,x\n", PREDICTOR, "no rows"),
         ("ligand,x\nA,1\nB,2\nC,3", DESCRIPTORS, "describes 0 of the levels"),
@@ -138,10 +142,22 @@ def test_a_ranking_by_the_screen_itself_is_refused_and_one_by_other_records_is_u
     assert "'p_success'" in study.knowledge.sources[0]
 
 
-def test_a_saved_forecast_is_levelled_off_at_the_top(tmp_path):
-    (tmp_path / "earlier").mkdir()
-    forecast = grid().assign(measured=np.nan, mean=np.arange(24.0))
-    forecast.to_csv(tmp_path / "earlier" / "predictions.csv", index=False)
-    study = sv.load_study(write_study(tmp_path, rest='[[predictors]]\nfile = "earlier"'))
-    steps = np.diff(study.knowledge.predictors["earlier"].values)
-    assert (steps > 0).tolist() == [True] * 17 + [False] * 6
+def test_an_earlier_screen_moves_the_prior_of_the_ceiling_as_a_bivariate_normal_would(tmp_path):
+    forecast = grid().assign(measured=np.nan, mean=np.arange(24.0) + 11)
+    priors = "\n[model.priors]\ncarry = [1, 0.01]"
+    study = sv.load_study(knowing(tmp_path, forecast, PREDICTOR + priors))
+    assert study.knowledge.earlier_top == 30
+    request = Request(np.arange(0), 2400, 2400)
+    drawn, _ = from_prior(study, chosen_model(study), study.sampler, request)
+    place, carry = logit((drawn["ceiling"] - 2) / 103), expit(1)
+    assert place.mean() == pytest.approx(0.9 + carry * (logit(28 / 103) - 0.9), abs=0.15)
+    assert place.std() == pytest.approx(1.8 * np.sqrt(1 - carry**2), abs=0.12)
+
+
+def test_a_screen_overrules_a_wrong_earlier_ceiling_and_is_saved_with_it(tmp_path):
+    forecast = grid().assign(measured=np.nan, mean=np.arange(24.0) / 4)
+    study = sv.load_study(knowing(tmp_path, forecast, PREDICTOR))
+    sv.save(advice := sv.decide(sv.fit(study)), tmp_path / "out")
+    assert advice.diagnostics.passed
+    assert np.quantile(advice.fit.scalars["ceiling"], 0.05) > 45
+    assert sv.load_fit(tmp_path / "out").study.knowledge.earlier_top == 4.75

@@ -17,7 +17,9 @@ def test_a_package_imports_only_from_those_before_it():
             if isinstance(node, ast.ImportFrom) and node.module.startswith("screenvoi."):
                 used = node.module.split(".")[1]
                 assert used not in LAYERS or used in allowed, f"{path} imports {node.module}"
-                assert layer != "decision" or used == "decision", f"{path} is not arrays only"
+                assert layer != "decision" or used in ("decision", "arrays"), (
+                    f"{path} is not arrays only"
+                )
 
 
 def test_help_loads_no_numerical_library():

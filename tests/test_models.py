@@ -113,7 +113,7 @@ def test_a_laplace_fit_forecasts_like_the_sampled_one(tmp_path, monkeypatch, who
         monkeypatch.setattr(blocks, "LARGEST_WHOLE", 60)
         monkeypatch.setattr(blocks, "LARGEST_BLOCK", 60)
     rough, exact = (sv.decide(sv.fit(study, exact=exact)) for exact in (False, True))
-    assert (rough.fit.approximate, exact.fit.approximate) == (True, False)
+    assert (rough.fit.posterior.approximate, exact.fit.posterior.approximate) == (True, False)
     assert rough.diagnostics.passed
     assert rough.diagnostics.coverage == pytest.approx(0.9, abs=0.06)
     means = [advice.predictions(study.open)["mean"] for advice in (rough, exact)]

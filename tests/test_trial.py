@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from scipy import stats
 from scipy.integrate import solve_ivp
 
+from screenvoi import analyse_trial, assign_trial
 from screenvoi.planning.trial import balance, significance
-from screenvoi.planning.trial.steps import analyse_trial, assign_trial
 
 UNITS, FINISHED = (ROOT / "data" / "trial" / name for name in ("units.csv", "finished.csv"))
 

@@ -1,21 +1,23 @@
 """The whole job: from a study to its output folder."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import pandas as pd
+
 from screenvoi.evaluation.findings import FILE as CHECK_RECORD
 from screenvoi.evaluation.findings import Findings, saved_findings
-from screenvoi.models.fit import Fit, fit_key, with_prior_screens
+from screenvoi.models.fit import Fit, fit_key
 from screenvoi.models.model import Model, compared_models
 from screenvoi.progress import import_meanwhile, log
-from screenvoi.results import look_back
 from screenvoi.results.bench import sheet_to_fill, write_table
 from screenvoi.results.folder import FIRST_SHEET, SHEET, Outputs, outputs
 from screenvoi.results.labelled import write_netcdf
+from screenvoi.results.look_back import LAST_ROUND, look_back
 from screenvoi.results.recommendation import Recommendation, decide
 from screenvoi.results.record import DECISION, PLAN, decision_record, plan_record
 from screenvoi.results.storage import FOLDER, IF_NOISY, MAIN, SECOND, fit_or_reuse, write_fit
@@ -23,10 +25,11 @@ from screenvoi.results.what_if import if_noisy
 
 if TYPE_CHECKING:
     from screenvoi.evaluation.check import Check
+    from screenvoi.planning.precedent.ranking import Precedent
 
 MEMO, CHECK = "memo.pdf", "check.pdf"
 POSTERIOR = "posterior.nc"
-FIRST_SHEETS = FIRST_SHEET.replace(".", "*.")
+type Contents = dict[str, Any]  # by file name: bytes, a record, a table, a fit, or None for no file
 
 
 def advise(fitted: Fit, out: Path) -> Recommendation:
@@ -37,7 +40,8 @@ def advise(fitted: Fit, out: Path) -> Recommendation:
 
 def save(advice: Recommendation, out: str | Path) -> dict[str, Path]:
     """Write the data files, and return where each went."""
-    return _write(advice, Path(out), (), saved_findings(advice, Path(out)), {})
+    last_round = look_back(advice, Path(out))
+    return _write(advice, Path(out), saved_findings(advice, Path(out)), {LAST_ROUND: last_round})
 
 
 def report(advice: Recommendation, out: str | Path) -> dict[str, Path]:
@@ -45,24 +49,22 @@ def report(advice: Recommendation, out: str | Path) -> dict[str, Path]:
     out, memo = Path(out), "screenvoi.memo.decision_memo"
     import_meanwhile(memo)
     compared = compare(advice, compared_models(advice.study), out)
-    advice = advice.with_fit(with_prior_screens(advice.fit))
-    findings, last_round = saved_findings(advice, out), look_back.look_back(advice, out)
+    findings, last_round = saved_findings(advice, out), look_back(advice, out)
     log.info("Writing the memo")
-    with ThreadPoolExecutor(1) as helper:  # Stan stays in this thread, where an interrupt stops it
+    advice.fit.prior_screens()  # Stan stays in this thread, where an interrupt stops it
+    with ThreadPoolExecutor(1) as helper:
         pages = helper.submit(lambda: import_module(memo).supporting_pages(advice, compared))
-        plan, noisy = advice.two_rounds, if_noisy(advice, out)
-    pdf = import_module(memo).decision_memo(advice, pages.result(), findings, noisy, last_round)
-    documents = {MEMO: pdf}
-    if plan:
-        documents[PLAN] = _json(plan_record(advice, plan))
-
-    def more(files: Outputs) -> None:
-        _keep_fit(files, IF_NOISY, noisy.fit if noisy else None)
-        files.stale += [FIRST_SHEETS, PLAN]
-        if plan and plan.recommended:
-            write_table(sheet_to_fill(advice.study, plan.first), files.stage(FIRST_SHEET))
-
-    return _write(advice, out, compared, findings, documents, more)
+        two, noisy = advice.two_rounds, if_noisy(advice, out)
+    contents = {
+        MEMO: import_module(memo).decision_memo(
+            advice, pages.result(), findings, noisy, last_round
+        ),
+        PLAN: two and plan_record(advice, two),
+        FIRST_SHEET: advice.plan and sheet_to_fill(advice.study, advice.plan.first),
+        LAST_ROUND: last_round,
+        IF_NOISY: noisy and noisy.fit,
+    }
+    return _write(advice, out, findings, contents | _fits("compared", compared))
 
 
 def compare(advice: Recommendation, models: Sequence[Model], out: Path) -> list[Recommendation]:
@@ -75,72 +77,78 @@ def save_check(checked: "Check", out: str | Path) -> dict[str, Path]:
     from screenvoi.memo.check_memo import check_memo
 
     advice, out, findings = checked.advice, Path(out), checked.findings()
-    documents = {CHECK: check_memo(checked), **findings.files()}
-    if not _contradicts(_json(decision_record(advice)), out):
-        return _write(advice, out, checked.compared, findings, documents)
-    with outputs(out, advice.study.inputs) as files:
-        for name, content in documents.items():
-            files.stage(name).write_bytes(content)
-        _keep_fits(files, "checked", [advice, *checked.compared])
+    contents = {CHECK: check_memo(checked), **findings.files()}
+    if _contradicts(advice, out):
+        fits = _fits("checked", [advice, *checked.compared])
+        return write_files(out, advice.study.inputs, contents | fits)
+    fits = _fits("compared", checked.compared)
+    return _write(advice, out, findings, contents | fits | {LAST_ROUND: look_back(advice, out)})
+
+
+def save_precedent(found: "Precedent", out: str | Path) -> dict[str, Path]:
+    from screenvoi.memo.precedent_memo import precedent_memo
+
+    contents = {
+        "precedent.csv": found.table,
+        "precedent_shortlist.csv": found.shortlist,
+        "precedent_curves.csv": found.curves,
+        "precedent.pdf": precedent_memo(found),
+    }
+    return write_files(Path(out), found.record.study.inputs, contents)
+
+
+def write_files(out: Path, inputs: Collection[Path], contents: Contents) -> dict[str, Path]:
+    with outputs(out, inputs) as files:
+        _stage(files, contents)
     return files.written
+
+
+def _write(
+    advice: Recommendation, out: Path, findings: Findings | None, contents: Contents
+) -> dict[str, Path]:
+    forecasts = dict.fromkeys(["mean", "q05", "q95"], 2)
+    chances = {name: 4 for name in advice.outlook.columns if name.startswith("p_")}
+    predictions = advice.predictions().round(forecasts | chances | {"measured": 8})
+    if findings and findings.conformal is not None:
+        predictions[["conformal_low", "conformal_high"]] = findings.conformal.round(2)
+    tables = {SHEET: sheet_to_fill(advice.study, advice.to_run), "predictions.csv": predictions}
+    with outputs(out, advice.study.inputs) as files:
+        _stage(files, contents | {DECISION: decision_record(advice), SECOND: advice.second_fit})
+        _stage(files, tables)
+        if not files.is_current(POSTERIOR, fit_key(advice.study, advice.fit.model)):
+            write_netcdf(advice.fit, files.stage(POSTERIOR))
+        # The main fit is always saved afresh, because it carries the study's economics.
+        write_fit(advice.fit, files.stage(MAIN))
+        if contradicts := _contradicts(advice, out):
+            files.set_aside += [MEMO, LAST_ROUND] + [CHECK, CHECK_RECORD] * (findings is None)
+        if contradicts or MEMO in contents:
+            files.discard += [FIRST_SHEET.replace(".", "*."), PLAN]
+    return files.written
+
+
+def _stage(files: Outputs, contents: Contents) -> None:
+    for name, content in contents.items():
+        if isinstance(content, Fit):
+            if not files.is_current(name, fit_key(content.study, content.model)):
+                write_fit(content, files.stage(name))
+        elif isinstance(content, pd.DataFrame):
+            write_table(content, files.stage(name))
+        elif content:
+            files.stage(name).write_bytes(content if isinstance(content, bytes) else _json(content))
+
+
+def _fits(stem: str, decisions: Sequence[Recommendation]) -> Contents:
+    return {
+        f"{FOLDER}/{stem}-{number}{ending}.npz": fitted
+        for number, each in enumerate(decisions, 1)
+        for ending, fitted in (("", each.fit), ("-second-response", each.second_fit))
+    }
 
 
 def _json(record: dict[str, Any]) -> bytes:
     return (json.dumps(record, indent=1, ensure_ascii=False) + "\n").encode()
 
 
-def _contradicts(record: bytes, out: Path) -> bool:
-    return (out / DECISION).is_file() and (out / DECISION).read_bytes() != record
-
-
-def _write(
-    advice: Recommendation,
-    out: Path,
-    compared: Sequence[Recommendation],
-    findings: Findings | None,
-    documents: dict[str, bytes],
-    more: Callable[[Outputs], None] = lambda files: None,
-) -> dict[str, Path]:
-    study = advice.study
-    forecasts = dict.fromkeys(["mean", "q05", "q95"], 2)
-    chances = {name: 4 for name in advice.outlook.columns if name.startswith("p_")}
-    predictions = advice.predictions().round(forecasts | chances | {"measured": 8})
-    if findings and findings.conformal is not None:
-        predictions[["conformal_low", "conformal_high"]] = findings.conformal.round(2)
-    record = _json(decision_record(advice))
-    if last_round := look_back.look_back(advice, out):
-        documents = documents | {look_back.FILE: _json(last_round)}
-    with outputs(out, study.inputs) as files:
-        for name, content in (documents | {DECISION: record}).items():
-            files.stage(name).write_bytes(content)
-        if _contradicts(record, out):
-            files.outdated += [MEMO] * (MEMO not in documents) + [CHECK, CHECK_RECORD] * (
-                findings is None
-            )
-            files.stale += [FIRST_SHEETS, PLAN]
-            files.outdated += [look_back.FILE] * (not last_round)
-        write_table(sheet_to_fill(study, advice.to_run), files.stage(SHEET))
-        write_table(predictions, files.stage("predictions.csv"))
-        if not files.is_current(POSTERIOR, _identity(advice.fit)):
-            write_netcdf(advice.fit, files.stage(POSTERIOR))
-        # The main fit is always saved afresh, because it carries the study's economics.
-        write_fit(advice.fit, files.stage(MAIN))
-        _keep_fit(files, SECOND, advice.second_fit)
-        _keep_fits(files, "compared", compared)
-        more(files)
-    return files.written
-
-
-def _keep_fits(files: Outputs, stem: str, decisions: Sequence[Recommendation]) -> None:
-    for number, other in enumerate(decisions, 1):
-        _keep_fit(files, f"{FOLDER}/{stem}-{number}.npz", other.fit)
-        _keep_fit(files, f"{FOLDER}/{stem}-{number}-second-response.npz", other.second_fit)
-
-
-def _keep_fit(files: Outputs, name: str, fitted: Fit | None) -> None:
-    if fitted and not files.is_current(name, _identity(fitted)):
-        write_fit(fitted, files.stage(name))
-
-
-def _identity(fitted: Fit) -> str:
-    return fit_key(fitted.study, fitted.model)
+def _contradicts(advice: Recommendation, out: Path) -> bool:
+    saved = out / DECISION
+    return saved.is_file() and saved.read_bytes() != _json(decision_record(advice))

@@ -7,8 +7,7 @@ from screenvoi import __version__
 
 MODELS = "plateau, kinetics, logit, logit-additive, tobit, gaussian"
 MODEL_HELP = f"{MODELS}, or a .stan file (default plateau)"
-RULES = ["joint", "improvement", "variance"]
-RULE_HELP = "how a batch is chosen: as a set (joint, the default), or by each one's own score"
+RULE_HELP = "how a batch is chosen: joint (as a set; the default), improvement or variance"
 
 
 def parser() -> ArgumentParser:
@@ -91,7 +90,7 @@ def parser() -> ArgumentParser:
     replay.add_argument("--by", help="a column that separates problems (default substrate)")
     replay.add_argument("--start", help="random (the default), design, or a file of screens")
     replay.add_argument("--rounds", type=int, help="the most to run after the screen (default 1)")
-    replay.add_argument("--rule", choices=RULES, help=RULE_HELP)
+    replay.add_argument("--rule", help=RULE_HELP)
     replay.add_argument(
         "--hide-replicates", action="store_true", help="measure single runs; the rest are the truth"
     )
@@ -151,7 +150,7 @@ def _study_and_seed(sub: ArgumentParser) -> None:
 def _study_options(sub: ArgumentParser) -> None:
     _study_and_seed(sub)
     sub.add_argument("--model", help=MODEL_HELP)
-    sub.add_argument("--rule", choices=RULES, help=RULE_HELP)
+    sub.add_argument("--rule", help=RULE_HELP)
     where = sub.add_mutually_exclusive_group()
     where.add_argument("--out", type=Path, metavar="DIR", help="default: out/ beside the study")
     where.add_argument("--out-under", type=Path, metavar="DIR", help="DIR/<the study's name>")

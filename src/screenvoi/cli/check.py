@@ -10,7 +10,7 @@ from screenvoi.evaluation.splits import folds_of
 from screenvoi.memo.pdf import require_pango
 from screenvoi.models.model import Model, compared_models
 from screenvoi.models.program import SHIPPED, editable_text, load_program
-from screenvoi.results.folder import new_file, outputs
+from screenvoi.results.folder import new_file
 from screenvoi.results.storage import fit_or_reuse
 from screenvoi.study.study import Study
 
@@ -36,12 +36,11 @@ def check(arguments: Namespace) -> int:
 def _calibrate(study: Study, model: Model, out: Path, simulations: int) -> int:
     from screenvoi.evaluation.sbc import sbc
     from screenvoi.memo.check_memo import sbc_memo
-    from screenvoi.results.bench import write_table
+    from screenvoi.pipeline import write_files
 
     calibration = sbc(study, model, simulations)
-    with outputs(out, study.inputs) as files:
-        files.stage("sbc.pdf").write_bytes(sbc_memo(calibration))
-        write_table(calibration.ranks.round(4), files.stage("sbc.csv"))
+    contents = {"sbc.pdf": sbc_memo(calibration), "sbc.csv": calibration.ranks.round(4)}
+    write_files(out, study.inputs, contents)
     print(f"{calibration!r}\n\nWrote sbc.pdf, sbc.csv in {out}")
     return 0 if calibration.passed else CHECKS_FAILED
 

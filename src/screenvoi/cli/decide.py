@@ -1,5 +1,6 @@
 """`screenvoi decide` and `screenvoi report`."""
 
+import json
 import os
 from argparse import Namespace
 from dataclasses import replace
@@ -45,14 +46,14 @@ def _run(arguments: Namespace, with_memo: bool) -> int:
         require_pango()
     fitted = fit_or_reuse(study, model, out)
     from screenvoi import pipeline  # only now, so that sampling starts sooner
-    from screenvoi.results.look_back import look_back, look_back_text
+    from screenvoi.results.look_back import LAST_ROUND, look_back_text
     from screenvoi.results.summary import two_rounds_text
 
     advice = pipeline.advise(fitted, out)
     written = (pipeline.report if with_memo else pipeline.save)(advice, out)
     names = ", ".join(path.name for path in written.values() if path.parent == out)
-    if last_round := look_back(advice, out):
-        print(look_back_text(last_round, advice), end="\n\n")
+    if LAST_ROUND in written:
+        print(look_back_text(json.loads(written[LAST_ROUND].read_bytes()), advice), end="\n\n")
     if FIRST_SHEET in written:
         print(f"The memo advises two rounds. {two_rounds_text(advice)}\n\nWith time for only one:")
     print(f"{advice}\n\nWrote {names} in {out}")

@@ -8,8 +8,7 @@ from screenvoi.evaluation.jobs import EXAMPLE_ECONOMICS, Plan
 from screenvoi.evaluation.replay import replay as run_replay
 from screenvoi.models.model import chosen_model, compared_models
 from screenvoi.models.program import DEFAULT_MODEL
-from screenvoi.results.bench import write_table
-from screenvoi.results.folder import outputs
+from screenvoi.pipeline import write_files
 from screenvoi.study.loading import load_study
 from screenvoi.study.settings import changed
 
@@ -41,9 +40,11 @@ def replay(arguments: Namespace) -> int:
         economics=changed(study.economics if study else EXAMPLE_ECONOMICS, **amounts),
         **plan,
     )
-    with outputs(arguments.out, [arguments.table.resolve()]) as files:
-        write_table(scorecard.screens.round(4), files.stage("replay.csv"))
-        write_table(scorecard.figures.round(4), files.stage("summary.csv"))
-        files.stage("replay.pdf").write_bytes(replay_memo(scorecard))
-    print(f"{scorecard}\n\nWrote {', '.join(files.written)} in {arguments.out}")
+    contents = {
+        "replay.csv": scorecard.screens.round(4),
+        "summary.csv": scorecard.figures.round(4),
+        "replay.pdf": replay_memo(scorecard),
+    }
+    write_files(arguments.out, [arguments.table.resolve()], contents)
+    print(f"{scorecard}\n\nWrote {', '.join(contents)} in {arguments.out}")
     return 0

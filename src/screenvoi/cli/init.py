@@ -10,7 +10,7 @@ from screenvoi.errors import InputError, Question
 from screenvoi.results.folder import new_file, own_folder, refuse_existing
 from screenvoi.study.draft import Draft, draft
 from screenvoi.study.loading import study_from
-from screenvoi.study.settings import Economics, ResultsFile, read_settings, validated
+from screenvoi.study.settings import Economics, ResultsFile, StudyFile, read_toml, validated
 from screenvoi.study.sheets import read_text
 from screenvoi.study.study import Study
 
@@ -71,7 +71,7 @@ def _readable(arguments: Namespace, path: Path) -> tuple[Draft, Study]:
     while True:
         try:
             drafted = draft(source, arguments.response, arguments.factors)
-            settings = read_settings(drafted.text(trial, beside.parent), beside)
+            settings = read_toml(StudyFile, drafted.text(trial, beside.parent), beside)
             return drafted, study_from(settings, beside)
         except Question as question:
             options = dict(enumerate(question.answers, 1))

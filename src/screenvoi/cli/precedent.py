@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from screenvoi.cli.main import CHECKS_FAILED
 from screenvoi.memo.pdf import require_pango
-from screenvoi.memo.precedent_memo import save_precedent
+from screenvoi.pipeline import save_precedent
 from screenvoi.planning.precedent.ranking import precedent as learn
 from screenvoi.results.folder import own_folder
 

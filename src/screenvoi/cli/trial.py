@@ -4,7 +4,8 @@ import shlex
 from argparse import Namespace
 from typing import Any
 
-from screenvoi.planning.trial.steps import analyse_trial, assign_trial
+from screenvoi.planning.trial.analysis import analyse_trial
+from screenvoi.planning.trial.assignment import assign_trial
 
 
 def assign(arguments: Namespace) -> int:

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
+from screenvoi.arrays import NO_CONDITIONS, Floats
 from screenvoi.decision.terms import Batch, Terms
 
-type Gains = NDArray[np.floating]  # candidate, draw: points above the incumbent, or zero
+type Gains = Floats  # candidate, draw: points above the incumbent, or zero
 
 SETTINGS_TRIED = 4
 SIZES_POLISHED = 2
@@ -36,9 +36,9 @@ def choose_batches(gains: Gains, terms: Terms) -> list[Batch]:
     return list(batches.values())
 
 
-def ranked_batches(score: NDArray[np.floating], terms: Terms) -> list[Batch]:
+def ranked_batches(score: Floats, terms: Terms) -> list[Batch]:
     """For each size, the highest scores that the terms allow, however alike they are."""
-    order = np.zeros(0, np.intp)
+    order = NO_CONDITIONS
     while len(order) < min(max(terms.sizes, default=0), len(score)):
         if not (allowed := terms.with_each(order)[1]).any():
             break
@@ -51,7 +51,7 @@ def _grow(gains: Gains, terms: Terms, pool: Batch, thrift: float) -> Batch:
     own, best = gains[pool], np.zeros(gains.shape[1], gains.dtype)
     # A candidate adds less as the batch grows, so what it last added bounds what it can add now.
     added = own.mean(1, dtype=float)
-    chosen = np.zeros(0, np.intp)
+    chosen = NO_CONDITIONS
     while len(chosen) < min(max(terms.sizes, default=0), len(pool)):
         cost, allowed = terms.with_each(chosen)
         penalty = np.where(allowed, thrift * cost, np.inf)[pool]

@@ -5,11 +5,18 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
+from screenvoi.arrays import Floats, Indices, Mask
 from screenvoi.decision.terms import Batch
 
-type Table = NDArray[np.floating]  # draw, condition
+type Table = Floats  # draw, condition
+
+
+def credited(results: Table, worth: Table, measured: Table) -> Table:
+    """What each condition is expected to be worth given one result, by regression on the draws."""
+    mean, usual = worth.mean(0, dtype=float), measured.mean(0, dtype=float)
+    slope = ((worth - mean) * (measured - usual)).mean(0) / (measured.var(0, dtype=float) + 1e-6)
+    return mean + slope * (results - usual)
 
 
 @dataclass(frozen=True)
@@ -22,10 +29,10 @@ class NoisyRound:
 
     worth: Table  # true, in points
     measured: Table  # a new run's yield
-    usable: NDArray[np.bool_]  # by draw and condition: could it go to the plant, once run?
-    run: NDArray[np.bool_]
-    under_way: NDArray[np.bool_]  # these are never proposed; a batch numbers the other columns
-    incumbent: NDArray[np.floating]  # its true worth, by draw
+    usable: Mask  # by draw and condition: could it go to the plant, once run?
+    run: Mask
+    under_way: Mask  # these are never proposed; a batch numbers the other columns
+    incumbent: Floats  # its true worth, by draw
     choosing: int
 
     @cached_property
@@ -39,8 +46,8 @@ class NoisyRound:
     @cached_property
     def promise(self) -> Table:
         """A stand-in for each candidate's gain when it is run alone, to choose batches by."""
-        mean, usual, variance, covariance = self._moments
-        believed = mean + (self.measured - usual) * np.diag(covariance) / (np.diag(variance) + 1e-6)
+        mean, choosing = self._moments[0], slice(self.choosing)
+        believed = credited(self.measured, self.worth[choosing], self.measured[choosing])
         standing = np.where(self.run & self.usable[0], mean, -np.inf)
         best = max(standing.max(), self.incumbent[: self.choosing].mean())
         gain = np.where(self.usable, believed - best, 0)
@@ -49,15 +56,13 @@ class NoisyRound:
             gain[:, ranked[0]] = standing[ranked[1]] - believed[:, ranked[0]]
         return np.maximum(gain[:, ~self.under_way], 0).astype(np.float32)
 
-    def gains(self, batches: Sequence[Batch], draws: slice) -> NDArray[np.floating]:
+    def gains(self, batches: Sequence[Batch], draws: slice) -> Floats:
         """The true worth sent to the plant after each batch, less that with no batch."""
         columns = np.flatnonzero(~self.under_way)
         sent = np.array([self._sent(columns[batch], draws) for batch in batches])
         return sent - self._sent(columns[:0], draws)
 
-    def once_run(
-        self, draws: NDArray[np.intp], usable: NDArray[np.bool_], choosing: int
-    ) -> "NoisyRound":
+    def once_run(self, draws: Indices, usable: Mask, choosing: int) -> "NoisyRound":
         """On these draws, with the first conditions now run and found `usable` or not."""
         worth, run, now_usable = self.worth[draws], self.run.copy(), self.usable[draws]
         run[: len(usable)], now_usable[:, : len(usable)] = True, usable
@@ -66,7 +71,7 @@ class NoisyRound:
         measured = self.measured[draws]
         return NoisyRound(worth, measured, now_usable, run, self.under_way, best, choosing)
 
-    def _sent(self, batch: Batch, draws: slice) -> NDArray[np.floating]:
+    def _sent(self, batch: Batch, draws: slice) -> Floats:
         seen = np.union1d(batch, np.flatnonzero(self.under_way))
         if not len(seen):
             return self.incumbent[draws]

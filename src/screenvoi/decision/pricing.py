@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
+from screenvoi.arrays import NO_CONDITIONS, Floats, Indices, Mask
 from screenvoi.decision.batches import choose_batches, ranked_batches
 from screenvoi.decision.prospects import Prospects
 from screenvoi.decision.terms import Batch, Terms
@@ -19,28 +19,28 @@ class Pricing:
     """One entry for each size priced. The first is locking in."""
 
     batches: list[Batch]
-    gains: NDArray[np.floating]  # size, draw
-    costs: NDArray[np.float64]
+    gains: Floats  # size, draw
+    costs: Floats
     value_per_point: float
 
     @cached_property
-    def sizes(self) -> NDArray[np.intp]:
+    def sizes(self) -> Indices:
         return np.array([len(batch) for batch in self.batches])
 
     @cached_property
-    def net(self) -> NDArray[np.float64]:
+    def net(self) -> Floats:
         return self.value_per_point * self.gains.astype(float) - self.costs[:, None]
 
     @cached_property
-    def expected_gain(self) -> NDArray[np.float64]:
+    def expected_gain(self) -> Floats:
         return self.gains.mean(1, dtype=float)
 
     @cached_property
-    def expected_net(self) -> NDArray[np.float64]:
+    def expected_net(self) -> Floats:
         return self.value_per_point * self.expected_gain - self.costs
 
     @cached_property
-    def p_pays(self) -> NDArray[np.float64]:
+    def p_pays(self) -> Floats:
         return (self.net > 0).mean(1)
 
     @property
@@ -76,22 +76,20 @@ class Pricing:
         return float(ratios.min()) if gaining.any() else None
 
 
-def price(
-    prospects: Prospects, terms: Terms, ranking: NDArray[np.floating] | None = None
-) -> Pricing:
+def price(prospects: Prospects, terms: Terms, ranking: Floats | None = None) -> Pricing:
     """Batches are chosen as sets or, given a `ranking` of the candidates, from its top."""
     cut = prospects.choosing
     if ranking is None:
         chosen = choose_batches(np.ascontiguousarray(prospects.promise[:cut].T), terms)
     else:
         chosen = ranked_batches(ranking, terms)
-    batches = [np.zeros(0, np.intp), *chosen]
+    batches = [NO_CONDITIONS, *chosen]
     outcomes = prospects.gains(batches, slice(cut, None))
     costs = np.array([terms.cost(batch) for batch in batches], float)
     return Pricing(batches, outcomes, costs, terms.value_per_point)
 
 
-def monte_carlo_error(draws: NDArray[np.floating] | NDArray[np.bool_]) -> float:
+def monte_carlo_error(draws: Floats | Mask) -> float:
     """Standard error of a mean, from runs of consecutive draws, since neighbours are correlated."""
     means = [group.mean(dtype=float) for group in np.array_split(draws, ERROR_GROUPS)]
     return float(np.std(means, ddof=1) / np.sqrt(ERROR_GROUPS))

@@ -5,14 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import NDArray
 
-type Batch = NDArray[np.intp]  # columns of the gains, in the order chosen
+from screenvoi.arrays import Floats, Indices, Mask
+
+type Batch = Indices  # columns of the gains, in the order chosen
 
 
 @dataclass(frozen=True)
 class Plates:
-    setting: NDArray[np.intp]  # candidates with one number here can share a plate
+    setting: Indices  # candidates with one number here can share a plate
     wells: int
     cost: float
     most: int | None = None
@@ -25,7 +26,7 @@ class Plates:
 class Purchase:
     """Something bought once, if any reaction of the round needs it."""
 
-    needed_by: NDArray[np.bool_]
+    needed_by: Mask
     cost: float
 
 
@@ -33,7 +34,7 @@ class Purchase:
 class Terms:
     value_per_point: float
     cost_per_round: float
-    reaction_cost: NDArray[np.float64]  # of each candidate
+    reaction_cost: Floats  # of each candidate
     sizes: Sequence[int]  # the sizes to price, rising
     plates: Plates | None = None
     purchases: Sequence[Purchase] = field(default_factory=tuple)
@@ -56,7 +57,7 @@ class Terms:
     def cost(self, batch: Batch) -> float:
         return sum(self.bill(batch).values())
 
-    def with_each(self, batch: Batch) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    def with_each(self, batch: Batch) -> tuple[Floats, Mask]:
         """For every candidate: the cost of the batch with it added, and whether that is allowed."""
         total = self.reaction_cost + (self.cost(batch) if len(batch) else self.cost_per_round)
         allowed = np.ones(len(total), bool)

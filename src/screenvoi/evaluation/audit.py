@@ -1,15 +1,17 @@
 """Score a saved forecast against yields measured afterwards."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from screenvoi.arrays import Floats
+from screenvoi.decision.noisy import credited
 from screenvoi.errors import InputError
 from screenvoi.evaluation.scores import GOOD_YIELD, Outcome, forecast_scores, truth_limits
-from screenvoi.results.phrases import condition_text, counted, money, percent
+from screenvoi.results.phrases import condition_text, counted, percent
 from screenvoi.results.recommendation import Recommendation, decide
 from screenvoi.results.storage import SECOND, load_fit
 from screenvoi.results.worth import UNUSABLE
@@ -17,7 +19,7 @@ from screenvoi.study import limits
 from screenvoi.study.results import read_results
 from screenvoi.study.settings import Requirement, ResultsFile, validated
 from screenvoi.study.study import Study, places_of
-from screenvoi.study.yields import BELOW, DETECTION_LIMIT, EXACT, Response
+from screenvoi.study.yields import BELOW, DETECTION_LIMIT, EXACT, Response, requirement_response
 
 
 @dataclass(frozen=True)
@@ -67,12 +69,11 @@ class Audit:
             "",
             table.astype({"expected_net": int, "realised_net": int}).to_string(index=False),
         ]
-        currency = self.advice.study.economics.currency
         for row in self.rounds[self.rounds.k == (self.advice.recommended_k or -1)].itertuples():
             lines.append(
                 f"\nThe recommended round of {row.k} promised "
-                f"{money(row.expected_net, currency, signed=True)} and realised "
-                f"{money(row.realised_net, currency, 3, signed=True)}."
+                f"{self.advice.money(row.expected_net, signed=True)} and realised "
+                f"{self.advice.money(row.realised_net, 3, signed=True)}."
             )
         return lines
 
@@ -134,20 +135,18 @@ def audit(out: str | Path, file: str | Path, **reading: Any) -> Audit:
     )
 
 
-def _true_yields(advice: Recommendation, measured: pd.Series) -> pd.Series:
+def _true_yields(advice: Recommendation, measured: pd.Series) -> Floats:
     """The best of some noisy results is partly luck, so shrink each as the forecast says to."""
     if not advice.worth.noisy:
-        return measured
+        return measured.to_numpy()
     survey, read = advice.fit.survey, advice.fit.model.limits.read
     columns = survey.columns(measured.index.to_numpy())
     truth, runs = read(survey.at_plant[:, columns]), read(survey.yields[:, columns])
-    credible = np.minimum(truth.var(0) / (runs.var(0) + 1e-6), 1)
-    return truth.mean(0) + credible * (measured - runs.mean(0))
+    return credited(measured.to_numpy(), truth, runs)
 
 
 def _meets_requirement(study: Study, requirement: Requirement, source: ResultsFile) -> pd.Series:
-    response = Response(requirement.response, *requirement.ends, is_yield=False, optional=True)
-    source = source.model_copy(update={"unit": requirement.unit})
+    response = replace(requirement_response(requirement), optional=True)
     found = read_results(source, Path(), study.factors, response, limits.TABLE_LINES).reactions
     values = pd.Series([response.low if r.side == BELOW else r.value for r in found], dtype=float)
     means = values.groupby(places_of(study, [reaction.settings for reaction in found])).mean()

@@ -3,12 +3,13 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
+from screenvoi.arrays import Floats, Indices
+from screenvoi.errors import SamplerError
 from screenvoi.models.fit import fit
-from screenvoi.results.offer import offer_of
+from screenvoi.results.offer import Offer
 from screenvoi.results.recommendation import Recommendation, decide
-from screenvoi.study.study import Screen, Study
+from screenvoi.study.study import Study, exact_screen
 
 
 class Lab:
@@ -18,18 +19,17 @@ class Lab:
     and the truth is the mean of those left. The last is never given out.
     """
 
-    def __init__(self, runs: NDArray[np.float64]) -> None:
+    def __init__(self, runs: Floats) -> None:
         self._runs, self._used = runs, np.zeros(len(runs), np.intp)
         self._count = np.isfinite(runs).sum(1)
 
-    def with_results(self, study: Study, conditions: NDArray[np.intp]) -> Study:
+    def with_results(self, study: Study, conditions: Indices) -> Study:
         """The study after one more round. A condition with no run to spare tells nothing new."""
         conditions = conditions[self._used[conditions] < np.maximum(self._count - 1, 1)[conditions]]
         column = self._used[conditions]
         self._used[conditions] += 1
-        number = np.full(len(conditions), study.screen.round.max(initial=-1) + 1)
-        exact = np.zeros(len(conditions), np.int8)
-        new = Screen(conditions, self._runs[conditions, column], exact, number)
+        number = int(study.screen.round.max(initial=-1)) + 1
+        new = exact_screen(conditions, self._runs[conditions, column], number)
         return replace(study, screen=study.screen.joined(new))
 
     def truth(self, condition: int) -> float:
@@ -45,24 +45,23 @@ class Campaign:
     sent: int  # the condition that goes to the plant
 
 
-def advised(advice: Recommendation, rounds_left: int) -> NDArray[np.intp]:
-    offer = offer_of(advice, rounds_left)
-    return advice.conditions_of(offer.entry if offer.recommended else 0)
-
-
-def followed(
-    advice: Recommendation, lab: Lab, most_rounds: int, first: NDArray[np.intp]
-) -> Campaign:
-    """Run `first`, and go on until the advice is to stop or the rounds are used up."""
-    study, batch, sizes = advice.study, first, []
-    while len(batch):
-        study = lab.with_results(study, batch)
-        sizes.append(len(batch))
+def followed(advice: Recommendation, lab: Lab, most_rounds: int, offer: Offer) -> Campaign:
+    """Run the offer's first round, and go on until told to stop or the rounds are used up."""
+    study, sizes, expected = advice.study, list[int](), advice.worth.expected
+    while len(sizes) < most_rounds and len(offer.first) and (offer.recommended or not sizes):
+        study = lab.with_results(study, offer.first)
+        sizes.append(len(offer.first))
+        expected = study.condition_means(study.screen.value)
         if len(sizes) < most_rounds or advice.worth.noisy:
-            advice = decide(fit(study, advice.fit.model))
-        batch = advised(advice, most_rounds - len(sizes))
-    yields = study.condition_means(study.screen.value)
-    sent = study.run[np.argmax(advice.worth.expected if advice.worth.noisy else yields)]
+            try:
+                advice = decide(fit(study, advice.fit.model))
+            except SamplerError:  # the money is spent all the same
+                break
+            offer, expected = offer_for(advice, most_rounds - len(sizes)), advice.worth.expected
     economics = study.economics
     spent = len(sizes) * economics.cost_per_round + sum(sizes) * economics.cost_per_reaction
-    return Campaign(len(sizes), sum(sizes), spent, int(sent))
+    return Campaign(len(sizes), sum(sizes), spent, int(study.run[np.argmax(expected)]))
+
+
+def offer_for(advice: Recommendation, rounds_left: int) -> Offer:
+    return advice.offer if rounds_left > 1 else advice.one_round

@@ -16,7 +16,6 @@ from screenvoi.evaluation.predictive import misfits, predictive_checks
 from screenvoi.evaluation.scores import truth_limits
 from screenvoi.evaluation.sensitivity import sensitivity
 from screenvoi.evaluation.splits import folds_of
-from screenvoi.models.fit import with_prior_screens
 from screenvoi.models.importance import HIGHEST_K
 from screenvoi.results.phrases import counted, in_words, shortened
 from screenvoi.results.recommendation import Recommendation
@@ -133,7 +132,7 @@ def check(
     """Cross-validate the models of these decisions, and test the first one's sensitivity."""
     if not 0 < level < 1:
         raise InputError(f"--level is {level}. Give a share between 0 and 1, such as 0.9.")
-    advice = advice.with_fit(with_prior_screens(advice.fit))
+    advice.fit.prior_screens()  # now, so that the fit is saved with them
     study, scoring = advice.study, truth_limits(advice.fit.model)
     fits = {each.fit.model.name: each.fit for each in (advice, *compared)}
     chosen, random = folds_of(study, split, folds), folds_of(study, "random", folds)

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from screenvoi.arrays import Floats
 from screenvoi.evaluation.scores import truth_limits
 from screenvoi.evaluation.splits import Fold
 from screenvoi.models.fit import Posterior
@@ -29,7 +29,7 @@ class Conformal:
     level: float
     method: str
     calibrated_on: int
-    bounds: NDArray[np.float64] | None  # by condition: low and high; None with too few reactions
+    bounds: Floats | None  # by condition: low and high; None with too few reactions
 
     def __str__(self) -> str:
         if self.bounds is None:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy.special import logsumexp
 
+from screenvoi.arrays import NO_CONDITIONS, Indices
 from screenvoi.evaluation.scores import crps
 from screenvoi.evaluation.splits import Fold
 from screenvoi.models.fit import Fit, Posterior, sample_posterior
@@ -40,7 +40,7 @@ def k_fold(study: Study, model: Model, folds: Sequence[Fold], scoring: Limits) -
     with progress_bar(f"Cross-validating {model.name}", len(folds)) as bar:
         for fold in folds:
             posteriors.append(sample_posterior(StanData(study, model, fold.train, scoring)))
-            draws = posteriors[-1].draw(Request(np.zeros(0, np.intp), SCORING_DRAWS, SCORING_DRAWS))
+            draws = posteriors[-1].draw(Request(NO_CONDITIONS, SCORING_DRAWS, SCORING_DRAWS))
             log_lik, forecast = draws.per_draw("log_lik"), draws.per_draw("y_rep")
             log_density = logsumexp(log_lik.astype(float), axis=0) - np.log(len(log_lik))
             within_tail = lots * np.exp(np.minimum(log_density, 0))
@@ -67,7 +67,7 @@ def why_not_loo(fits: Sequence[Fit], loo: Sequence[pd.DataFrame], scoring: Limit
     study = fits[0].study
     if (study.runs > 1).any():
         return "replicates must be held out together"
-    if any(fit.approximate for fit in fits):
+    if any(fit.posterior.approximate for fit in fits):
         return "the fit is approximate"
     for fit, rows in zip(fits, loo, strict=True):
         if unreliable := int((rows.k > HIGHEST_K).sum()):
@@ -81,7 +81,7 @@ def why_not_loo(fits: Sequence[Fit], loo: Sequence[pd.DataFrame], scoring: Limit
     return None
 
 
-def paired(scores: dict[str, pd.Series], conditions: NDArray[np.intp]) -> pd.DataFrame:
+def paired(scores: dict[str, pd.Series], conditions: Indices) -> pd.DataFrame:
     """Each model's total, and its difference from the first with a paired standard error."""
     table = pd.DataFrame(scores).dropna()
     gaps = table.sub(table.iloc[:, 0], axis=0).groupby(conditions[table.index]).sum()

@@ -5,10 +5,11 @@ import io
 import json
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from screenvoi.arrays import Floats
 from screenvoi.models.fit import fit_key
 from screenvoi.results.recommendation import Recommendation
 from screenvoi.results.storage import FOLDER
@@ -22,16 +23,16 @@ class Findings:
     key: str
     verdicts: list[str]
     warnings: list[str]  # for page one
-    conformal: NDArray[np.float64] | None
+    conformal: Floats | None
     tables: dict[str, list[dict]]
 
-    def files(self) -> dict[str, bytes]:
+    def files(self) -> dict[str, Any]:
         saved = {"format_version": FORMAT_VERSION, **vars(self), "conformal": None}
-        files = {}
+        files: dict[str, Any] = {}
         if self.conformal is not None:
             np.save(buffer := io.BytesIO(), self.conformal)
             files[INTERVALS], saved["conformal"] = buffer.getvalue(), INTERVALS
-        return files | {FILE: json.dumps(saved, indent=1, ensure_ascii=False).encode()}
+        return files | {FILE: saved}
 
 
 def decision_key(advice: Recommendation) -> str:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
+from screenvoi.arrays import Indices
 from screenvoi.errors import InputError
 from screenvoi.evaluation.campaign import Lab
 from screenvoi.evaluation.problems import (
@@ -50,7 +50,7 @@ class Job:
     problem: Problem
     number: int
     study: Study  # with no results yet
-    rows: NDArray[np.intp]  # its first screen, unless that is to be designed
+    rows: Indices  # its first screen, unless that is to be designed
     model: Model
     plan: Plan
 
@@ -94,7 +94,7 @@ def planned_jobs(table: Path, models: Sequence[Model], plan: Plan) -> list[Job]:
     return jobs
 
 
-def _first_screens(problems: Sequence[Problem], size: int, plan: Plan) -> list[NDArray[np.intp]]:
+def _first_screens(problems: Sequence[Problem], size: int, plan: Plan) -> list[Indices]:
     if plan.start not in ("random", "design"):
         if len(problems) > 1:
             raise InputError(f"--start {plan.start} needs a table of one problem. Split the table.")

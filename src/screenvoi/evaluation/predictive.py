@@ -2,10 +2,10 @@
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from screenvoi.arrays import Floats
 from screenvoi.evaluation.scores import GOOD_YIELD, truth_limits
-from screenvoi.models.fit import Fit, with_prior_screens
+from screenvoi.models.fit import Fit
 
 SURPRISE = 0.025  # a tail probability under this is a misfit
 
@@ -18,7 +18,7 @@ def predictive_checks(fit: Fit) -> pd.DataFrame:
     # "High" has to mean something for a screen whose best is 5%, too.
     high = GOOD_YIELD if real.max() >= GOOD_YIELD else max(1, int(0.75 * real.max()))
 
-    def statistics(screens: NDArray[np.floating]) -> dict[str, NDArray[np.floating]]:
+    def statistics(screens: Floats) -> dict[str, Floats]:
         failed = screens < (limits.below or 0)
         return {
             "Failed reactions (%)": 100 * failed.mean(-1),
@@ -27,11 +27,11 @@ def predictive_checks(fit: Fit) -> pd.DataFrame:
         }
 
     observed, replicated = statistics(real), fit.shortlist.rows["y_rep"].reshape(-1, len(screen))
-    simulated = {"Before the data": with_prior_screens(fit).prior_screens, "After": replicated}
+    simulated = {"Before the data": fit.prior_screens(), "After": replicated}
     return pd.concat(
         pd.DataFrame({"stage": stage, "statistic": name, "value": value, "real": observed[name]})
         for stage, screens in simulated.items()
-        for name, value in statistics(fit.model.limits.read(np.asarray(screens))).items()
+        for name, value in statistics(fit.model.limits.read(screens)).items()
     )
 
 

@@ -1,6 +1,5 @@
 """Complete tables, and the screens that a replay draws from them."""
 
-import tomllib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,20 +7,20 @@ from typing import Annotated
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from pydantic import Field
 
+from screenvoi.arrays import NO_CONDITIONS, Codes, Floats, Indices
 from screenvoi.errors import InputError, listing
 from screenvoi.evaluation.campaign import Lab
 from screenvoi.progress import log
 from screenvoi.study import limits
-from screenvoi.study.candidates import Codes, check_grid_size, listed_conditions
+from screenvoi.study.candidates import check_grid_size, listed_conditions
 from screenvoi.study.columns import columns_of, not_a_factor
 from screenvoi.study.factors import Factor, declare_factors
 from screenvoi.study.results import read_results
-from screenvoi.study.settings import Economics, ResultsFile, SamplerSettings, Section, validated
+from screenvoi.study.settings import Economics, ResultsFile, SamplerSettings, Section, read_toml
 from screenvoi.study.sheets import read_sheets, read_text
-from screenvoi.study.study import Screen, Study, codes_of, positions
+from screenvoi.study.study import Study, codes_of, exact_screen, positions
 from screenvoi.study.tables import table_with
 from screenvoi.study.text import fold
 from screenvoi.study.yields import BELOW, Response
@@ -40,12 +39,12 @@ class Problem:
     name: str
     factors: tuple[Factor, ...]
     conditions: Codes  # sorted
-    yields: NDArray[np.float64]  # the mean of each condition's runs
-    runs: NDArray[np.float64]  # a row a condition, padded with NaN
+    yields: Floats  # the mean of each condition's runs
+    runs: Floats  # a row a condition, padded with NaN
 
     def unscreened(self, seed: int, economics: Economics) -> Study:
         """All that a model gets, once results are added: it is not even told the table's name."""
-        screen = Screen(*(np.zeros(0, kind) for kind in (np.intp, float, np.int8, np.intp)))
+        screen = exact_screen(NO_CONDITIONS, np.zeros(0))
         allowed = np.ones(len(self.conditions), bool)
         sampler = SamplerSettings(seed=seed)
         return Study("", self.factors, self.conditions, allowed, screen, economics, sampler=sampler)
@@ -59,7 +58,7 @@ class Problem:
 
 def assay_error(problems: Sequence[Problem]) -> float:
     """The sd of repeats at 50% yield, if at a share p it is 4 p (1 - p) times that."""
-    variance = expected = 0.0
+    variance = expected = np.float64(0)
     for problem in problems:
         runs = problem.runs[np.isfinite(problem.runs).sum(1) > 1]
         share = np.nanmean(runs, 1) / 100
@@ -70,7 +69,7 @@ def assay_error(problems: Sequence[Problem]) -> float:
     return round(float(np.sqrt(variance / expected)), 1)
 
 
-def given_screens(path: Path, problem: Problem, size: int) -> list[NDArray[np.intp]]:
+def given_screens(path: Path, problem: Problem, size: int) -> list[Indices]:
     """The first `size` conditions of each screen in a file that has so many."""
     names = [factor.name for factor in problem.factors]
     table = table_with(read_sheets(path, most=limits.TABLE_LINES), names)
@@ -92,11 +91,7 @@ def families(path: Path, size: int | None) -> Iterator[tuple[Path, int]]:
     if path.suffix != ".toml":
         yield path, 24 if size is None else size
         return
-    try:
-        listed = validated(Benchmark, tomllib.loads(read_text(path)), str(path))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not valid TOML: {error}.") from None
-    for family, own_size in listed.screen_size.items():
+    for family, own_size in read_toml(Benchmark, read_text(path), path).screen_size.items():
         yield path.with_name(f"{family}.csv"), own_size if size is None else size
 
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from screenvoi.arrays import Floats
 from screenvoi.errors import InputError, SamplerError
-from screenvoi.evaluation.campaign import Campaign, advised, followed
+from screenvoi.evaluation.campaign import Campaign, followed, offer_for
 from screenvoi.evaluation.jobs import Job, Plan, planned_jobs
 from screenvoi.evaluation.scorecard import Scorecard
 from screenvoi.evaluation.scores import Outcome, forecast_scores
@@ -21,7 +21,6 @@ from screenvoi.models.fit import fit
 from screenvoi.models.model import Model, configure
 from screenvoi.models.program import DEFAULT_MODEL, load_program
 from screenvoi.progress import log, progress_bar
-from screenvoi.results.offer import offer_of
 from screenvoi.results.recommendation import Recommendation, decide
 
 JOURNAL = ".journal.jsonl"
@@ -90,21 +89,21 @@ def play(job: Job) -> tuple[str, dict[str, Any]]:
     incumbent = int(study.screen.condition[study.screen.value.argmax()])
     try:
         advice = decide(fit(study, job.model))
-        offer, first = offer_of(advice, rounds), advised(advice, rounds)
-        campaign = followed(advice, lab, rounds, first)
+        offer = offer_for(advice, rounds)
     except SamplerError:
         row |= {"verdict": "checks_failed", "k": 0, "promised": 0}
         campaign = Campaign(0, 0, 0, incumbent)
     else:
+        campaign = followed(advice, lab, rounds * offer.recommended, offer)
         if advice.incumbent:
             incumbent, row["incumbent"] = advice.incumbent.condition, advice.incumbent.expected
         row |= {
             "verdict": advice.verdict,
             "attempts": advice.diagnostics.attempts,
-            "k": len(first),
+            "k": len(offer.first) * offer.recommended,
             "promised": offer.expected_net if offer.recommended else 0,
             "stated_odds": offer.p_pays if offer.recommended else np.nan,
-            "in_two_rounds": offer.plan is not None,
+            "in_two_rounds": offer is not advice.one_round,
         }
         if not job.plan.hide_replicates:
             row |= _against_the_table(advice, job.problem.yields)
@@ -120,7 +119,7 @@ def play(job: Job) -> tuple[str, dict[str, Any]]:
     }
 
 
-def _against_the_table(advice: Recommendation, truth: NDArray[np.float64]) -> dict[str, float]:
+def _against_the_table(advice: Recommendation, truth: Floats) -> dict[str, float]:
     """The first forecast, and rounds that were not necessarily bought."""
     study, economics, outcome = advice.study, advice.study.economics, Outcome(advice, truth)
     rounds = outcome.rounds(study.sampler.seed)

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy.stats import kstest
 
+from screenvoi.arrays import NO_CONDITIONS
 from screenvoi.errors import InputError
-from screenvoi.models.cmdstan import Chains, sample
-from screenvoi.models.contract import check_contract
-from screenvoi.models.forecast import Request, draw
+from screenvoi.models.cmdstan import sample
+from screenvoi.models.fit import from_prior
+from screenvoi.models.forecast import Request
 from screenvoi.models.model import Model, chosen_model
 from screenvoi.models.parameters import scalars
 from screenvoi.models.stan_data import StanData
@@ -69,7 +70,7 @@ def sbc(
 ) -> Calibration:
     if not 10 <= simulations <= 10_000:
         raise InputError(f"--sbc is {simulations}. Give from 10 to 10,000 simulations.")
-    model = model if isinstance(model, Model) else chosen_model(study, model)
+    model = chosen_model(study, model)
     rng, seed = np.random.default_rng(study.sampler.seed), study.sampler.seed
     # Replicates stay together, and the noise is stated so that simulated yields cannot switch it.
     lots = np.repeat(rng.permutation(len(study.run)).argsort(), study.runs[study.run])
@@ -78,13 +79,9 @@ def sbc(
     error = study.assay_error or SUPPOSED_ERROR * study.noisy
     study = replace(study, screen=screen, assay_error=error)
 
-    prior = StanData(study, model, np.zeros(len(screen), bool))
-    check_contract(model.program, prior.for_sampling())
     long = changed(study.sampler, chains=2, draws=min(20_000, 5 * simulations), adapt_delta=0.95)
-    chains = sample(model.program, prior.for_sampling(), long)
     each = simulations + simulations % 2
-    simulated = draw(prior, chains, Request(np.zeros(0, np.intp), each, each), seed)
-    truths = scalars(prior, Chains(chains.columns, chains.values[:, simulated.taken]))
+    truths, simulated = from_prior(study, model, long, Request(NO_CONDITIONS, each, each))
 
     ranks, divergent = [], []
     with progress_bar("Simulating and refitting", simulations) as bar:

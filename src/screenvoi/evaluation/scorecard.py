@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from screenvoi.arrays import Floats
 from screenvoi.results.phrases import economics_text
 from screenvoi.study.settings import Economics
 
@@ -110,7 +110,7 @@ def _text(figure: str, value: float, error: float) -> str:
     return form.format(value) + ("" if np.isnan(error) else f" ({form.format(error)})")
 
 
-def _resampled(screens: pd.DataFrame) -> dict[str, NDArray[np.float64]]:
+def _resampled(screens: pd.DataFrame) -> dict[str, Floats]:
     """Each figure as measured, followed by its bootstrap replicates."""
     rng = np.random.default_rng(0)
     screens = screens.reindex(columns=screens.columns.union([*FIGURES, "gain_pit"]))

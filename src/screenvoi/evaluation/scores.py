@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from screenvoi.arrays import Floats, Indices, Mask
 from screenvoi.models.model import Limits, Model
 from screenvoi.results.recommendation import Recommendation
 
@@ -22,23 +22,21 @@ def truth_limits(model: Model) -> Limits:
     )
 
 
-def crps(draws: NDArray[np.floating], truth: NDArray[np.floating]) -> NDArray[np.floating]:
+def crps(draws: Floats, truth: Floats) -> Floats:
     """For each column of (draw, item), in the unbiased form."""
     ordered, n = np.sort(np.ascontiguousarray(draws.T), axis=1), len(draws)
     spread = ordered @ (2 * np.arange(1, n + 1) - n - 1) / (n * (n - 1))
     return np.abs(ordered - truth[:, None]).mean(1) - spread
 
 
-def randomised_pit(
-    draws: NDArray[np.floating], truth: NDArray[np.floating], rng: np.random.Generator
-) -> NDArray[np.floating]:
+def randomised_pit(draws: Floats, truth: Floats, rng: np.random.Generator) -> Floats:
     """The share of draws below the truth, with ties split at random."""
     below, up_to = (draws < truth - TIE).mean(0), (draws <= truth + TIE).mean(0)
     return below + rng.random(len(truth)) * (up_to - below)
 
 
 def forecast_scores(
-    advice: Recommendation, conditions: NDArray[np.intp], yields: NDArray[np.floating]
+    advice: Recommendation, conditions: Indices, yields: Floats
 ) -> dict[str, float]:
     """Over measurements of conditions that were not in the screen."""
     model, survey = advice.fit.model, advice.fit.survey
@@ -48,7 +46,7 @@ def forecast_scores(
     covered = (low <= truth) & (truth <= high)
     pit = randomised_pit(draws, truth, np.random.default_rng(0))
 
-    def coverage(among: NDArray[np.bool_]) -> float:
+    def coverage(among: Mask) -> float:
         return float(covered[among].mean()) if among.any() else np.nan
 
     return {
@@ -66,7 +64,7 @@ class Outcome:
     """What the conditions turned out to be worth, in points; NaN where not measured."""
 
     advice: Recommendation
-    worth: NDArray[np.float64]
+    worth: Floats
 
     @cached_property
     def to_beat(self) -> float:
@@ -74,7 +72,7 @@ class Outcome:
         incumbent = worth.of_run(worth.expected).max(initial=0)
         return float(self.worth[self.advice.study.under_way].max(initial=incumbent))
 
-    def gain(self, conditions: NDArray[np.intp]) -> float:
+    def gain(self, conditions: Indices) -> float:
         """NaN unless every reaction that bears on it was measured."""
         return float(self.worth[conditions].max(initial=self.to_beat) - self.to_beat)
 

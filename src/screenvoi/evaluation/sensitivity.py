@@ -43,7 +43,7 @@ def sensitivity(advice: Recommendation) -> pd.DataFrame:
                     "method": "reweighted" if moved else "refitted",
                     "verdict": other.verdict,
                     "k": other.recommended_k,
-                    "net": other.pricing.expected_net[other.pricing.best_round],
+                    "net": other.one_round.expected_net,
                     "flips": other.verdict == opposite,
                 }
             )
@@ -81,7 +81,7 @@ def _reactions(advice: Recommendation) -> Iterator[Change]:
     rows = np.arange(len(screen))
     if len(rows) > MOST_LEFT_OUT:
         surprise = np.abs(fit.shortlist.rows["pit"].mean((0, 1)) - 0.5)
-        count = 2 if fit.approximate else 10
+        count = 2 if fit.posterior.approximate else 10
         rows = np.unique([*np.argsort(-screen.value)[:count], *np.argsort(-surprise)[:count]])
 
     def without(kept: np.ndarray) -> StanData:
@@ -94,5 +94,5 @@ def _reactions(advice: Recommendation) -> Iterator[Change]:
         where = condition_text(study, screen.condition[row], 14)
         text = f"the {percent(screen.value[row])} result left out ({where})"
         # The highest yield can bound a parameter, and an approximate fit is quicker to redo.
-        refit = fit.approximate or np.delete(screen.value, row).max() < screen.value[row]
+        refit = fit.posterior.approximate or np.delete(screen.value, row).max() < screen.value[row]
         yield Change("reaction", text, without(np.arange(len(screen)) != row), refit, int(row))

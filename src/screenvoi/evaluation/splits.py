@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from screenvoi.arrays import Mask
 from screenvoi.errors import InputError
 from screenvoi.study.candidates import factor_index
 from screenvoi.study.similarity import family_numbers
@@ -15,8 +16,8 @@ MOST_FOLDS = 24
 
 @dataclass(frozen=True)
 class Fold:
-    train: NDArray[np.bool_]
-    test: NDArray[np.bool_]
+    train: Mask
+    test: Mask
 
 
 def folds_of(study: Study, split: str = "random", count: int = 5) -> list[Fold]:

@@ -12,7 +12,7 @@ from screenvoi.memo.pdf import Table, render
 from screenvoi.memo.style import ACCENT, GREY, INK, LIGHT, as_image, look, money_labels, plain
 from screenvoi.models.fit import Fit
 from screenvoi.models.importance import HIGHEST_K
-from screenvoi.results.phrases import condition_text, money, shortened
+from screenvoi.results.phrases import condition_text, shortened
 
 TRACED = 4
 CHAIN_COLOURS = [ACCENT, INK, GREY, "#6fb3bb"] * 8
@@ -64,31 +64,13 @@ def _comparison(table: pd.DataFrame) -> Table:
 
     rows = [
         [
-            str(row.Index),
-            row.advice,
-            *(
-                text.replace("-", "−")
-                for text in (
-                    f"{row.log_density:.1f}",
-                    gap(row.gap, row.se, 1),
-                    f"{row.crps:.2f}",
-                    gap(row.crps_gap, row.crps_se, 2),
-                )
-            ),
-            str(row.high_pareto_k),
+            *(str(row.Index), row.advice, f"{row.log_density:.1f}", gap(row.gap, row.se, 1)),
+            *(f"{row.crps:.2f}", gap(row.crps_gap, row.crps_se, 2), str(row.high_pareto_k)),
         ]
         for row in table.itertuples()
     ]
-    header = [
-        "Model",
-        "Advice",
-        "Log density",
-        "Difference",
-        "CRPS",
-        "Difference",
-        f"Pareto k > {HIGHEST_K}",
-    ]
-    return Table(header, rows, 2, marked=0)
+    header = ["Model", "Advice", "Log density", "Difference", "CRPS", "Difference"]
+    return Table([*header, f"Pareto k > {HIGHEST_K}"], rows, 2, marked=0)
 
 
 def _intervals(checked: Check) -> Table:
@@ -112,14 +94,14 @@ def _intervals(checked: Check) -> Table:
 
 
 def _changes(checked: Check) -> Table:
-    table, pricing = checked.sensitivity, checked.advice.pricing
-    moved = (table.net - pricing.expected_net[pricing.best_round]).abs()
+    table, advice = checked.sensitivity, checked.advice
+    moved = (table.net - advice.one_round.expected_net).abs()
     rows = [
         [
             shortened(row.change[0].upper() + row.change[1:], 84),
             row.method,
             row.verdict.replace("_", " "),
-            money(row.net, checked.advice.study.economics.currency, signed=True),
+            advice.money(row.net, signed=True),
         ]
         for row in table.loc[moved.nlargest(8).index].itertuples()
     ]
@@ -127,16 +109,14 @@ def _changes(checked: Check) -> Table:
 
 
 def sensitivity_plot(checked: Check) -> p9.ggplot:
-    table, pricing = checked.sensitivity, checked.advice.pricing
+    table, advice = checked.sensitivity, checked.advice
     kinds = pd.Categorical(table.kind.map(KINDS), list(KINDS.values())[::-1])
     return (
         p9.ggplot(table.assign(kind=kinds), p9.aes("net", "kind"))
         + p9.geom_vline(xintercept=0, color=INK, size=0.5)
-        + p9.geom_vline(
-            xintercept=pricing.expected_net[pricing.best_round], color=GREY, linetype="dashed"
-        )
+        + p9.geom_vline(xintercept=advice.one_round.expected_net, color=GREY, linetype="dashed")
         + p9.geom_point(color=ACCENT, alpha=0.6, size=2.6, stroke=0)
-        + p9.scale_x_continuous(labels=money_labels(checked.advice.study.economics.currency))
+        + p9.scale_x_continuous(labels=money_labels(advice.study.economics.currency))
         + p9.labs(x="Expected net value of the best round", y="")
         + look(1.5)
     )

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import plotnine as p9
 from matplotlib.ticker import MaxNLocator
-from numpy.typing import NDArray
 
+from screenvoi.arrays import Floats
 from screenvoi.memo.style import ACCENT, GREY, INK, TINT, look, money_labels, plain
 from screenvoi.results.phrases import chance
 
@@ -54,7 +54,7 @@ def value_curve(table: pd.DataFrame, currency: str) -> p9.ggplot:
     )
 
 
-def histogram(values: NDArray[np.floating], x: str, y: str, height: float = 1.7) -> p9.ggplot:
+def histogram(values: Floats, x: str, y: str, height: float = 1.7) -> p9.ggplot:
     top = max(float(values.max()), 1)
     width = next(w for w in (0.1, 0.25, 0.5, 1, 2.5, 5, 10, top) if top / w <= 22)
     # The last bar takes in its upper end, so that 100% does not get a bar beyond 100.

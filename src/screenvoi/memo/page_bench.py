@@ -3,15 +3,14 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from screenvoi.arrays import Indices
 from screenvoi.memo.pdf import Table
 from screenvoi.memo.plots import value_plot
 from screenvoi.memo.style import as_image
 from screenvoi.results.bench import placed, plate_shape, row_letter
 from screenvoi.results.folder import FIRST_SHEET, SHEET, sheet_name
-from screenvoi.results.offer import offer_of
-from screenvoi.results.phrases import chance, counted, in_words, money, shortened
+from screenvoi.results.phrases import chance, counted, in_words, shortened
 from screenvoi.results.recommendation import Recommendation
 from screenvoi.results.rounds import purchases
 from screenvoi.results.summary import two_rounds_text
@@ -31,14 +30,13 @@ def bench_page(advice: Recommendation) -> dict[str, Any] | None:
     pricing, study = advice.pricing, advice.study
     if advice.verdict == "checks_failed" or not pricing.best_round:
         return None
-    offer = offer_of(advice)
-    conditions = advice.conditions_of(offer.entry)
+    offer = advice.offer
+    conditions = offer.first
     reactions = counted(len(conditions), "reaction")
-    sheet = sheet_name(FIRST_SHEET if offer.plan else SHEET, study.inputs)
+    sheet = sheet_name(FIRST_SHEET if advice.plan else SHEET, study.inputs)
     bill = cost_lines(advice, offer.entry)
-    currency = study.economics.currency
-    rows = [[item, money(amount, currency, None)] for item, amount in bill]
-    total = ["Total", money(sum(amount for _, amount in bill), currency, None)]
+    rows = [[item, advice.money(amount, None)] for item, amount in bill]
+    total = ["Total", advice.money(sum(amount for _, amount in bill), None)]
     return {
         "title": f"The {reactions} to run" if offer.recommended else "If you ran a round anyway",
         "text": RULES[study.rules.rule] * (len(conditions) > 1)
@@ -48,7 +46,7 @@ def bench_page(advice: Recommendation) -> dict[str, Any] | None:
             else "This is the round that loses least. It is not recommended."
         ),
         "alternatives": [
-            *filter(None, [_repeats(advice), "" if offer.plan else two_rounds_text(advice)])
+            *filter(None, [_repeats(advice), "" if advice.plan else two_rounds_text(advice)])
         ],
         "reactions": _reactions(advice, conditions),
         "plates": _plate_maps(study, conditions),
@@ -60,15 +58,15 @@ def bench_page(advice: Recommendation) -> dict[str, Any] | None:
 
 def _repeats(advice: Recommendation) -> str:
     """What confirming the leaders would be worth, where yields are noisy."""
-    leaders, currency = advice.worth.leaders[:3], advice.study.economics.currency
+    leaders = advice.worth.leaders[:3]
     if not advice.worth.noisy or np.isin(leaders, advice.candidates).sum() < 3:
         return ""
     (one, _), (three, cost) = advice.of_batch(leaders[:1]), advice.of_batch(leaders)
-    worth = [money(max(0, gain) * advice.worth.value_per_point, currency) for gain in (one, three)]
+    worth = [advice.money(max(0, gain) * advice.worth.value_per_point) for gain in (one, three)]
     return (
         f"A repeat pays by changing which condition goes to the plant. One more run of the best is "
         f"worth {worth[0]}. Rerunning the top three is worth {worth[1]}, and as a round of its own "
-        f"costs {money(cost, currency, None)}."
+        f"costs {advice.money(cost, None)}."
     )
 
 
@@ -78,7 +76,7 @@ def cost_lines(advice: Recommendation, entry: int) -> list[tuple[str, float]]:
     conditions, economics = advice.candidates[batch], study.economics
 
     def each(count: int, noun: str, price: float, extra: str = "") -> tuple[str, float]:
-        at = money(price, economics.currency, None)
+        at = advice.money(price, None)
         return f"{counted(count, noun)}{extra} at {at}{' extra' * bool(extra)}", count * price
 
     lines = [("Setting up the round", economics.cost_per_round)]
@@ -109,7 +107,7 @@ def forecast_cells(advice: Recommendation, condition: int) -> list[str]:
     return [*levels, "already run: " * run + forecast]
 
 
-def _reactions(advice: Recommendation, conditions: NDArray[np.intp]) -> Table:
+def _reactions(advice: Recommendation, conditions: Indices) -> Table:
     study, columns, places = advice.study, advice.outlook.columns, placed(advice.study, conditions)
     chances = {"p_beats_incumbent": "Beats the best"} if advice.incumbent else {}
     if study.requirement:
@@ -132,7 +130,7 @@ def _reactions(advice: Recommendation, conditions: NDArray[np.intp]) -> Table:
     return Table([*words, "Forecast (90% range)", *chances.values()], rows, len(words))
 
 
-def _plate_maps(study: Study, conditions: NDArray[np.intp]) -> list[dict[str, Any]]:
+def _plate_maps(study: Study, conditions: Indices) -> list[dict[str, Any]]:
     if not (wells := study.rules.wells):
         return []
     n_rows, n_columns = plate_shape(wells)

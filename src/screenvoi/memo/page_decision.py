@@ -6,15 +6,14 @@ import numpy as np
 
 from screenvoi.memo.pdf import Table
 from screenvoi.memo.plots import outcomes_plot
-from screenvoi.memo.qualifications import amount, caveats, firmness, flips
+from screenvoi.memo.qualifications import caveats, firmness, flips
 from screenvoi.memo.style import as_image
-from screenvoi.results.offer import Offer, offer_of
+from screenvoi.results.offer import Offer
 from screenvoi.results.phrases import (
     chance,
     condition_text,
     counted,
     in_words,
-    net_money,
     percent,
     points,
     shortened,
@@ -37,8 +36,8 @@ def decision_page(
 ) -> dict[str, Any]:
     """`warnings` are findings of the checks that the reader must not miss."""
     priced = advice.verdict != "checks_failed" and advice.pricing.best_round > 0
-    title, offer = headline(advice, WHOLE_NAME), offer_of(advice)
-    if offer.plan:
+    title, offer = headline(advice, WHOLE_NAME), advice.offer
+    if advice.plan:
         title = running(advice, offer.entry).replace("more ", "") + ", then decide again"
     elif len(title) > 110 and advice.incumbent:
         title = f"Lock in the best condition so far, at {incumbent_yield(advice)}"
@@ -46,36 +45,30 @@ def decision_page(
         "verdict": advice.verdict,
         "headline": title,
         "long_headline": len(title) > 52,
-        "lead": f"{_situation(advice)} {two_rounds_text(advice) if offer.plan else _case(advice)}",
+        "lead": f"{_situation(advice)} {two_rounds_text(advice) if advice.plan else _case(advice)}",
         "priced": priced,
         "caveats": [
-            *(f"For a single round: {w}" if offer.plan else w for w in warnings),
+            *(f"For a single round: {w}" if advice.plan else w for w in warnings),
             *caveats(advice, if_noisy),
         ],
     }
     if priced:
         page |= {
             "figures": _key_figures(advice, offer),
-            "options": _options(advice, offer),
-            "figure_title": _odds(offer),
+            "options": _options(advice),
+            "figure_title": _odds(advice),
             "figure": as_image(outcomes_plot(advice)),
-            "firmness": firmness(advice, offer),
+            "firmness": firmness(advice),
             "flips": flips(advice),
         }
     return page
 
 
-def _net(advice: Recommendation, net: float, entry: int) -> str:
-    return net_money(net, advice.pricing.costs[entry], advice.study.economics.currency)
-
-
 def _situation(advice: Recommendation) -> str:
     study, incumbent = advice.study, advice.incumbent
     tried = f"{len(study.run):,} of {counted(len(study.conditions), 'condition')} have been tried."
-    requirement = study.requirement
-    rule = (
-        f"{shortened(requirement.response, 20)} of {requirement.at_least:g}" if requirement else ""
-    )
+    needed = study.requirement
+    rule = f"{shortened(needed.response, 20)} of {needed.at_least:g}" if needed else ""
     if not incumbent:
         tests = [f"meets the required {rule}"] * bool(rule)
         tests += ["repays its plant costs"] * _has_plant_costs(advice)
@@ -112,11 +105,10 @@ def _case(advice: Recommendation) -> str:
     unit = "points, counting plant costs" if _has_plant_costs(advice) else "points of yield"
     if repeats := int(np.sum(advice.study.runs[advice.conditions_of(entry)] > 0)):
         size += f" ({counted(repeats, 'repeat')} among them)" * int(repeats < pricing.sizes[entry])
-    returns = f"{points(gain)} {unit}, at a cost of {amount(advice, cost, figures=None)}"
+    returns = f"{points(gain)} {unit}, at a cost of {advice.money(cost, None)}"
     waiting = len(advice.study.under_way)
-    beyond = f" Gains count only beyond the {counted(waiting, 'reaction')} under way." * bool(
-        waiting
-    )
+    beyond = f" Gains count only beyond the {counted(waiting, 'reaction')} under way."
+    beyond *= bool(waiting)
     if gain < 0.05:
         return f"No further round is expected to find anything noticeably better.{beyond}"
     if advice.verdict == "buy":
@@ -133,61 +125,56 @@ def _case(advice: Recommendation) -> str:
 def _key_figures(advice: Recommendation, offer: Offer) -> list[tuple[str, str, str]]:
     pricing, entry, pays = advice.pricing, offer.entry, round(offer.p_pays, 2)
     low, high = np.quantile(offer.net, [0.05, 0.95])
-    which = "first " if offer.plan else "" if offer.recommended else "best "
-    spread = f"{_net(advice, low, entry).lstrip('+')} to {_net(advice, high, entry).lstrip('+')}"
+    which = "first " if advice.plan else "" if offer.recommended else "best "
+    spread = (
+        f"{advice.net_money(low, entry).lstrip('+')} to {advice.net_money(high, entry).lstrip('+')}"
+    )
     return [
         (
             f"Cost of the {which}round",
-            amount(advice, pricing.costs[entry], figures=None),
+            advice.money(pricing.costs[entry], None),
             f"for {counted(pricing.sizes[entry], 'reaction')}, set-up included",
         ),
         (
             "Expected return after cost",
-            _net(advice, offer.expected_net, entry),
+            advice.net_money(offer.expected_net, entry),
             f"9 times in 10: {spread}" if high > low else "almost certainly the whole cost is lost",
         ),
         ("Chance that it pays", chance(pays), f"and {chance(1 - pays)} that it does not"),
     ]
 
 
-def _options(advice: Recommendation, offer: Offer) -> Table:
+def _options(advice: Recommendation) -> Table:
     pricing, best = advice.pricing, advice.pricing.best_round
     size, entries = pricing.sizes[best], {0, best}
     for wanted in (size / 2, 2 * size, 4 * size, 0.7 * size, 8 * size, 0):
-        if len(entries) < 4 - bool(offer.plan):
+        if len(entries) < 4 - bool(advice.plan):
             entries.add(int(np.abs(pricing.sizes[1:] - wanted).argmin()) + 1)
     stop = "Lock in now" if advice.incumbent and advice.incumbent.mean else "Stop now"
     rows = [
-        ["Add nothing" if len(advice.study.under_way) else stop, "–", "–", amount(advice, 0), "–"]
+        ["Add nothing" if len(advice.study.under_way) else stop, "–", "–", advice.money(0), "–"]
     ]
-    rows += [
-        [
-            f"Run {counted(pricing.sizes[entry], 'reaction')}",
-            amount(advice, pricing.costs[entry], figures=None),
-            f"{points(pricing.expected_gain[entry])} points",
-            _net(advice, pricing.expected_net[entry], entry),
-            chance(round(pricing.p_pays[entry], 2)),
-        ]
-        for entry in sorted(entries)[1:]
-    ]
+
+    def add(name: str, entry: int, gain: float, net: float, pays: float, least: str = "") -> None:
+        cost, returns = advice.money(pricing.costs[entry], None), advice.net_money(net, entry)
+        rows.append([name, least + cost, f"{points(gain)} points", returns, chance(round(pays, 2))])
+
+    for entry in sorted(entries)[1:]:
+        figures = pricing.expected_gain[entry], pricing.expected_net[entry], pricing.p_pays[entry]
+        add(f"Run {counted(pricing.sizes[entry], 'reaction')}", entry, *figures)
+    if plan := advice.plan:
+        gain = float(np.mean(plan.cost + plan.expected_net)) / pricing.value_per_point
+        name = f"Run {len(plan.first)}, then decide again"
+        add(name, plan.entry, gain, plan.expected_net, plan.p_pays, "from ")
     header = ["Option", "Cost", "Expected gain", "Expected return after cost", "Chance it pays"]
-    if offer.plan:
-        gain = np.mean(offer.cost + offer.expected_net) / pricing.value_per_point
-        rows.append(
-            [
-                f"Run {len(offer.plan.first)}, then decide again",
-                f"from {amount(advice, offer.plan.first_cost, figures=None)}",
-                f"{points(gain)} points",
-                _net(advice, offer.expected_net, offer.entry),
-                chance(round(offer.p_pays, 2)),
-            ]
-        )
-        return Table(header, rows, marked=len(rows) - 1)
-    return Table(header, rows, marked=sorted(entries).index(pricing.best))
+    return Table(
+        header, rows, marked=len(rows) - 1 if plan else sorted(entries).index(pricing.best)
+    )
 
 
-def _odds(offer: Offer) -> str:
-    pays, spending = offer.p_pays, "The plan" if offer.plan else "The round"
+def _odds(advice: Recommendation) -> str:
+    offer = advice.offer
+    pays, spending = offer.p_pays, "The plan" if advice.plan else "The round"
     if pays < 0.05:
         return (
             f"{spending} hardly ever pays"

@@ -41,7 +41,7 @@ def drivers_page(advice: Recommendation) -> dict[str, Any] | None:
                 [
                     f"{_named(pair.factor, pair.level)} with "
                     f"{_named(pair.other_factor, pair.other_level)}",
-                    f"{pair.mean:+.0f} ({pair.q05:.0f} to {pair.q95:.0f})".replace("-", "−"),
+                    f"{pair.mean:+.0f} ({pair.q05:.0f} to {pair.q95:.0f})",
                     str(pair.runs),
                 ]
                 for pair in pairs.itertuples()

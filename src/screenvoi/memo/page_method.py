@@ -3,9 +3,10 @@
 from typing import Any
 
 from screenvoi.memo.pdf import Table
-from screenvoi.results.phrases import counted, economics_text, in_words, money, shortened
+from screenvoi.results.phrases import counted, economics_text, in_words, shortened
 from screenvoi.results.recommendation import Recommendation
 from screenvoi.results.record import provenance
+from screenvoi.results.two_rounds import SCENARIOS
 
 MOST_PARAMETERS = 22
 
@@ -21,10 +22,7 @@ def method_page(advice: Recommendation) -> dict[str, Any]:
         "parameters": parameter_table(advice),
         "priors": Table(
             ["Prior", "Setting"],
-            [
-                [name, str(value).replace("-", "−")]
-                for name, value in advice.fit.priors_in_use.items()
-            ],
+            [[name, str(value)] for name, value in advice.fit.priors_in_use.items()],
         ),
         "hashes": Table(["Input", "SHA-256 begins"], rows),
         "versions": f"Seed {source['seed']}. {versions}.",
@@ -34,7 +32,7 @@ def method_page(advice: Recommendation) -> dict[str, Any]:
 def parameter_table(advice: Recommendation) -> Table:
     summary = advice.fit.summary(convergence=False).head(MOST_PARAMETERS)
     rows = [
-        [shortened(str(name), 38), *(f"{x:.2f}".replace("-", "−") for x in values)]
+        [shortened(str(name), 38), *(f"{x:.2f}" for x in values)]
         for name, *values in summary[["mean", "q05", "q95"]].itertuples()
     ]
     return Table(["Parameter", "Mean", "5%", "95%"], rows)
@@ -52,7 +50,7 @@ def _method(advice: Recommendation) -> list[str]:
     fitted = f"sampled it in {settings.chains} chains of {settings.draws:,} draws"
     texts = [
         f"The model, {model.name}, is {model.program.header.about}.{censoring} Stan "
-        f"{fitted if fit.diagnostics.shift is None else 'fitted it'}, and drew the yields of all "
+        f"{'fitted it' if fit.diagnostics.laplace else fitted}, and drew the yields of all "
         f"{len(fit.study.open):,} untried conditions jointly, {len(fit.survey.yields):,} times.",
         f"The round was chosen among the {len(advice.candidates):,} most promising conditions on "
         f"{len(advice.gains) - priced:,} further draws, and priced on {priced:,} others, so that "
@@ -61,16 +59,16 @@ def _method(advice: Recommendation) -> list[str]:
     ]
     if advice.diagnostics.passed and pricing.best_round:
         texts[-1] += (
-            f" The Monte Carlo error is {money(advice.net_error, fit.study.economics.currency, 1)} "
+            f" The Monte Carlo error is {advice.money(advice.net_error, 1)} "
             f"on that value and {100 * advice.p_pays_error:.1f} points on the chance of paying."
         )
-    if plan := advice.two_rounds:
+    if advice.two_rounds:
         texts.append(
-            f"For two rounds, the forecast was conditioned on {len(plan.results)} simulated "
+            f"For two rounds, the forecast was conditioned on {SCENARIOS} simulated "
             "results of the first. Each second round was chosen on half of its draws and priced "
             "on the rest."
         )
-    if fit.diagnostics.shift is not None:
+    if fit.diagnostics.laplace:
         texts.append(
             "An approximation was used for this large screen: the parameters were drawn from a "
             "normal at the posterior mode (Laplace), then resampled by the exact density, which "
@@ -85,9 +83,9 @@ def _method(advice: Recommendation) -> list[str]:
 
 
 def _assumptions(advice: Recommendation) -> list[str]:
-    study, economics = advice.study, advice.study.economics
+    study = advice.study
     texts = [
-        economics_text(economics),
+        economics_text(study.economics),
         "Only a condition that has been run can go to the plant, and it yields there what "
         + ("endless repeats would average." if advice.worth.noisy else "it did in the screen."),
     ]
@@ -98,7 +96,7 @@ def _assumptions(advice: Recommendation) -> list[str]:
             "middling yields. Forecasts are of true yields, without it."
         )
     plant = [
-        f"{shortened(label, 30)} {money(cost.plant, economics.currency, None)}"
+        f"{shortened(label, 30)} {advice.money(cost.plant, None)}"
         for levels in study.costs.values()
         for label, cost in levels.items()
         if cost.plant
@@ -111,9 +109,7 @@ def _assumptions(advice: Recommendation) -> list[str]:
             f"{requirement.at_least:g}. The same program models it, apart from the yield."
         )
     if study.rules.budget is not None:
-        texts.append(
-            f"The round may cost at most {money(study.rules.budget, economics.currency, None)}."
-        )
+        texts.append(f"The round may cost at most {advice.money(study.rules.budget, None)}.")
     if len(study.under_way):
         texts.append(f"{counted(len(study.under_way), 'reaction')} under way cost nothing more.")
     return texts

@@ -10,9 +10,7 @@ from screenvoi.evaluation.track_record import track_record
 from screenvoi.memo.figures import predictive
 from screenvoi.memo.pdf import Table
 from screenvoi.memo.style import as_image
-from screenvoi.models.diagnostics import (
-    Diagnostics,
-)
+from screenvoi.models.diagnostics import Diagnostics
 from screenvoi.models.fit import Fit
 from screenvoi.results.phrases import chance, counted, economics_text, in_words, money, points
 from screenvoi.results.recommendation import Recommendation
@@ -65,17 +63,10 @@ def sampler_section(checks: Diagnostics) -> dict[str, Any]:
 
 
 def _comparison_row(advice: Recommendation) -> list[str]:
-    pricing, entry = advice.pricing, advice.pricing.best_round
-    priced = [
-        money(pricing.expected_net[entry], advice.study.economics.currency, signed=True),
-        chance(pricing.p_pays[entry]),
-        f"{np.median(advice.outlook.best_yield):.0f}%",
-    ]
-    return [
-        advice.fit.model.name,
-        short_advice(advice),
-        *(priced if advice.diagnostics.passed else "–––"),
-    ]
+    offer, best = advice.one_round, np.median(advice.outlook.best_yield)
+    priced = [advice.money(offer.expected_net, signed=True), chance(offer.p_pays), f"{best:.0f}%"]
+    shown = priced if advice.diagnostics.passed else "–––"
+    return [advice.fit.model.name, short_advice(advice), *shown]
 
 
 def _disagreements(advice: Recommendation, compared: Sequence[Recommendation]) -> list[str]:

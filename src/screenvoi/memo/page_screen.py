@@ -1,6 +1,5 @@
 """Page three: what the screen found, and what it covered."""
 
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ from screenvoi.memo.pdf import Table
 from screenvoi.memo.plots import levels_plot, yields_plot
 from screenvoi.memo.style import as_image
 from screenvoi.results.phrases import percent, shortened
-from screenvoi.study.candidates import distinct
+from screenvoi.study.coverage import pairs_covered, runs_by_level
 from screenvoi.study.study import Study
 from screenvoi.study.yields import ABOVE, BELOW, DETECTION_LIMIT, EXACT
 
@@ -41,50 +40,28 @@ def screen_page(study: Study, below: float | None) -> dict[str, Any]:
         "text": text,
         "histogram": as_image(yields_plot(study)),
         "levels": as_image(levels_plot(study)),
-        "level_coverage": _level_coverage(study),
-        "pair_coverage": _pair_coverage(study),
-        "never_run": _never_run(study),
+        **_coverage(study),
         "account": study.account,
     }
 
 
-def _runs_by_level(study: Study) -> list[list[int]]:
-    screened = study.conditions[study.screen.condition]
-    return [
-        np.bincount(codes, minlength=len(factor.levels))[: len(factor.declared)].tolist()
-        for factor, codes in zip(study.factors, screened.T, strict=True)
-    ]
-
-
-def _level_coverage(study: Study) -> Table:
-    rows = [
-        [
-            shortened(factor.name, 24),
-            f"{np.count_nonzero(runs)} of {len(runs)}",
-            "off grid" if factor.off_grid else "–".join(map(str, sorted({min(runs), max(runs)}))),
-        ]
-        for factor, runs in zip(study.factors, _runs_by_level(study), strict=True)
-    ]
-    return Table(["Factor", "Levels run", "Runs each"], rows)
-
-
-def _pair_coverage(study: Study) -> Table:
-    screened, found = study.conditions[study.run], []
-    gridded = [i for i, f in enumerate(study.factors) if len(f.declared) > 1 and not f.off_grid]
-    for pair in combinations(gridded, 2):
-        first, second = (study.factors[index] for index in pair)
-        seen, possible = len(distinct(screened[:, pair])[0]), len(first.levels) * len(second.levels)
-        name = f"{shortened(first.name, 14)} × {shortened(second.name, 14)}"
-        found.append((seen / possible, [name, f"{seen} of {possible}"]))
-    return Table(
-        ["Pair of factors", "Pairs run"], [r for _, r in sorted(found)[:MOST_PAIRS_LISTED]]
+def _coverage(study: Study) -> dict[str, Any]:
+    off_grid, levels, never = {f.name for f in study.factors if f.off_grid}, [], []
+    for name, part in runs_by_level(study, study.screen.condition).groupby("factor", sort=False):
+        each = "–".join(map(str, sorted({part.runs.min(), part.runs.max()})))
+        run = f"{np.count_nonzero(part.runs)} of {len(part)}"
+        levels.append([shortened(str(name), 24), run, "off grid" if name in off_grid else each])
+        if name not in off_grid and not part.runs.all():
+            unused = [shortened(level, 40) for level in part.level[part.runs == 0]]
+            never.append(f"{name} {listing(unused, 6)}")
+    pairs = sorted(
+        (seen / possible, f"{shortened(f, 14)} × {shortened(g, 14)}", f"{seen} of {possible}")
+        for f, g, seen, possible in pairs_covered(study, study.run).itertuples(index=False)
+        if not off_grid & {f, g}
     )
-
-
-def _never_run(study: Study) -> str:
-    parts = []
-    for factor, runs in zip(study.factors, _runs_by_level(study), strict=True):
-        unused = [shortened(factor.labels[code], 40) for code, n in enumerate(runs) if not n]
-        if unused and not factor.off_grid:
-            parts.append(f"{factor.name} {listing(unused, 6)}")
-    return f"Never run: {'; '.join(parts)}." if parts else ""
+    rows = [row[1:] for row in pairs[:MOST_PAIRS_LISTED]]
+    return {
+        "level_coverage": Table(["Factor", "Levels run", "Runs each"], levels),
+        "pair_coverage": Table(["Pair of factors", "Pairs run"], rows),
+        "never_run": f"Never run: {'; '.join(never)}." if never else "",
+    }

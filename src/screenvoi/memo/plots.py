@@ -12,8 +12,6 @@ from screenvoi.evaluation.predictive import predictive_checks
 from screenvoi.memo import figures
 from screenvoi.models.fit import Fit
 from screenvoi.results.effects import Effects, effects
-from screenvoi.results.offer import offer_of
-from screenvoi.results.phrases import money
 from screenvoi.results.recommendation import Recommendation
 from screenvoi.study.study import Study
 
@@ -49,9 +47,9 @@ def value_plot(advice: Recommendation) -> ggplot:
 
 def outcomes_plot(advice: Recommendation) -> ggplot:
     """How the spending could end, in four bands."""
-    offer, currency = offer_of(advice), advice.study.economics.currency
+    offer = advice.offer
     net, nothing = offer.net, offer.net + offer.cost <= 1e-6
-    loss = money(offer.cost.min(), currency, None)
+    loss = advice.money(float(offer.cost.min()), None)
     loss += " or more" if net.min() < -offer.cost.min() - 1 else ""
     bands = [
         (f"Finds nothing better: {loss} lost", nothing, False),
@@ -61,10 +59,8 @@ def outcomes_plot(advice: Recommendation) -> ggplot:
         bands.append(("Pays", net > 0, True))
     else:
         middle = float(f"{np.median(net[net > 0]):.1g}")
-        bands.append(
-            (f"Pays, by up to {money(middle, currency)}", (net > 0) & (net <= middle), True)
-        )
-        bands.append((f"Pays, by more than {money(middle, currency)}", net > middle, True))
+        bands.append((f"Pays, by up to {advice.money(middle)}", (net > 0) & (net <= middle), True))
+        bands.append((f"Pays, by more than {advice.money(middle)}", net > middle, True))
     rows = [(name, float(happens.mean()), pays) for name, happens, pays in bands]
     return figures.outcomes(pd.DataFrame(rows, columns=["outcome", "chance", "pays"]))
 

@@ -1,6 +1,4 @@
-"""The files of `screenvoi precedent`, and its one-page report."""
-
-from pathlib import Path
+"""The one-page report of `screenvoi precedent`."""
 
 import pandas as pd
 import plotnine as p9
@@ -8,8 +6,6 @@ import plotnine as p9
 from screenvoi.memo.pdf import Table, render
 from screenvoi.memo.style import ACCENT, GREY, INK, as_image, look
 from screenvoi.planning.precedent.ranking import CAVEATS, Precedent
-from screenvoi.results.bench import write_table
-from screenvoi.results.folder import outputs
 from screenvoi.results.phrases import chance, condition_text, shortened
 
 SHOWN = 5
@@ -21,19 +17,6 @@ LABELS = {
     "se": "Standard error",
     "average_precision": "Average precision",
 }
-
-
-def save_precedent(found: Precedent, out: str | Path) -> dict[str, Path]:
-    tables = {
-        "precedent.csv": found.table,
-        "precedent_shortlist.csv": found.shortlist,
-        "precedent_curves.csv": found.curves,
-    }
-    with outputs(Path(out), found.record.study.inputs) as files:
-        for name, table in tables.items():
-            write_table(table, files.stage(name))
-        files.stage("precedent.pdf").write_bytes(precedent_memo(found))
-    return files.written
 
 
 def precedent_memo(found: Precedent) -> bytes:

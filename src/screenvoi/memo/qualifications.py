@@ -1,35 +1,29 @@
 """What page one says about its own advice: how firm it is, where it flips, and what it assumes."""
 
-from typing import Any
-
 import numpy as np
 
 from screenvoi.evaluation.track_record import track_record
-from screenvoi.results.offer import Offer, offer_of
-from screenvoi.results.phrases import condition_text, in_words, money, net_money, shortened
+from screenvoi.results.phrases import condition_text, in_words, shortened
 from screenvoi.results.recommendation import Recommendation
 from screenvoi.results.summary import action, short_advice
 from screenvoi.results.what_if import SUPPOSED_ERROR
+from screenvoi.study.coverage import runs_by_level
 
 NAME_LENGTH = 28
 LOW_YIELD = 20
 
 
-def amount(advice: Recommendation, value: float, **style: Any) -> str:
-    return money(value, advice.study.economics.currency, **style)
-
-
-def firmness(advice: Recommendation, offer: Offer) -> list[str]:
-    if offer.plan:
+def firmness(advice: Recommendation) -> list[str]:
+    if advice.plan:
         single = short_advice(advice).lower().replace("too close", "too close to call")
-        error = amount(advice, 2 * offer.plan.advantage_error, figures=1)
+        error = advice.money(2 * advice.plan.advantage_error, 1)
         return [
             f"Repeating the calculation would move this plan's lead by up to about {error}. With "
             f"time for only one round, the advice is: {single}.",
             *_track_record(advice, " of single rounds"),
         ]
     low, high = advice.pricing.nearly_as_good
-    error = amount(advice, 2 * advice.net_error, figures=1)
+    error = advice.money(2 * advice.net_error, 1)
     rerun = f"Repeating the calculation would move the return by up to about {error}."
     opening = {
         "buy": f"The expected return is clearly above zero. {rerun}",
@@ -44,7 +38,7 @@ def firmness(advice: Recommendation, offer: Offer) -> list[str]:
 def _track_record(advice: Recommendation, of: str = "") -> list[str]:
     if not (record := track_record(advice.fit.model)):
         return ["This model, as set up here, has no track record: its odds have not been tested."]
-    odds = advice.pricing.p_pays[advice.pricing.best_round]
+    odds = advice.one_round.p_pays
     helped = advice.worth.noisy or advice.fit.posterior.data.knowledge
     scope = ", taken as exact and with no prior knowledge" * bool(helped)
     return [f"Track record{of}: in replays of published screens{scope}, {record.at_odds(odds)}."]
@@ -52,10 +46,10 @@ def _track_record(advice: Recommendation, of: str = "") -> list[str]:
 
 def flips(advice: Recommendation) -> list[str]:
     economics, value = advice.study.economics, advice.worth.value_per_point
-    assumed = f"the study assumes {amount(advice, value, figures=None)}"
-    subject = "A single round" if offer_of(advice).plan else "A round"
+    assumed = f"the study assumes {advice.money(value, None)}"
+    subject = "A single round" if advice.plan else "A round"
     if advice.break_even is not None and advice.break_even < 100 * value:
-        turning = amount(advice, advice.break_even)
+        turning = advice.money(advice.break_even)
         text = f"{subject} breaks even if a point of yield is worth {turning}; {assumed}."
     else:
         always = "pays" if advice.pricing.best else "loses money"
@@ -66,7 +60,7 @@ def flips(advice: Recommendation) -> list[str]:
     low, high = np.quantile(best, [0.05, 0.95])
     likely = f" (likely {low:.0f}% to {high:.0f}%)" * (round(high) > round(low))
     most = advice.perfect_gain * value
-    limit = f"more than {amount(advice, most)}" if advice.perfect_gain >= 0.05 else "much"
+    limit = f"more than {advice.money(most)}" if advice.perfect_gain >= 0.05 else "much"
     return [
         text,
         f"The highest yield among all these conditions is expected to be about {best.mean():.0f}%"
@@ -79,7 +73,7 @@ def _across_values(advice: Recommendation) -> str:
     economics, value = advice.study.economics, advice.worth.value_per_point
     ends = [economics.value_per_point_low or value, economics.value_per_point_high or value]
     others = [advice.at_value(end) for end in ends]
-    shown = [amount(advice, end, figures=None) for end in ends]
+    shown = [advice.money(end, None) for end in ends]
 
     def choice(other: Recommendation) -> tuple[bool, object]:
         return bool(other.pricing.best), None if other.pricing.best else other.incumbent
@@ -106,9 +100,9 @@ def _constraints(advice: Recommendation) -> list[str]:
     if lost <= 2 * advice.net_error / 3:
         return ["The lab's constraints cost next to nothing against an unconstrained round."]
     return [
-        f"The lab's constraints and extra costs take {amount(advice, lost)} off the return: an "
+        f"The lab's constraints and extra costs take {advice.money(lost)} off the return: an "
         f"unconstrained round of {free.sizes[free.best]} would return "
-        f"{amount(advice, free.expected_net[free.best])}."
+        f"{advice.money(free.expected_net[free.best])}."
     ]
 
 
@@ -116,13 +110,9 @@ def _with_noise(advice: Recommendation, other: Recommendation | None) -> str:
     if not other or other.recommended_k is None or not other.incumbent or not advice.incumbent:
         return "If it was lucky, a round is worth more than shown."
     supposing, pricing = f"An assay error of {SUPPOSED_ERROR} points would", other.pricing
-    if offer_of(advice).plan:
+    if advice.plan:
         supposing = f"For a single round, a{supposing[1:]}"
-    net = net_money(
-        pricing.expected_net[pricing.best_round],
-        pricing.costs[pricing.best_round],
-        advice.study.economics.currency,
-    )
+    net = other.net_money(other.one_round.expected_net, pricing.best_round)
     if bool(pricing.best) != bool(advice.pricing.best):
         step = action(other).lower() if pricing.best else "stop here"
         return f"{supposing} change the advice: {step}, the best round returning {net}."
@@ -165,12 +155,12 @@ def caveats(advice: Recommendation, if_noisy: Recommendation | None) -> list[str
             f"The best result is the mean of {incumbent.runs} runs, but a new winner would rest on "
             "one. Repeat it before it goes to the plant."
         )
-    never = [
-        shortened(factor.labels[code], NAME_LENGTH)
-        for factor, codes in zip(study.factors, study.conditions.T, strict=True)
-        if not factor.numeric
-        for code in np.setdiff1d(np.flatnonzero(np.bincount(codes)), codes[study.run])
-    ]
+    levels, names = (
+        runs_by_level(study, study.run),
+        [f.name for f in study.factors if not f.numeric],
+    )
+    unused = levels.level[(levels.runs == 0) & levels.factor.isin(names)]
+    never = [shortened(level, NAME_LENGTH) for level in unused]
     if incumbent and 0 < incumbent.mean < LOW_YIELD and not advice.pricing.best:
         caveats.append(
             f"About {incumbent.expected:.0f}% is the best seen, and may be too "

@@ -1,22 +1,21 @@
 """Cut the largest screens into blocks, because the exact likelihood costs the cube of its rows."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from screenvoi.study.candidates import Codes
+from screenvoi.arrays import Codes, Indices
 
 LARGEST_WHOLE = 1536
 LARGEST_BLOCK = 1024
 
 
-def blocks_of(levels: Codes, largest: int | None = None) -> list[NDArray[np.intp]]:
+def blocks_of(levels: Codes, largest: int | None = None) -> list[Indices]:
     """Row numbers in blocks. Each block keeps near neighbours and varies every factor."""
     rows = np.arange(len(levels))
     largest = largest or (LARGEST_WHOLE if len(rows) <= LARGEST_WHOLE else LARGEST_BLOCK)
     return _halve(levels, rows, -(-len(rows) // largest)) if len(rows) else []
 
 
-def _halve(levels: Codes, rows: NDArray[np.intp], pieces: int) -> list[NDArray[np.intp]]:
+def _halve(levels: Codes, rows: Indices, pieces: int) -> list[Indices]:
     if pieces == 1:
         return [np.sort(rows)]
     richest = np.argmax([len(np.unique(column)) for column in levels[rows].T])

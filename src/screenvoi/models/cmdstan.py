@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from stanio import write_stan_json  # what cmdstanpy uses, without its wait for pandas
 
+from screenvoi.arrays import Floats
 from screenvoi.errors import SamplerError
 from screenvoi.models.compiler import executable, variables_of
 from screenvoi.models.processes import run_all
@@ -30,7 +31,7 @@ class Chains:
     """What the sampler wrote: one row a draw, one column a scalar."""
 
     columns: list[str]
-    values: NDArray[np.float64]  # chain, draw, column
+    values: Floats  # chain, draw, column
 
     def columns_of(self, variables: Collection[str]) -> list[int]:
         return [i for i, name in enumerate(self.columns) if name.split(".")[0] in variables]
@@ -124,7 +125,7 @@ def generate(
     return {name: np.stack([part.pop(name) for part in parts]) for name in list(parts[0])}
 
 
-def log_density(program: Program, data: dict[str, Any], chains: Chains) -> NDArray[np.float64]:
+def log_density(program: Program, data: dict[str, Any], chains: Chains) -> Floats:
     """Of each draw's parameters as declared, up to a constant, by chain and draw."""
     with _workspace(data) as folder:
         commands = [
@@ -160,7 +161,7 @@ def _common(folder: Path, chain: int, seed: int, digits: int) -> list[str]:
     ]
 
 
-def _read_chain(path: Path) -> tuple[list[str], NDArray[np.float64]]:
+def _read_chain(path: Path) -> tuple[list[str], Floats]:
     with path.open() as file:
         names = next(line for line in file if line[0] != "#").strip().split(",")
         kept = [i for i, name in enumerate(names) if name.split(".")[0] not in WORKING_VARIABLES]

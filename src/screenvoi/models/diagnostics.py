@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from screenvoi.arrays import Floats
 from screenvoi.models.cmdstan import Chains
 
 MOST_DIVERGENT = 0.001
@@ -24,6 +24,10 @@ class Diagnostics:
     coverage: float | None = None  # only for an approximate fit
     attempts: int = 1
     shift: float | None = None  # only for a Laplace fit, which has no chains to check
+
+    @property
+    def laplace(self) -> bool:
+        return self.shift is not None
 
     @property
     def rows(self) -> list[tuple[str, str, str, bool]]:
@@ -72,9 +76,9 @@ class Diagnostics:
 
     @property
     def remedy(self) -> str:
-        if self.shift is None:
-            return "Raise draws or adapt_delta under [sampler], or tighten the priors."
-        return "Set exact = true under [sampler], which can take hours."
+        if self.laplace:
+            return "Set exact = true under [sampler], which can take hours."
+        return "Raise draws or adapt_delta under [sampler], or tighten the priors."
 
     def __str__(self) -> str:
         if self.faults:
@@ -83,7 +87,7 @@ class Diagnostics:
         return f"Checks passed: {', '.join(found)}."
 
 
-def rhat_and_ess(draws: NDArray[np.floating]) -> tuple[NDArray[np.floating], NDArray[np.floating]]:
+def rhat_and_ess(draws: Floats) -> tuple[Floats, Floats]:
     """Rank-normalised R-hat and bulk effective sample size, from (chain, draw, quantity)."""
     from arviz_stats.base import array_stats
 

@@ -2,21 +2,18 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
 from screenvoi import __version__
+from screenvoi.arrays import NO_CONDITIONS, Floats
 from screenvoi.models.cmdstan import Arrays, Chains, sample
 from screenvoi.models.contract import check_contract, parameter_names
-from screenvoi.models.diagnostics import (
-    Diagnostics,
-    rhat_and_ess,
-)
+from screenvoi.models.diagnostics import Diagnostics, rhat_and_ess
 from screenvoi.models.forecast import (
     CONTENDERS,
     SHORTLIST,
@@ -47,8 +44,14 @@ class Posterior:
     settings: SamplerSettings  # those of the attempt that was kept
     diagnostics: Diagnostics
 
+    @property
+    def approximate(self) -> bool:
+        return self.diagnostics.laplace or len(self.data.blocks) > 1
+
     def draw(self, request: Request, stream: int = 0) -> Draws:
         """Fresh joint draws. Different streams are independent."""
+        if self.approximate:  # R-hat is no check of such a fit
+            request = replace(request, watched=0)
         seed = np.random.SeedSequence([self.settings.seed, stream]).generate_state(1)[0]
         return draw(self.data, self.chains, request, int(seed))
 
@@ -58,7 +61,7 @@ class Fit:
     posterior: Posterior
     survey: Draws  # every condition not yet run and, if yields are noisy, the others too
     shortlist: Draws  # the most promising of them, with more draws
-    prior_screens: NDArray[np.float32] | None = None  # screens simulated from the priors alone
+    simulated: Arrays = field(default_factory=dict)  # on request, and then saved with the fit
 
     @property
     def study(self) -> Study:
@@ -72,9 +75,14 @@ class Fit:
     def diagnostics(self) -> Diagnostics:
         return self.posterior.diagnostics
 
-    @property
-    def approximate(self) -> bool:
-        return self.diagnostics.coverage is not None
+    def prior_screens(self) -> Floats:
+        """Screens simulated from the priors alone."""
+        if "prior_screens" not in self.simulated:
+            count = int(np.clip(2e8 / len(self.study.screen) ** 2, 24, 400))
+            request = Request(NO_CONDITIONS, count, count)
+            screens = from_prior(self.study, self.model, self.study.sampler, request)[1]
+            self.simulated["prior_screens"] = screens.per_draw("y_rep")
+        return self.simulated["prior_screens"]
 
     def for_study(self, study: Study) -> "Fit":
         """The same draws under a study that differs only in what the model never sees."""
@@ -132,7 +140,7 @@ def fit(
     study = study.with_seed(seed)
     if exact:
         study = replace(study, sampler=changed(study.sampler, exact=True))
-    model = model if isinstance(model, Model) else chosen_model(study, model)
+    model = chosen_model(study, model)
     data = StanData(study, model, np.ones(len(study.screen), bool))
     posterior = sample_posterior(data)
     while True:
@@ -150,7 +158,7 @@ def sample_posterior(data: StanData, after: Diagnostics | None = None) -> Poster
 
 def _forecast(posterior: Posterior) -> Fit:
     study, limits = posterior.data.study, posterior.data.model.limits
-    noisy, contenders = posterior.data.noisy, np.zeros(0, np.intp)
+    noisy, contenders = posterior.data.noisy, NO_CONDITIONS
     surveyed = np.concatenate([study.open, study.run]) if noisy else study.open
     survey = posterior.draw(survey_request(surveyed), stream=1)
     untried, known = np.split(survey.at_plant, [len(study.open)], axis=1)
@@ -163,7 +171,7 @@ def _forecast(posterior: Posterior) -> Fit:
     shortlist = posterior.draw(pricing_request(wanted), stream=2)
 
     checked = posterior.diagnostics
-    if checked.shift is not None or len(posterior.data.blocks) > 1:
+    if posterior.approximate:
         inside = np.abs(shortlist.rows["pit"] - 0.5) < 0.45
         checked = replace(checked, coverage=float(inside.mean()))
     elif shortlist.watched.size:
@@ -176,16 +184,15 @@ def _forecast(posterior: Posterior) -> Fit:
     return Fit(replace(posterior, diagnostics=checked), survey, shortlist)
 
 
-def with_prior_screens(fitted: Fit) -> Fit:
-    """Add screens simulated with the likelihood off."""
-    if fitted.prior_screens is not None:
-        return fitted
-    data = StanData(fitted.study, fitted.model, np.zeros(len(fitted.study.screen), bool))
-    settings = fitted.study.sampler
-    chains = sample(fitted.model.program, data.for_sampling(), settings)
-    count = int(np.clip(2e8 / len(data.order) ** 2, 24, 400))
-    screens = draw(data, chains, Request(np.zeros(0, np.intp), count, count), settings.seed)
-    return replace(fitted, prior_screens=screens.per_draw("y_rep"))
+def from_prior(
+    study: Study, model: Model, settings: SamplerSettings, request: Request
+) -> tuple[Arrays, Draws]:
+    """With the likelihood off: the scalar parameters, and the draws made from each of them."""
+    data = StanData(study, model, np.zeros(len(study.screen), bool))
+    check_contract(model.program, data.for_sampling())
+    chains = sample(model.program, data.for_sampling(), settings)
+    draws = draw(data, chains, request, settings.seed)
+    return scalars(data, Chains(chains.columns, chains.values[:, draws.taken])), draws
 
 
 def fit_key(study: Study, model: Model) -> str:

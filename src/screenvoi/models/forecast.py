@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
+from screenvoi.arrays import Floats, Indices, Mask
 from screenvoi.errors import InputError
 from screenvoi.models.cmdstan import Arrays, Chains, generate
 from screenvoi.models.stan_data import StanData
@@ -24,30 +24,31 @@ ROW_QUANTITIES = ("y_filled", "y_rep", "log_lik", "pit")
 class Draws:
     """Joint draws for some conditions, in the order of the chains."""
 
-    conditions: NDArray[np.intp]
-    yields: NDArray[np.float32]  # draw, condition; not yet cut at the reading limits
+    conditions: Indices
+    yields: Floats  # draw, condition; not yet cut at the reading limits
     rows: Arrays  # each of ROW_QUANTITIES by chain, posterior draw and reaction
-    watched: NDArray[np.float32]  # chain, posterior draw, condition
-    taken: NDArray[np.intp]  # which posterior draws of each chain were used
-    truth: NDArray[np.float32] | None = None  # like `yields`, without the repeat noise
-    simulated_log_lik: NDArray[np.float32] | None = None  # by draw, of its simulated round
+    watched: Floats  # chain, posterior draw, condition
+    taken: Indices  # which posterior draws of each chain were used
+    truth: Floats | None = None  # like `yields`, without the repeat noise
+    simulated_log_lik: Floats | None = None  # by draw, of its simulated round
 
     @property
-    def at_plant(self) -> NDArray[np.float32]:
+    def at_plant(self) -> Floats:
         return self.yields if self.truth is None else self.truth
 
-    def columns(self, conditions: NDArray[np.intp]) -> NDArray[np.intp]:
-        """Where each of these is. One that was not drawn gets some other's column."""
+    def columns(self, conditions: Indices) -> Indices:
+        """Where each of these is. All must have been drawn."""
         order = np.argsort(self.conditions)
-        found = np.searchsorted(self.conditions, conditions, sorter=order)
-        return order[np.minimum(found, len(order) - 1)]
+        found = order[np.searchsorted(self.conditions, conditions, sorter=order)]
+        assert np.array_equal(self.conditions[found], conditions)
+        return found
 
-    def only(self, kept: NDArray[np.bool_]) -> "Draws":
+    def only(self, kept: Mask) -> "Draws":
         conditions, yields = self.conditions[kept], self.yields[:, kept]
         truth = None if self.truth is None else self.truth[:, kept]
         return replace(self, conditions=conditions, yields=yields, truth=truth)
 
-    def per_draw(self, name: str) -> NDArray[np.float32]:
+    def per_draw(self, name: str) -> Floats:
         """A row quantity, repeated to line up with `yields`."""
         values = self.rows[name].reshape(-1, self.rows[name].shape[-1])
         return np.repeat(values, len(self.yields) // len(values), axis=0)
@@ -55,19 +56,18 @@ class Draws:
 
 @dataclass(frozen=True)
 class Request:
-    conditions: NDArray[np.intp]
+    conditions: Indices
     draws: int  # at least this many
     posterior_draws: int  # spread over at most this many
     watched: int = 0
     # For each surface of a posterior draw: results at the first conditions, to be taken as known.
-    simulated: NDArray[np.floating] | None = None
+    simulated: Floats | None = None
 
 
 def draw(data: StanData, chains: Chains, request: Request, seed: int) -> Draws:
     n_chains, length = chains.values.shape[:2]
     # Each posterior draw costs a factorisation of the whole screen, and further surfaces little.
-    sampled = "lp__" in chains.columns and len(data.blocks) == 1
-    fewest = DIAGNOSED_DRAWS if request.watched and sampled else 72 // max(1, len(data.blocks))
+    fewest = DIAGNOSED_DRAWS if request.watched else 72 // max(1, len(data.blocks))
     affordable = max(fewest, int(1e10 / (1 + int(data.fitted.sum())) ** 3))
     per_chain = min(length, max(1, min(request.posterior_draws, affordable) // n_chains))
     taken = np.linspace(0, length - 1, per_chain).round().astype(np.intp)
@@ -82,7 +82,7 @@ def draw(data: StanData, chains: Chains, request: Request, seed: int) -> Draws:
         seed,
     )
 
-    def shaped(name: str, *shape: int) -> NDArray[np.float32]:
+    def shaped(name: str, *shape: int) -> Floats:
         values = found.pop(name, np.zeros((n_chains, per_chain, 0), np.float32))
         if values.shape[2:] != (np.prod(shape),) or np.isnan(values).any():
             raise InputError(
@@ -91,7 +91,7 @@ def draw(data: StanData, chains: Chains, request: Request, seed: int) -> Draws:
             )
         return values.reshape(n_chains, per_chain, *reversed(shape))
 
-    def by_draw(name: str) -> NDArray[np.float32]:
+    def by_draw(name: str) -> Floats:
         values = shaped(name, surfaces, len(request.conditions)).swapaxes(2, 3)
         return values.reshape(n_chains * per_chain * surfaces, len(request.conditions))
 
@@ -107,19 +107,17 @@ def draw(data: StanData, chains: Chains, request: Request, seed: int) -> Draws:
     )
 
 
-def survey_request(conditions: NDArray[np.intp]) -> Request:
+def survey_request(conditions: Indices) -> Request:
     """A first look at every condition, with fewer draws the more there are."""
     draws = int(np.clip(SURVEY_NUMBERS // max(1, len(conditions)), *SURVEY_DRAWS))
     return Request(conditions, draws, posterior_draws=min(draws, 500))
 
 
-def pricing_request(conditions: NDArray[np.intp]) -> Request:
+def pricing_request(conditions: Indices) -> Request:
     return Request(conditions, PRICING_DRAWS, posterior_draws=PRICING_DRAWS // 2, watched=WATCHED)
 
 
-def by_promise(
-    conditions: NDArray[np.intp], margins: Callable[[slice], NDArray[np.floating]]
-) -> NDArray[np.intp]:
+def by_promise(conditions: Indices, margins: Callable[[slice], Floats]) -> Indices:
     """Best first, from each slice's draws of the margin over the result to beat.
 
     The score is expected improvement, softened below zero so that few draws still rank near misses.

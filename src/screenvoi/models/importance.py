@@ -3,8 +3,8 @@
 import warnings
 
 import numpy as np
-from numpy.typing import NDArray
 
+from screenvoi.arrays import Floats, Indices
 from screenvoi.models.cmdstan import Chains
 from screenvoi.models.diagnostics import Diagnostics, rhat_and_ess
 
@@ -12,27 +12,20 @@ HIGHEST_K = 0.7
 LEAST_EFFECTIVE_SHARE = 0.12
 
 
-def normalised(log_weights: NDArray[np.floating]) -> NDArray[np.float64]:
-    """Weights that sum to one along the last axis."""
-    weights = np.exp(log_weights - log_weights.max(-1, keepdims=True), dtype=float)
-    return weights / weights.sum(-1, keepdims=True)
-
-
-def effective_size(weights: NDArray[np.float64]) -> float:
+def effective_size(weights: Floats) -> float:
     return float(1 / np.sum(weights**2))
 
 
-def resampled(weights: NDArray[np.float64]) -> NDArray[np.intp]:
+def resampled(weights: Floats) -> Indices:
     """As many positions as weights, in order, each about as often as its weight says."""
     evenly = (np.arange(len(weights)) + 0.5) / len(weights)
     return np.minimum(np.searchsorted(np.cumsum(weights), evenly), len(weights) - 1)
 
 
-def pareto_smoothed(
-    log_ratios: NDArray[np.float64],
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def pareto_smoothed(log_ratios: Floats) -> tuple[Floats, Floats]:
     """Weights along the last axis, and Pareto k for each row."""
     from arviz_stats.base import array_stats
+    from scipy.special import softmax
 
     weights, k = log_ratios.copy(), np.zeros(len(log_ratios))
     for row, ratios in enumerate(log_ratios):
@@ -41,7 +34,7 @@ def pareto_smoothed(
                 weights[row], k[row] = array_stats.psislw(-ratios)  # it takes a log likelihood
         except ValueError:  # a flat tail, to which no Pareto can be fitted and none is needed
             k[row] = 0 if np.isfinite(ratios).all() else np.inf
-    return normalised(weights), np.nan_to_num(k, nan=np.inf)
+    return softmax(weights, axis=-1), np.nan_to_num(k, nan=np.inf)
 
 
 def corrected(proposal: Chains, parameters: set[str]) -> tuple[Chains, Diagnostics]:

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from screenvoi.study.candidates import Codes, distinct
+from screenvoi.arrays import Codes, Indices
+from screenvoi.study.candidates import distinct
 
 
 @dataclass(frozen=True)
 class Axis:
     factors: list[int]
     levels: Codes  # one row for each position
-    position: NDArray[np.intp]  # of each point
+    position: Indices  # of each point
 
 
 def lattice_data(points: Codes, surfaces: int) -> dict[str, Any]:

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from screenvoi.arrays import Floats
 from screenvoi.errors import InputError, unknown
 from screenvoi.models.program import DEFAULT_MODEL, Program, load_program
 from screenvoi.study.candidates import factor_index
@@ -27,7 +27,7 @@ class Limits:
     below: float | None
     above: float | None
 
-    def read(self, yields: NDArray[np.floating]) -> NDArray[np.floating]:
+    def read(self, yields: Floats) -> Floats:
         if self.below is not None:
             yields = np.where(yields < self.below, 0, yields)
         if self.above is not None:
@@ -132,8 +132,10 @@ def configure(program: Program, settings: ModelSettings | None = None) -> Model:
     return Model(program, limits, interactions or "none", priors, settings.data)
 
 
-def chosen_model(study: Study, name: str | Path | None = None) -> Model:
+def chosen_model(study: Study, name: Model | str | Path | None = None) -> Model:
     """The model asked for, else the study's, else the default."""
+    if isinstance(name, Model):
+        return name
     if name:
         program = load_program(name)
     else:

@@ -45,7 +45,7 @@ def parameters(data: StanData, chains: Chains) -> dict[str, Parameter]:
         size = declared[1] if declared else ""
         if size == "n_rows":
             draws = draws[..., np.argsort(data.order)]
-        elif size == "noisy" or size.startswith("any_"):
+        elif size == "noisy" or size.startswith("any_"):  # a number that some studies lack
             draws = draws[..., 0]
         numbered = f"{name}_index", tuple(range(1, draws.shape[-1] + 1))
         found[name] = (

@@ -29,7 +29,7 @@ def sample_checked(
             log.info("Fitting again with more effort: %s", "; ".join(after.faults))
         attempts = after.attempts + 1 if after else 1
         if usual.exact or rows <= (SAMPLED_IF_NEED_BE if after else ALWAYS_SAMPLED):
-            settings = _with_effort(usual, after if after and after.shift is None else None)
+            settings = _with_effort(usual, after if after and not after.laplace else None)
             chains = sample(program, inputs, settings)
             found = diagnose(chains, parameters)
         else:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from screenvoi.arrays import NO_CONDITIONS, Codes, Floats, Indices, Mask
 from screenvoi.models.blocks import blocks_of
 from screenvoi.models.lattice import lattice_data
 from screenvoi.models.model import Limits, Model
@@ -26,7 +27,7 @@ LOG_SPACING_RATIO = 100  # settings that span this many times over are compared 
 class StanData:
     study: Study
     model: Model
-    fitted: NDArray[np.bool_]  # the reactions in the likelihood; the others are held out
+    fitted: Mask  # the reactions in the likelihood; the others are held out
     scoring: Limits | None = None  # limits for the held-out rows, so that models score alike
     largest_block: int | None = None  # by default it follows from the screen's size
 
@@ -39,7 +40,7 @@ class StanData:
         return self.model.knowledge(self.study)
 
     @cached_property
-    def censored(self) -> tuple[NDArray[np.float64], NDArray[np.int8]]:
+    def censored(self) -> tuple[Floats, NDArray[np.int8]]:
         """Each reaction's yield or limit, and its side, under the model's limits."""
         screen = self.study.screen
         own = censor(screen.value, screen.side, self.model.limits)
@@ -47,30 +48,26 @@ class StanData:
         return np.where(self.fitted, own[0], value), np.where(self.fitted, own[1], side)
 
     @cached_property
-    def blocks(self) -> list[NDArray[np.intp]]:
+    def blocks(self) -> list[Indices]:
         rows, side = np.flatnonzero(self.fitted), self.censored[1]
         largest = len(rows) if self.study.sampler.exact else self.largest_block
         found = [rows[b] for b in blocks_of(self._levels[rows], largest)]
         return [block[np.argsort(side[block] != EXACT, kind="stable")] for block in found]
 
     @cached_property
-    def order(self) -> NDArray[np.intp]:
+    def order(self) -> Indices:
         """The reactions in the order in which Stan has them."""
         return np.concatenate([*self.blocks, np.flatnonzero(~self.fitted)])
 
     @property
-    def _levels(self) -> NDArray[np.int16]:
+    def _levels(self) -> Codes:
         return self.study.conditions[self.study.screen.condition]
 
     def for_sampling(self) -> dict[str, Any]:
-        return self.for_forecast(np.zeros(0, np.intp), surfaces=0)
+        return self.for_forecast(NO_CONDITIONS, surfaces=0)
 
     def for_forecast(
-        self,
-        conditions: NDArray[np.intp],
-        surfaces: int,
-        watched: int = 0,
-        simulated: NDArray[np.floating] | None = None,
+        self, conditions: Indices, surfaces: int, watched: int = 0, simulated: Floats | None = None
     ) -> dict[str, Any]:
         """`simulated` has, for each surface, results at the first few conditions."""
         points = np.concatenate([self.study.screen.condition[self.order], conditions])
@@ -141,8 +138,8 @@ class StanData:
 
 
 def censor(
-    value: NDArray[np.float64], side: NDArray[np.int8], limits: Limits
-) -> tuple[NDArray[np.float64], NDArray[np.int8]]:
+    value: Floats, side: NDArray[np.int8], limits: Limits
+) -> tuple[Floats, NDArray[np.int8]]:
     value = np.where((side == BELOW) & (value == 0), limits.below or DETECTION_LIMIT, value)
     low, high = limits.below or -np.inf, limits.above or np.inf
     beyond = np.select([value < low, value > high], [BELOW, ABOVE], EXACT)
@@ -151,7 +148,7 @@ def censor(
 
 def _gaps(
     factors: tuple[Factor, ...], knowledge: Knowledge
-) -> tuple[NDArray[np.float64], NDArray[np.intp], list[NDArray[np.intp]]]:
+) -> tuple[Floats, Indices, list[Indices]]:
     """The distinct gaps with their likeness, their factors, and a table of them a factor."""
     gaps: list[complex] = []
     owners, tables = [], []
@@ -165,7 +162,7 @@ def _gaps(
     return np.array([np.real(gaps), np.imag(gaps)]), np.array(owners), tables
 
 
-def _distances(factor: Factor) -> NDArray[np.float64]:
+def _distances(factor: Factor) -> Floats:
     different = 1 - np.eye(len(factor.levels))
     if not factor.numeric or len(factor.levels) == 1:
         return different

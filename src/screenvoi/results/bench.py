@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from screenvoi.arrays import Indices
 from screenvoi.results.rounds import plate_settings
 from screenvoi.study.study import Study
 from screenvoi.study.text import as_cell
@@ -23,7 +23,7 @@ def row_letter(row: int) -> str:
     return "A" * (row // 26) + chr(ord("A") + row % 26)
 
 
-def placed(study: Study, conditions: NDArray[np.intp]) -> pd.DataFrame:
+def placed(study: Study, conditions: Indices) -> pd.DataFrame:
     """Each reaction's `condition` in working order, with `plate` and `well` where used."""
     if not (wells := study.rules.wells):
         return pd.DataFrame({"condition": conditions})
@@ -37,7 +37,7 @@ def placed(study: Study, conditions: NDArray[np.intp]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["condition", "plate", "well"]).astype({"condition": int})
 
 
-def sheet_to_fill(study: Study, conditions: NDArray[np.intp]) -> pd.DataFrame:
+def sheet_to_fill(study: Study, conditions: Indices) -> pd.DataFrame:
     places = placed(study, conditions)
     frame = study.frame(places.pop("condition").to_numpy())
     places.columns = pd.Index([f"new {name}" if name in frame else name for name in places])

@@ -5,10 +5,10 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from screenvoi.arrays import Codes, Floats, Indices
 from screenvoi.models.fit import Fit
-from screenvoi.study.candidates import Codes, distinct
+from screenvoi.study.candidates import distinct, on_grid
 
 MOST_DRAWS = 500
 MOST_CONDITIONS = 20_000  # a random sample of a larger grid gives the same averages
@@ -60,7 +60,7 @@ def effects(fit: Fit) -> Effects:
     )
 
 
-def _table(fit: Fit) -> tuple[Codes, NDArray[np.floating]]:
+def _table(fit: Fit) -> tuple[Codes, Floats]:
     """Conditions on the declared grid, and their yields by (condition, draw)."""
     study, survey = fit.study, fit.survey
     columns = np.sort(np.random.default_rng(0).permutation(len(study.open))[:MOST_CONDITIONS])
@@ -68,20 +68,17 @@ def _table(fit: Fit) -> tuple[Codes, NDArray[np.floating]]:
     yields = survey.at_plant[::step][:, columns]
     codes = study.conditions[study.open[columns]]
     if len(columns) == len(study.open):
-        declared = [len(factor.declared) for factor in study.factors]
-        on_grid = (study.conditions[study.run] < declared).all(1)
+        kept = on_grid(study.factors, study.conditions[study.run])
         if survey.truth is None:
             known = study.condition_means(survey.per_draw("y_filled")[::step])
         else:
             known = survey.truth[::step][:, survey.columns(study.run)]
-        yields = np.hstack([yields, known[:, on_grid].astype(np.float32)])
-        codes = np.vstack([codes, study.conditions[study.run[on_grid]]])
+        yields = np.hstack([yields, known[:, kept].astype(np.float32)])
+        codes = np.vstack([codes, study.conditions[study.run[kept]]])
     return codes, np.ascontiguousarray(fit.model.limits.read(yields).T)
 
 
-def _averages(
-    table: NDArray[np.floating], keys: Codes
-) -> tuple[Codes, NDArray[np.intp], NDArray[np.floating]]:
+def _averages(table: Floats, keys: Codes) -> tuple[Codes, Indices, Floats]:
     from scipy.sparse import csr_array
 
     first, place = distinct(keys)
@@ -89,6 +86,6 @@ def _averages(
     return keys[first], place, csr_array((share, (place, np.arange(len(place))))) @ table
 
 
-def _spread(draws: NDArray[np.floating]) -> dict[str, NDArray[np.floating]]:
+def _spread(draws: Floats) -> dict[str, Floats]:
     low, high = np.quantile(draws, [0.05, 0.95], axis=1)
     return {"mean": draws.mean(1, dtype=float), "q05": low.astype(float), "q95": high.astype(float)}

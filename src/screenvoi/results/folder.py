@@ -25,8 +25,8 @@ class Outputs:
     def __init__(self, folder: Path, scratch: Path, inputs: Collection[Path]) -> None:
         self.folder, self._scratch, self._inputs = folder, scratch, inputs
         self.written: dict[str, Path] = {}  # where each file went
-        self.outdated: list[str] = []  # files of an earlier run that this one contradicts
-        self.stale: list[str] = []  # likewise, but not worth keeping unless someone has used them
+        self.set_aside: list[str] = []  # contradicted files: kept under another name if not renewed
+        self.discard: list[str] = []  # patterns of others, not worth keeping unless edited
         self._keys: dict[str, str] = {}
 
     def stage(self, name: str) -> Path:
@@ -65,13 +65,13 @@ class Outputs:
             elif target.resolve() in self._inputs:
                 raise InputError(f"The study reads {target}, an output's name. Use another --out.")
         aside = [path for path in self.written.values() if not replaceable(path)]
-        aside += [self.folder / name for name in self.outdated if (self.folder / name).exists()]
+        aside += [self.folder / name for name in self.set_aside if name not in self.written]
         fresh = {name: _hash(self._scratch / name) for name in self.written}
-        stale = [path for name in self.stale for path in self.folder.glob(name)]
+        stale = [path for name in self.discard for path in self.folder.glob(name)]
         with _uninterrupted():
             for path in filter(replaceable, set(stale) - set(self.written.values())):
                 path.unlink()
-            for path in aside:
+            for path in filter(Path.exists, aside):
                 kept = next(p for p in _numbered(path, "_earlier_") if not p.exists())
                 log.info("Kept the earlier %s as %s", path.name, path.rename(kept).name)
             for name, target in self.written.items():

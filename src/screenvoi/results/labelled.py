@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from screenvoi.arrays import Indices
 from screenvoi.models.fit import Fit
 
 if TYPE_CHECKING:
@@ -63,7 +64,7 @@ def _groups(fit: Fit) -> dict[str, tuple[Variables, Variables]]:
     def axes(**values: Any) -> Variables:
         return {name: ((name,), np.array(labels)) for name, labels in values.items()}
 
-    def labelled(dimension: str, conditions: NDArray[np.intp]) -> Variables:
+    def labelled(dimension: str, conditions: Indices) -> Variables:
         frame = study.frame(conditions)
         return axes(**{dimension: range(len(frame))}) | {
             re.sub(r"[\s/]+", "_", f"{dimension}_{name}"): ((dimension,), np.array(list(levels)))

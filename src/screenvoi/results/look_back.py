@@ -18,7 +18,7 @@ from screenvoi.study.factors import level_text
 from screenvoi.study.study import Study, places_of
 from screenvoi.study.yields import ABOVE, BELOW
 
-FILE = "last_round.json"
+LAST_ROUND = "last_round.json"
 FORMAT_VERSION = 1
 type Result = tuple[tuple[str, ...], float, int]  # levels, value and side
 
@@ -28,7 +28,9 @@ def look_back(advice: Recommendation, out: Path) -> dict[str, Any] | None:
     results = _results(advice.study)
     key = hashlib.sha256(repr(sorted(results)).encode()).hexdigest()
     try:
-        if (out / FILE).exists() and (saved := json.loads((out / FILE).read_bytes()))["key"] == key:
+        if (out / LAST_ROUND).exists() and (saved := json.loads((out / LAST_ROUND).read_bytes()))[
+            "key"
+        ] == key:
             return saved
         promise = json.loads((out / DECISION).read_bytes())
         if promise["screened"] >= len(results) or promise["verdict"] == "checks_failed":

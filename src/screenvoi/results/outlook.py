@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from screenvoi.arrays import Floats, Indices, Mask
 from screenvoi.models.forecast import in_slices
 from screenvoi.results.worth import UNUSABLE, Joint, Worth
 from screenvoi.study.loading import FORECAST_COLUMNS
@@ -14,9 +14,9 @@ TIE_BREAK = 1e-3  # weight of the part of a draw that reading it as 0 or 100 cut
 
 @dataclass(frozen=True)
 class Outlook:
-    columns: dict[str, NDArray[np.float64]]  # each of FORECAST_COLUMNS, by condition
-    best_yield: NDArray[np.floating]  # by draw: the highest yield of any condition
-    perfect_gain: NDArray[np.floating]  # by draw: what knowing every condition would gain
+    columns: dict[str, Floats]  # each of FORECAST_COLUMNS, by condition
+    best_yield: Floats  # by draw: the highest yield of any condition
+    perfect_gain: Floats  # by draw: what knowing every condition would gain
 
 
 def outlook(worth: Worth, survey: Joint, close: Joint) -> Outlook:
@@ -61,12 +61,7 @@ def outlook(worth: Worth, survey: Joint, close: Joint) -> Outlook:
     return Outlook(columns, best_yield, best_worth - to_beat)
 
 
-def _describe(
-    columns: dict[str, NDArray[np.float64]],
-    conditions: NDArray[np.intp],
-    yields: NDArray[np.floating],
-    beats: NDArray[np.bool_],
-) -> None:
+def _describe(columns: dict[str, Floats], conditions: Indices, yields: Floats, beats: Mask) -> None:
     ordered = np.ascontiguousarray(yields.T)
     ordered.sort()
     tail = int(0.05 * len(yields))

@@ -1,7 +1,8 @@
 """Numbers and conditions in words, rounded to what is known."""
 
 import math
-from typing import SupportsFloat
+
+import numpy as np
 
 from screenvoi.study.factors import level_text
 from screenvoi.study.settings import Economics
@@ -17,13 +18,6 @@ def money(amount: float, currency: str, figures: int | None = 2, signed: bool = 
     return f"{sign}{currency}{'\xa0' * currency[-1:].isalpha()}{digits}"
 
 
-def net_money(net: float, cost: float, currency: str) -> str:
-    """A return after cost. Rounding must not make a loss look larger than the cost itself."""
-    if -cost - 0.01 <= net < -0.9 * cost:
-        return money(max(-cost, float(f"{net:.3g}")), currency, None, signed=True)
-    return money(net, currency, signed=True)
-
-
 def economics_text(economics: Economics) -> str:
     amounts = (economics.value_per_point, economics.cost_per_reaction, economics.cost_per_round)
     return "A point of yield is worth {}, a reaction costs {} and a round {}.".format(
@@ -31,14 +25,14 @@ def economics_text(economics: Economics) -> str:
     )
 
 
-def chance(probability: float) -> str:
+def chance(probability: float | np.floating) -> str:
     """Never 0% or 100%: the draws are finite and the model is a model."""
     if probability < 0.005:
         return "under 1%"
     return "over 99%" if probability > 0.995 else f"{probability:.0%}"
 
 
-def percent(value: SupportsFloat) -> str:
+def percent(value: float | np.floating) -> str:
     return f"{float(value):.1f}%".replace(".0%", "%").replace("-", "−")
 
 

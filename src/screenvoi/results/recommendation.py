@@ -1,22 +1,23 @@
 """From a fit to a priced recommendation."""
 
 from collections.abc import Sequence
-from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from screenvoi.arrays import Floats, Indices, Mask
 from screenvoi.decision.pricing import Pricing, monte_carlo_error, price
 from screenvoi.decision.prospects import Prospects
 from screenvoi.decision.terms import Terms
 from screenvoi.models.diagnostics import Diagnostics
 from screenvoi.models.fit import Fit, fit
 from screenvoi.models.forecast import CONTENDERS, SHORTLIST, by_promise, pricing_request
+from screenvoi.results.offer import Offer
 from screenvoi.results.outlook import Outlook, outlook
+from screenvoi.results.phrases import money
 from screenvoi.results.rounds import (
     constrains_the_round,
     lab_terms,
@@ -55,11 +56,11 @@ class Recommendation:
         return min(checked, key=lambda diagnostics: diagnostics.passed)
 
     @cached_property
-    def _proposable(self) -> NDArray[np.bool_]:
+    def _proposable(self) -> Mask:
         return ~np.isin(self.joint.draws.conditions, self.study.under_way)
 
     @cached_property
-    def candidates(self) -> NDArray[np.intp]:
+    def candidates(self) -> Indices:
         """The conditions that the columns of a batch stand for."""
         return self.joint.draws.conditions[self._proposable]
 
@@ -68,7 +69,7 @@ class Recommendation:
         return self.worth.prospects(self.joint, self.study.under_way)
 
     @property
-    def gains(self) -> NDArray[np.floating]:
+    def gains(self) -> Floats:
         return self.prospects.promise
 
     @cached_property
@@ -93,7 +94,7 @@ class Recommendation:
         return price(self.prospects, self.terms, self._ranking)
 
     @cached_property
-    def _ranking(self) -> NDArray[np.floating] | None:
+    def _ranking(self) -> Floats | None:
         """Under a batch rule that scores each condition alone."""
         choosing, rule = slice(self.prospects.choosing), self.study.rules.rule
         if rule == "variance":
@@ -105,6 +106,24 @@ class Recommendation:
     def two_rounds(self) -> TwoRounds | None:
         """A small round now and then a fresh decision, if that can be priced."""
         return two_rounds(self)
+
+    @property
+    def plan(self) -> TwoRounds | None:
+        """The two rounds, if they beat every single choice."""
+        return self.two_rounds if self.two_rounds and self.two_rounds.recommended else None
+
+    @cached_property
+    def one_round(self) -> Offer:
+        """The best single round, whether or not it pays."""
+        pricing, entry = self.pricing, self.pricing.best_round
+        net, first, bought = pricing.net[entry], self.conditions_of(entry), bool(self.recommended_k)
+        cost = np.full(len(net), pricing.costs[entry])
+        return Offer(entry, first, net, cost, float(pricing.expected_net[entry]), bought)
+
+    @property
+    def offer(self) -> Offer:
+        """What page one puts forward."""
+        return self.plan or self.one_round
 
     @cached_property
     def unconstrained(self) -> Pricing | None:
@@ -132,11 +151,11 @@ class Recommendation:
     @property
     def net_error(self) -> float:
         """Monte Carlo error of the expected net value of the best round."""
-        return monte_carlo_error(self.pricing.net[self.pricing.best_round])
+        return monte_carlo_error(self.one_round.net)
 
     @property
     def p_pays_error(self) -> float:
-        return monte_carlo_error(self.pricing.net[self.pricing.best_round] > 0)
+        return monte_carlo_error(self.one_round.net > 0)
 
     @cached_property
     def break_even(self) -> float | None:
@@ -163,13 +182,17 @@ class Recommendation:
         expected = other.prospects.gains(batches, draws).mean(1)
         return bool((value_per_point * expected > pricing.costs).any())
 
-    def with_fit(self, fit: Fit) -> "Recommendation":
-        """For a fit with the same draws, so that nothing is priced again."""
-        other = copy(self)
-        object.__setattr__(other, "fit", fit)
-        return other
+    def money(self, amount: float, figures: int | None = 2, signed: bool = False) -> str:
+        return money(amount, self.study.economics.currency, figures, signed)
 
-    def of_batch(self, conditions: NDArray[np.intp]) -> tuple[float, float]:
+    def net_money(self, net: float, entry: int) -> str:
+        """A return on that round. Rounding must not make a loss look larger than its cost."""
+        cost = self.pricing.costs[entry]
+        if -cost - 0.01 <= net < -0.9 * cost:
+            return self.money(max(-cost, float(f"{net:.3g}")), None, signed=True)
+        return self.money(net, signed=True)
+
+    def of_batch(self, conditions: Indices) -> tuple[float, float]:
         """The expected gain in points, and the cost, of a round of these candidates."""
         batch = np.flatnonzero(np.isin(self.candidates, conditions))
         gains = self.prospects.gains([batch], slice(self.prospects.choosing, None))
@@ -179,11 +202,11 @@ class Recommendation:
         """The same draws, priced at another value for a point."""
         return replace(self, worth=replace(self.worth, value_per_point=value_per_point))
 
-    def conditions_of(self, entry: int) -> NDArray[np.intp]:
+    def conditions_of(self, entry: int) -> Indices:
         return self.candidates[self.pricing.batches[entry]]
 
     @property
-    def to_run(self) -> NDArray[np.intp]:
+    def to_run(self) -> Indices:
         """The conditions of the recommended round. None unless one is recommended."""
         return self.conditions_of(self.pricing.best if self.recommended_k else 0)
 
@@ -205,7 +228,7 @@ class Recommendation:
             }
         )
 
-    def predictions(self, conditions: NDArray[np.intp] | slice = slice(None)) -> pd.DataFrame:
+    def predictions(self, conditions: Indices | slice = slice(None)) -> pd.DataFrame:
         """One row a condition."""
         columns = {name: values[conditions] for name, values in self.outlook.columns.items()}
         return self.study.frame(conditions).assign(**columns)
@@ -258,7 +281,7 @@ def decide(fitted: Fit, second_fit: Fit | None = None, **economics: Any) -> Reco
     return advice
 
 
-def _most_valuable(worth: Worth, survey: Joint, size: int) -> NDArray[np.intp]:
+def _most_valuable(worth: Worth, survey: Joint, size: int) -> Indices:
     """A shortlist by worth at the plant, with a place kept for conditions that cost no extra."""
     study, to_beat = worth.study, worth.to_beat(survey)[:, None]
     surveyed, read = survey.draws.conditions, worth.fit.model.limits.read

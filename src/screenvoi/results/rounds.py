@@ -4,10 +4,10 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
+from screenvoi.arrays import Indices
 from screenvoi.decision.terms import Plates, Purchase, Terms
-from screenvoi.study.candidates import distinct, factor_index
+from screenvoi.study.candidates import distinct
 from screenvoi.study.limits import LARGEST_ROUND
 from screenvoi.study.study import Study
 
@@ -36,7 +36,7 @@ def plain_terms(study: Study, value_per_point: float, count: int, sizes: Sequenc
     return Terms(value_per_point, economics.cost_per_round, each, sizes)
 
 
-def lab_terms(study: Study, plain: Terms, conditions: NDArray[np.intp]) -> Terms:
+def lab_terms(study: Study, plain: Terms, conditions: Indices) -> Terms:
     """The plain terms, with the study's plates, steps, budget and level costs."""
     rules, largest = study.rules, study.economics.largest_round or math.inf
     stepped = range(rules.step, max(plain.sizes[-1] + rules.step, rules.step + 1), rules.step)
@@ -57,12 +57,11 @@ def lab_terms(study: Study, plain: Terms, conditions: NDArray[np.intp]) -> Terms
     )
 
 
-def plate_settings(study: Study, conditions: NDArray[np.intp]) -> NDArray[np.intp]:
-    shared = [factor_index(study.factors, name, "round.shared") for name in study.rules.shared]
-    return distinct(study.conditions[conditions][:, shared])[1]
+def plate_settings(study: Study, conditions: Indices) -> Indices:
+    return distinct(study.conditions[conditions][:, study.shared])[1]
 
 
-def purchases(study: Study, conditions: NDArray[np.intp]) -> dict[str, Purchase]:
+def purchases(study: Study, conditions: Indices) -> dict[str, Purchase]:
     """Levels to buy in, by name. One that a reaction under way uses has been bought."""
     found = {}
     for column, factor in enumerate(study.factors):

@@ -71,7 +71,7 @@ def write_fit(fit: Fit, path: Path) -> None:
         "described": np.frombuffer(text.encode(), np.uint8),
         **{name: getattr(study, name) for name in ("conditions", "allowed", "under_way")},
         "chains": posterior.chains.values,
-        "prior_screens": fit.prior_screens,
+        **fit.simulated,
     }
     for kind, found in vars(study.knowledge).items():
         arrays |= {f"{kind}.{number}": each.values for number, each in enumerate(found.values())}
@@ -133,7 +133,13 @@ def _fit(described: dict[str, Any], arrays: Any) -> Fit:
     if described["format_version"] == 1:
         _from_version_1(described, len(arrays["screen.value"]))
     saved, second = described["study"], under("second_screen")
-    tops = saved.get("tops", {})
+
+    def known(kind: str, tops: dict[str, float | None]) -> dict[str, Known]:
+        return {
+            name: Known(source, arrays[f"{kind}.{number}"], tops.get(name))
+            for number, (name, source) in enumerate(saved["knowledge"].get(kind, {}).items())
+        }
+
     study = Study(
         title=saved["title"],
         response=saved["response"],
@@ -147,15 +153,7 @@ def _fit(described: dict[str, Any], arrays: Any) -> Fit:
         },
         inputs={Path(file): digest for file, digest in saved["inputs"].items()},
         assay_error=saved["assay_error"],
-        knowledge=Knowledge(
-            **{
-                kind: {
-                    name: Known(source, arrays[f"{kind}.{number}"], tops.get(name))
-                    for number, (name, source) in enumerate(found.items())
-                }
-                for kind, found in saved["knowledge"].items()
-            }
-        ),
+        knowledge=Knowledge(known("likeness", {}), known("predictors", saved.get("tops", {}))),
         screen=Screen(**under("screen")),
         second_screen=Screen(**second) if second else None,
         **{name: arrays[name] for name in ("conditions", "allowed", "under_way")},
@@ -171,7 +169,8 @@ def _fit(described: dict[str, Any], arrays: Any) -> Fit:
         SamplerSettings(**described["settings"]),
         Diagnostics(**described["diagnostics"]),
     )
-    return Fit(posterior, draws("survey"), draws("shortlist"), arrays.get("prior_screens"))
+    simulated = {name: arrays[name] for name in arrays if name == "prior_screens"}
+    return Fit(posterior, draws("survey"), draws("shortlist"), simulated)
 
 
 def _from_version_1(described: dict[str, Any], reactions: int) -> None:

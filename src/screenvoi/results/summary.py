@@ -4,15 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from screenvoi.results.phrases import (
-    chance,
-    condition_text,
-    counted,
-    money,
-    net_money,
-    percent,
-    points,
-)
+from screenvoi.results.phrases import chance, condition_text, counted, percent, points
 
 if TYPE_CHECKING:
     from screenvoi.results.recommendation import Recommendation
@@ -68,7 +60,7 @@ def incumbent_yield(advice: "Recommendation") -> str:
 
 
 def summary(advice: "Recommendation") -> str:
-    study, pricing, currency = advice.study, advice.pricing, advice.study.economics.currency
+    study, pricing = advice.study, advice.pricing
     lines = [f"{headline(advice)}."]
     if advice.incumbent and advice.incumbent.mean:
         where = condition_text(study, advice.incumbent.condition)
@@ -77,13 +69,13 @@ def summary(advice: "Recommendation") -> str:
         lines += [str(advice.diagnostics), advice.diagnostics.remedy]
         return "\n".join(lines)
     if entry := pricing.best_round:
-        net = net_money(pricing.expected_net[entry], pricing.costs[entry], currency)
+        net = advice.net_money(pricing.expected_net[entry], entry)
         lines += [
             f"The best round is {counted(pricing.sizes[entry], 'reaction')}: it costs "
-            f"{money(pricing.costs[entry], currency, None)} and is expected to gain "
+            f"{advice.money(pricing.costs[entry], None)} and is expected to gain "
             f"{points(pricing.expected_gain[entry])} points.",
             f"Expected net value {net} "
-            f"(Monte Carlo error {money(advice.net_error, currency, 1)}); chance that it pays "
+            f"(Monte Carlo error {advice.money(advice.net_error, 1)}); chance that it pays "
             f"{chance(pricing.p_pays[entry])}.",
         ]
     else:
@@ -98,15 +90,15 @@ def summary(advice: "Recommendation") -> str:
 def two_rounds_text(advice: "Recommendation") -> str:
     if not (plan := advice.two_rounds):
         return ""
-    currency, first = advice.study.economics.currency, counted(len(plan.first), "reaction")
+    first = counted(len(plan.first), "reaction")
     if not plan.recommended:
-        net = net_money(plan.expected_net, plan.first_cost, currency)
+        net = advice.net_money(plan.expected_net, plan.entry)
         return f"Running {first} and then deciding again is no better, at {net}."
     usual = int(np.median(plan.second_size[plan.second_size > 0]))
     return (
         f"Running {first} and then deciding again is expected to return "
-        f"{money(plan.expected_net, currency, signed=True)}, which is "
-        f"{money(plan.advantage, currency)} more than any single choice. The chance that a second "
+        f"{advice.money(plan.expected_net, signed=True)}, which is "
+        f"{advice.money(plan.advantage)} more than any single choice. The chance that a second "
         f"round follows is {chance(plan.p_second)}. It would have about "
         f"{counted(usual, 'reaction')}, and its cost and delay are counted."
     )

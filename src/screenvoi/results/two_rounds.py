@@ -4,15 +4,16 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
+from screenvoi.arrays import NO_CONDITIONS, Floats, Indices
 from screenvoi.decision.pricing import monte_carlo_error, price
 from screenvoi.decision.prospects import ExactRound, Prospects
 from screenvoi.decision.terms import Terms
 from screenvoi.errors import InputError
 from screenvoi.models.compiler import variables_of
 from screenvoi.models.forecast import Request
-from screenvoi.models.importance import normalised, resampled
+from screenvoi.models.importance import resampled
+from screenvoi.results.offer import Offer
 from screenvoi.results.rounds import lab_terms
 from screenvoi.results.worth import UNUSABLE, Joint
 
@@ -26,45 +27,14 @@ LARGEST_FIRST = 24  # more results than this leave too few of the posterior draw
 
 
 @dataclass(frozen=True)
-class TwoRounds:
-    entry: int  # of the first round, in the pricing
-    first: NDArray[np.intp]  # its conditions
-    first_cost: float
-    results: NDArray[np.floating]  # by scenario: yields of `first`, then of reactions under way
-    second_size: NDArray[np.intp]  # by scenario; 0 to stop
-    second_cost: NDArray[np.float64]
-    second_net: NDArray[np.float64]  # by scenario and draw
-    first_gain: NDArray[np.float64]  # by scenario
-    first_net: float  # expected, were there no second round
-    value_per_point: float
+class TwoRounds(Offer):
+    second_size: Indices  # by scenario; 0 to stop
     advantage: float  # over the best of one round and locking in
     advantage_error: float  # Monte Carlo
 
     @property
-    def expected_net(self) -> float:
-        return self.first_net + float(self.second_net.mean())
-
-    @property
-    def recommended(self) -> bool:
-        return self.advantage > self.advantage_error and self.p_second > 0
-
-    @property
     def p_second(self) -> float:
         return float((self.second_size > 0).mean())
-
-    @property
-    def net(self) -> NDArray[np.float64]:
-        """Draws of what both rounds together return after their costs."""
-        first = self.value_per_point * self.first_gain - self.first_cost
-        return (first[:, None] + self.second_net).ravel()
-
-    @property
-    def p_pays(self) -> float:
-        return float((self.net > 0).mean())
-
-    @property
-    def cost(self) -> NDArray[np.float64]:
-        return np.repeat(self.first_cost + self.second_cost, self.second_net.shape[1])
 
 
 def two_rounds(advice: "Recommendation") -> TwoRounds | None:
@@ -107,26 +77,16 @@ def two_rounds(advice: "Recommendation") -> TwoRounds | None:
 
     # Scenarios are in order, so their error shows in the differences between neighbours.
     error = np.sqrt(np.mean(np.diff(net.mean(1)) ** 2) / 2 / SCENARIOS)
-    paired = monte_carlo_error(pricing.net[entry] - pricing.net[pricing.best])
-    return TwoRounds(
-        entry,
-        first,
-        float(pricing.costs[entry]),
-        results[chosen],
-        size,
-        cost,
-        net,
-        pricing.gains[entry, chosen].astype(float),
-        float(pricing.expected_net[entry]),
-        pricing.value_per_point,
-        float(pricing.expected_net[entry] + net.mean() - advice.expected_net),
-        float(np.hypot(error, paired)),
-    )
+    error = np.hypot(error, monte_carlo_error(pricing.net[entry] - pricing.net[pricing.best]))
+    expected = float(pricing.expected_net[entry] + net.mean())
+    advantage = expected - advice.expected_net
+    both = (pricing.net[entry, chosen, None] + net).ravel()
+    spent = np.repeat(pricing.costs[entry] + cost, net.shape[1])
+    better = bool(advantage > error and size.any())
+    return TwoRounds(entry, first, both, spent, expected, better, size, advantage, float(error))
 
 
-def _second_terms(
-    advice: "Recommendation", first: NDArray[np.intp], spent: float, pool: NDArray[np.intp]
-) -> Terms:
+def _second_terms(advice: "Recommendation", first: Indices, spent: float, pool: Indices) -> Terms:
     """What the first round bought in stays bought, and the two share one budget."""
     study = replace(advice.study, under_way=np.union1d(advice.study.under_way, first))
     plain = replace(
@@ -138,21 +98,21 @@ def _second_terms(
     return replace(terms, budget=terms.budget - spent)
 
 
-def _informed(
-    advice: "Recommendation", after: Joint, first_worth: NDArray[np.floating]
-) -> list[Prospects]:
+def _informed(advice: "Recommendation", after: Joint, first_worth: Floats) -> list[Prospects]:
     """For each scenario, the prospects as they would look once its results were in.
 
     Stan has conditioned each surface on those results. The weights do the same for the parameters.
     """
+    from scipy.special import softmax
+
     worth, draws, found = advice.worth, after.draws, list[Prospects]()
     assert draws.simulated_log_lik is not None
-    log_lik = draws.simulated_log_lik.reshape(-1, SCENARIOS)
+    log_lik = draws.simulated_log_lik.astype(float).reshape(-1, SCENARIOS)
     halves = np.array_split(np.arange(len(log_lik)), 2)
-    whole, seen = worth.prospects(after, under_way=np.zeros(0, np.intp)), first_worth.shape[1]
+    whole, seen = worth.prospects(after, under_way=NO_CONDITIONS), first_worth.shape[1]
     incumbent = worth.of_incumbent(draws)
     for scenario in range(SCENARIOS):
-        picked = [half[resampled(normalised(log_lik[half, scenario]))] for half in halves]
+        picked = [half[resampled(softmax(log_lik[half, scenario]))] for half in halves]
         rows = np.concatenate(picked) * SCENARIOS + scenario
         if isinstance(whole, ExactRound):
             raised = np.maximum(first_worth[scenario].max() - incumbent[rows], 0)
@@ -164,7 +124,7 @@ def _informed(
     return found
 
 
-def _second_round(prospects: Prospects, terms: Terms) -> tuple[int, float, NDArray[np.float64]]:
+def _second_round(prospects: Prospects, terms: Terms) -> tuple[int, float, Floats]:
     """The round that looks best on the choosing draws, and its net value on the others."""
     choosing = slice(prospects.choosing)
     most = terms.value_per_point * prospects.promise[choosing].max(1).mean()

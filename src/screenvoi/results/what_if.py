@@ -23,7 +23,7 @@ def repriced(advice: Recommendation, posterior: Posterior) -> Recommendation:
     pricing, study = advice.pricing, posterior.data.study
     near = advice.conditions_of(min(2 * pricing.best_round + 16, len(pricing.sizes) - 1))
     wanted = [advice.joint.draws.conditions[:CANDIDATES], study.under_way, near]
-    conditions = np.unique(np.concatenate([*wanted, advice.conditions_of(pricing.best_round)]))
+    conditions = np.unique(np.concatenate([*wanted, advice.one_round.first]))
     conditions = np.setdiff1d(conditions, study.run)
     if posterior.data.noisy:
         conditions = np.concatenate([conditions, study.run])
@@ -50,7 +50,7 @@ def if_noisy(advice: Recommendation, out: Path) -> Recommendation | None:
     if not (assumed and unconfirmed and data.noisy and advice.diagnostics.passed):
         return None
     saved = saved_fit([out / IF_NOISY], study, data.model)
-    needed = np.append(advice.conditions_of(advice.pricing.best_round), study.under_way)
+    needed = np.append(advice.one_round.first, study.under_way)
     if saved and np.isin(needed, saved.shortlist.conditions).all():
         return _priced_on(advice, saved)
     return repriced(advice, saved.posterior if saved else sample_posterior(data))

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
+from screenvoi.arrays import Floats, Indices, Mask
 from screenvoi.decision.noisy import NoisyRound
-from screenvoi.decision.prospects import ExactRound
+from screenvoi.decision.prospects import ExactRound, Prospects
 from screenvoi.models.fit import Fit
 from screenvoi.models.forecast import Draws
 from screenvoi.study.study import Study
@@ -32,16 +32,18 @@ class Joint:
     draws: Draws
     second: Draws | None = None
 
-    def qualifies(self, study: Study, part: slice) -> NDArray[np.bool_] | None:
+    def qualifies(self, study: Study, part: slice) -> Mask | None:
         if not self.second or not study.requirement:
             return None
-        if not len(self.second.conditions):  # all were run, and count as they stand
-            return None
-        columns = self.second.columns(self.draws.conditions[part])
+        conditions, least = self.draws.conditions[part], study.requirement.least
+        drawn = np.isin(conditions, self.second.conditions)  # the others count as they were run
         # The two responses are independent, so any draw of one goes with any draw of the other.
         rows = np.arange(len(self.draws.yields)) % len(self.second.yields)
-        least = study.requirement.scaled(study.requirement.at_least)
-        return self.second.yields[:, columns][rows] >= least
+        found = np.zeros((len(rows), len(conditions)), bool)
+        found[:, drawn] = (
+            self.second.yields[:, self.second.columns(conditions[drawn])][rows] >= least
+        )
+        return found
 
 
 @dataclass(frozen=True)
@@ -57,14 +59,14 @@ class Worth:
     def noisy(self) -> bool:
         return self.fit.survey.truth is not None
 
-    def measured(self, draws: Draws) -> NDArray[np.floating]:
+    def measured(self, draws: Draws) -> Floats:
         """The yield of each condition run, by draw. It varies only where a row is censored."""
         screen, filled = self.study.screen, draws.per_draw("y_filled")
         drawn = np.clip(self.fit.model.limits.read(filled), 0, 100)
         return self.study.condition_means(np.where(screen.side == EXACT, screen.value, drawn))
 
     @cached_property
-    def measured_mean(self) -> NDArray[np.floating]:
+    def measured_mean(self) -> Floats:
         censored = self.study.condition_means(np.abs(self.study.screen.side).astype(float)) > 0
         exact = self.study.condition_means(self.study.screen.value)
         if not censored.any():
@@ -72,7 +74,7 @@ class Worth:
         return np.where(censored, self.measured(self.fit.shortlist).mean(0), exact)
 
     @cached_property
-    def expected(self) -> NDArray[np.floating]:
+    def expected(self) -> Floats:
         """What each condition run would yield at the plant."""
         if not self.noisy:
             return self.measured_mean
@@ -81,27 +83,25 @@ class Worth:
         return self.fit.model.limits.read(truth).mean(0, dtype=float)
 
     @cached_property
-    def run_usable(self) -> NDArray[np.bool_]:
+    def run_usable(self) -> Mask:
         """Which conditions run could go to the plant as they stand."""
         study, second = self.study, self.study.of_second_response()
         usable = study.allowed.copy()
         if second and study.requirement:
             known = np.where(second.screen.side == BELOW, 0, second.screen.value)
-            least = study.requirement.scaled(study.requirement.at_least) - 1e-9
-            usable &= np.isin(
-                np.arange(len(usable)), second.run[second.condition_means(known) >= least]
-            )
+            meets = second.condition_means(known) >= study.requirement.least - 1e-9
+            usable &= np.isin(np.arange(len(usable)), second.run[meets])
         # Having no process is worth zero, so one that loses money is no incumbent.
         margin = self.expected - self.handicap(study.run)
         return usable[study.run] & ((margin > 0) | ((margin == 0) & ~self.measured_mean.any()))
 
-    def handicap(self, conditions: NDArray[np.intp]) -> NDArray[np.float64]:
+    def handicap(self, conditions: Indices) -> Floats:
         return self.study.level_cost("plant", conditions) / self.value_per_point
 
-    def of_run(self, yields: NDArray[np.floating]) -> NDArray[np.floating]:
+    def of_run(self, yields: Floats) -> Floats:
         return np.where(self.run_usable, yields - self.handicap(self.study.run), UNUSABLE)
 
-    def usable(self, joint: Joint, part: slice = slice(None)) -> NDArray[np.bool_]:
+    def usable(self, joint: Joint, part: slice = slice(None)) -> Mask:
         """By draw and condition: could it go to the plant? One already run counts as it stands."""
         study, conditions = self.study, joint.draws.conditions[part]
         qualifies = joint.qualifies(study, part)
@@ -110,16 +110,16 @@ class Worth:
         usable[..., run] = self.run_usable[np.searchsorted(study.run, conditions[run])]
         return np.broadcast_to(usable, (len(joint.draws.yields), len(conditions)))
 
-    def _if_usable(self, draws: Draws, part: slice = slice(None)) -> NDArray[np.floating]:
+    def _if_usable(self, draws: Draws, part: slice = slice(None)) -> Floats:
         handicap = self.handicap(draws.conditions[part]).astype(np.float32)
         return self.fit.model.limits.read(draws.at_plant[:, part]) - handicap
 
-    def of_drawn(self, joint: Joint, part: slice = slice(None)) -> NDArray[np.floating]:
+    def of_drawn(self, joint: Joint, part: slice = slice(None)) -> Floats:
         unusable = np.float32(UNUSABLE)
         return np.where(self.usable(joint, part), self._if_usable(joint.draws, part), unusable)
 
     @cached_property
-    def leaders(self) -> NDArray[np.intp]:
+    def leaders(self) -> Indices:
         """The usable conditions run, most valuable first."""
         order = np.argsort(-self.of_run(self.expected), kind="stable")
         return self.study.run[order[self.run_usable[order]]]
@@ -135,7 +135,7 @@ class Worth:
         mean, expected = float(self.measured_mean[best]), float(self.expected[best])
         return Incumbent(condition, mean, len(sides), bool(sides.any()), expected)
 
-    def of_incumbent(self, draws: Draws) -> NDArray[np.float32]:
+    def of_incumbent(self, draws: Draws) -> Floats:
         """By draw. With no usable condition the plant has no process, which is worth nothing."""
         if not self.incumbent:
             return np.zeros(len(draws.yields), np.float32)
@@ -146,14 +146,14 @@ class Worth:
             return self._if_usable(draws, slice(drawn, drawn + 1))[:, 0].astype(np.float32)
         return np.full(len(draws.yields), self.of_run(self.expected)[column], np.float32)
 
-    def to_beat(self, joint: Joint) -> NDArray[np.float32]:
+    def to_beat(self, joint: Joint) -> Floats:
         """By draw: the incumbent, or a reaction already under way that turns out better."""
         best = self.of_incumbent(joint.draws)
         for column in np.flatnonzero(np.isin(joint.draws.conditions, self.study.under_way)):
             best = np.maximum(best, self.of_drawn(joint, slice(column, column + 1))[:, 0])
         return best
 
-    def prospects(self, joint: Joint, under_way: NDArray[np.intp]) -> ExactRound | NoisyRound:
+    def prospects(self, joint: Joint, under_way: Indices) -> Prospects:
         """Of the drawn conditions. Those `under_way` will be seen anyway, and are no candidates."""
         draws, incumbent = joint.draws, self.of_incumbent(joint.draws)
         started, choosing = np.isin(draws.conditions, under_way), len(draws.yields) // 3

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from screenvoi.arrays import Codes, Indices, Mask
 from screenvoi.errors import InputError, unknown
 from screenvoi.study import limits
 from screenvoi.study.conditions import ConditionReader
@@ -15,8 +16,6 @@ from screenvoi.study.factors import Factor, level_text
 from screenvoi.study.settings import Section, validated
 from screenvoi.study.sheets import read_sheets
 from screenvoi.study.tables import Unreadable, refuse, table_with
-
-type Codes = NDArray[np.int16]  # one row a condition, one level number a factor
 
 
 class Bounds(Section):
@@ -39,6 +38,10 @@ def full_grid(factors: Sequence[Factor]) -> Codes:
     return np.indices(shape, np.int16).reshape(len(shape), -1).T
 
 
+def on_grid(factors: Sequence[Factor], conditions: Codes) -> Mask:
+    return (conditions < [len(factor.declared) for factor in factors]).all(1)
+
+
 def listed_conditions(path: Path, factors: Sequence[Factor]) -> Codes:
     table = table_with(read_sheets(path, most=limits.TABLE_LINES), [f.name for f in factors])
     check_grid_size(factors, len(table.rows))
@@ -58,9 +61,7 @@ def listed_conditions(path: Path, factors: Sequence[Factor]) -> Codes:
     return np.array(codes, np.int16).reshape(-1, len(factors))
 
 
-def excluded(
-    codes: Codes, factors: Sequence[Factor], rules: list[dict[str, Any]]
-) -> NDArray[np.bool_]:
+def excluded(codes: Codes, factors: Sequence[Factor], rules: list[dict[str, Any]]) -> Mask:
     """Which conditions meet every clause of some rule."""
     hit = np.zeros(len(codes), bool)
     for number, rule in enumerate(rules, 1):
@@ -91,7 +92,7 @@ def level_code(factor: Factor, level: Any, where: str) -> int:
         raise InputError(f"In {where}, {level!r} is not a level of {factor.name}.") from None
 
 
-def _levels_meeting(factor: Factor, clause: Any, where: str) -> NDArray[np.bool_]:
+def _levels_meeting(factor: Factor, clause: Any, where: str) -> Mask:
     if isinstance(clause, dict) and factor.numeric:
         bounds, values = validated(Bounds, clause, where), np.array(factor.levels, float)
         if bounds.above >= bounds.below:
@@ -104,7 +105,7 @@ def _levels_meeting(factor: Factor, clause: Any, where: str) -> NDArray[np.bool_
     return np.isin(range(len(factor.levels)), [level_code(factor, each, where) for each in named])
 
 
-def distinct(codes: NDArray[np.integer]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+def distinct(codes: NDArray[np.integer]) -> tuple[Indices, Indices]:
     """Where each distinct row first stands, in sorted order, and each row's place among those."""
     key = np.zeros(len(codes), np.int64)
     for column in codes.T:

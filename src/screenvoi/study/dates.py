@@ -1,13 +1,13 @@
 """Put round numbers or dates in order."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from screenvoi.arrays import Indices
 from screenvoi.errors import InputError
 from screenvoi.study.text import quantity
 
 
-def in_time_order(labels: list[str]) -> NDArray[np.intp]:
+def in_time_order(labels: list[str]) -> Indices:
     """0 for the earliest round or day, 1 for the next, and so on."""
     if all(numbers := [quantity(label) for label in labels]):
         return np.unique([number[0] for number in numbers if number], return_inverse=True)[1]

@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass, field
 
-import numpy as np
-from numpy.typing import NDArray
+from screenvoi.arrays import Floats
 
 
 @dataclass(frozen=True)
 class Known:
     source: str  # in words
-    values: NDArray[np.float64]
+    values: Floats
     top: float | None = None  # how high the yield went, if this is an earlier screen's forecast
 
 

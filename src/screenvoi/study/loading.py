@@ -1,37 +1,42 @@
 """Load a study file and everything that it names."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
+from screenvoi.arrays import Codes, Indices, Mask
 from screenvoi.errors import InputError, asked_under
 from screenvoi.study import limits
 from screenvoi.study.account import check_amount, notes
 from screenvoi.study.candidates import (
-    Codes,
     check_grid_size,
-    distinct,
     excluded,
     factor_index,
     full_grid,
     level_code,
     listed_conditions,
+    on_grid,
 )
 from screenvoi.study.factors import Factor, declare_factors
 from screenvoi.study.knowledge import Knowledge
 from screenvoi.study.predictors import predictor_file, read_predictor
 from screenvoi.study.results import Reaction, Results, read_results
-from screenvoi.study.settings import LevelCost, Requirement, ResultsFile, StudyFile, read_settings
-from screenvoi.study.sheets import read_bytes, read_text
+from screenvoi.study.settings import (
+    LevelCost,
+    Reading,
+    Requirement,
+    ResultsFile,
+    StudyFile,
+    read_toml,
+)
+from screenvoi.study.sheets import hashes, read_bytes, read_text
 from screenvoi.study.similarity import likeness
-from screenvoi.study.study import Study, codes_of, positions, screen_of
+from screenvoi.study.study import Study, codes_of, including, positions, screen_of
 from screenvoi.study.tables import refuse
 from screenvoi.study.text import fold
-from screenvoi.study.yields import BELOW, DETECTION_LIMIT, Response
+from screenvoi.study.yields import BELOW, DETECTION_LIMIT, Response, requirement_response
 
 # Columns that the outputs put beside the factors.
 FORECAST_COLUMNS = ("measured", "mean", "q05", "q95", "p_best", "p_beats_incumbent")
@@ -46,7 +51,7 @@ def study_file(path: str | Path) -> tuple[StudyFile, Path]:
     path = Path(path) / "study.toml" if Path(path).is_dir() else Path(path)
     if path.suffix.lower() in (".csv", ".tsv", ".xlsx"):
         raise InputError(f"{path} holds results, not a study. Run `screenvoi init {path}` first.")
-    return read_settings(read_text(path), path), path
+    return read_toml(StudyFile, read_text(path), path), path
 
 
 def study_from(settings: StudyFile, path: Path, with_results: bool = True) -> Study:
@@ -70,16 +75,10 @@ def study_from(settings: StudyFile, path: Path, with_results: bool = True) -> St
     if files and settings.screen.round and not any(reaction.when for reaction in reactions):
         raise InputError(f"No results file has the round column '{settings.screen.round}'. Add it.")
     started = _under_way(settings, folder, declared, files) if files else []
-    factors = tuple(
-        factor.including(reaction.settings[column] for reaction in [*reactions, *started])
-        for column, factor in enumerate(declared)
-    )
 
     candidates = listed_conditions(folder / listed, declared) if listed else full_grid(declared)
     candidates = candidates[~excluded(candidates, declared, settings.exclude)]
-    under_way = codes_of(factors, started)
-    everything = np.vstack([codes_of(factors, reactions), under_way, candidates])
-    conditions = everything[distinct(everything)[0]]
+    factors, conditions = including(declared, candidates, [*reactions, *started])
     screen = screen_of(factors, conditions, [results.reactions for results in files])
     allowed = ~excluded(conditions, factors, settings.exclude)
     if listed:
@@ -111,7 +110,6 @@ def study_from(settings: StudyFile, path: Path, with_results: bool = True) -> St
     named += [name for s in settings.similarity.values() for name in (s.descriptors, s.smiles)]
     paths = [path, *(folder / name for name in named if name)]
     paths += [predictor_file(given, folder) for given in settings.predictors]
-    read = [file for file in paths if file.exists()]
     study = Study(
         title=settings.title or path.resolve().parent.name,
         factors=factors,
@@ -122,7 +120,7 @@ def study_from(settings: StudyFile, path: Path, with_results: bool = True) -> St
         response=response,
         rules=settings.round,
         costs=_level_costs(settings, factors),
-        under_way=np.unique(positions(conditions, under_way)),
+        under_way=np.unique(positions(conditions, codes_of(factors, started))),
         requirement=settings.requirement,
         second_screen=second_screen,
         model=settings.model,
@@ -132,7 +130,7 @@ def study_from(settings: StudyFile, path: Path, with_results: bool = True) -> St
         template=template,
         folder=folder,
         account=tuple(account),
-        inputs={file.resolve(): hashlib.sha256(read_bytes(file)).hexdigest() for file in read},
+        inputs=hashes(filter(Path.exists, paths)),
     )
     return replace(study, knowledge=_knowledge(settings, study, with_predictors=with_results))
 
@@ -187,13 +185,10 @@ def _under_way(
     return [Reaction(levels, np.nan, 0, 0) for levels, _ in found.not_run]
 
 
-def _in_list(
-    conditions: Codes, listed: Codes, declared: Sequence[Factor], run: NDArray[np.intp]
-) -> NDArray[np.bool_]:
+def _in_list(conditions: Codes, listed: Codes, declared: Sequence[Factor], run: Indices) -> Mask:
     """A list that names nothing already run is of new candidates only, and bars nothing."""
     named = positions(listed, conditions) >= 0
-    off_grid = (conditions >= [len(factor.declared) for factor in declared]).any(1)
-    return named | off_grid | ~named[run].any()
+    return named | ~on_grid(declared, conditions) | ~named[run].any()
 
 
 def _level_costs(settings: StudyFile, factors: Sequence[Factor]) -> dict[str, dict[str, LevelCost]]:
@@ -214,10 +209,8 @@ def _second_response(
 ) -> list[Reaction]:
     """Only where product formed: elsewhere a purity or an ee means nothing, whatever was typed."""
     formed = {r.line for r in yields.reactions if r.side != BELOW and r.value >= DETECTION_LIMIT}
-    response = Response(requirement.response, *requirement.ends, is_yield=False)
-    source = source.model_copy(update={"unit": requirement.unit})
     with asked_under("requirement"):
-        found = read_results(source, folder, factors, response).reactions
+        found = read_results(source, folder, factors, requirement_response(requirement)).reactions
     return [replace(r, value=requirement.scaled(r.value)) for r in found if r.line in formed]
 
 
@@ -235,7 +228,7 @@ def _second_account(requirement: Requirement, used: int, reactions: int) -> str:
 
 def results_files(settings: StudyFile) -> list[ResultsFile]:
     """Each results file, with what [screen] says for all of them filled in."""
-    shared = settings.screen.model_dump(include={"sheet", "unit", "layout", "round"})
+    shared = settings.screen.model_dump(include=set(Reading.model_fields))
     return [
         source.model_copy(update=shared | source.model_dump(include=set(shared), exclude_none=True))
         for source in settings.screen.file

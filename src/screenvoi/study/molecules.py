@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from screenvoi.arrays import Floats
 from screenvoi.errors import InputError
 from screenvoi.study import limits
 from screenvoi.study.tables import Unreadable
@@ -30,7 +31,7 @@ def molecule(smiles: str) -> Any:
     return found
 
 
-def by_fingerprints(molecules: Sequence[Any]) -> NDArray[np.float64]:
+def by_fingerprints(molecules: Sequence[Any]) -> Floats:
     """Tanimoto similarities of Morgan counts, radius 2."""
     from rdkit import DataStructs
     from rdkit.Chem import rdFingerprintGenerator
@@ -40,7 +41,7 @@ def by_fingerprints(molecules: Sequence[Any]) -> NDArray[np.float64]:
     return np.array([DataStructs.BulkTanimotoSimilarity(each, prints) for each in prints])
 
 
-def by_message_passing(molecules: Sequence[Any]) -> NDArray[np.float64]:
+def by_message_passing(molecules: Sequence[Any]) -> Floats:
     """Inner products of readouts from a network with fixed random weights.
 
     A dozen molecules cannot train it, so only the use made of the readout is learned, in Stan.
@@ -53,7 +54,7 @@ def by_message_passing(molecules: Sequence[Any]) -> NDArray[np.float64]:
     return readouts @ readouts.T
 
 
-def _readout(mol: Any, embed: NDArray[np.float32], weights: NDArray[np.float32]) -> NDArray[Any]:
+def _readout(mol: Any, embed: Floats, weights: Floats) -> NDArray[Any]:
     from rdkit.Chem import GetMolFrags
 
     # An atom hears itself, and its neighbours through a separate channel for each kind of bond.
@@ -70,7 +71,7 @@ def _readout(mol: Any, embed: NDArray[np.float32], weights: NDArray[np.float32])
     return np.sum([atoms[list(part)].sum(0) / np.sqrt(len(part)) for part in GetMolFrags(mol)], 0)
 
 
-def _atom_features(atom: Any) -> NDArray[np.float64]:
+def _atom_features(atom: Any) -> Floats:
     from rdkit.Chem import GetPeriodicTable
 
     table, number = GetPeriodicTable(), atom.GetAtomicNum()

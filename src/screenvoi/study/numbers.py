@@ -4,38 +4,37 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
+from screenvoi.arrays import Floats
 from screenvoi.study.sheets import Row, Sheet
 from screenvoi.study.tables import refuse
 from screenvoi.study.text import fold, quantity
+from screenvoi.study.yields import LARGEST_FRACTION
 
 MISSING = ("", "na", "n/a", "nan", "#n/a", "-")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}(?!\d)")
 
 
-def could_hold_thousands(cells: Sequence[str]) -> bool:
-    """Do its only commas stand where either a decimal or a thousands separator could?"""
-    commas = [cell for cell in cells if "," in cell]
-    return len(commas) < len(cells) and all(map(_THOUSANDS.match, commas))
-
-
-def numbers_in(sheet: Sheet, rows: Sequence[Row], column: int) -> NDArray[np.float64]:
-    """NaN where a value is missing."""
+def numbers_in(sheet: Sheet, rows: Sequence[Row], column: int, needed: str = "") -> Floats:
+    """NaN where a value is missing, unless `needed` says what to do about one."""
     cells = [row[column] for row in rows]
-    read, unclear = {cell: quantity(cell) for cell in set(cells)}, could_hold_thousands(cells)
-    bad = {
-        cell: "could hold thousands or decimals. Write it without the comma"
-        if found
-        else "is not a number. Correct it, or leave it blank"
-        for cell, found in read.items()
-        if (unclear and "," in cell) or not (found or fold(cell) in MISSING)
-    }
-    refuse(
-        [
-            f"{sheet.place(r, column)}: '{r[column]}' {bad[r[column]]}."
-            for r in rows
-            if r[column] in bad
-        ]
-    )
+    read = {cell: quantity(cell) for cell in dict.fromkeys(cells)}
+    unit = next((reading[1] for reading in read.values() if reading and reading[1]), "")
+    commas = [cell for cell in cells if "," in cell]
+    unclear = len(commas) < len(cells) and all(map(_THOUSANDS.match, commas))
+
+    def fault(cell: str, reading: tuple[float, str] | None) -> str:
+        if not reading:
+            problem = f"is not a number. {needed or 'Correct it, or leave it blank'}"
+            return problem if needed or fold(cell) not in MISSING else ""
+        if unclear and "," in cell:
+            return "could hold thousands or decimals. Write it without the comma"
+        fraction = unit == "%" and not reading[1] and 0 < reading[0] <= LARGEST_FRACTION
+        if fraction or reading[1] not in ("", unit):
+            return f"is not in {unit}, as others are. Use one unit for the column"
+        return ""
+
+    faults = {cell: fault(cell, reading) for cell, reading in read.items()}
+    bad = [(row, cell) for row, cell in zip(rows, cells, strict=True) if faults[cell]]
+    refuse([f"{sheet.place(row, column)}: '{cell}' {faults[cell]}." for row, cell in bad])
     return np.array([(read[cell] or [np.nan])[0] for cell in cells], float)

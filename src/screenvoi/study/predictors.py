@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from screenvoi.arrays import Floats, Indices
 from screenvoi.errors import InputError, listing
 from screenvoi.study import limits
 from screenvoi.study.candidates import distinct
@@ -24,7 +25,6 @@ USUAL_COLUMNS = ("mean", "p_success")  # of a saved forecast, and of a ranking b
 FURTHEST = 4  # standard deviations; one wild value would otherwise become a sure winner
 TOP_RANK = 5  # the forecast that stands for a screen's ceiling; those above it are partly luck
 type Integers = NDArray[np.integer]
-type Floats = NDArray[np.float64]
 
 
 def predictor_file(given: Predictor, folder: Path) -> Path:
@@ -66,11 +66,12 @@ def read_predictor(given: Predictor, study: Study) -> Known:
         _refuse_own_results(given, study, spread_over(known, seen, wanted))
         if outcome.name == "mean":
             # Good against bad carries over to another substrate better than the order of the best.
-            scores = np.sqrt(scores - min(0, scores.min()))
+            scores = np.sqrt(scores - scores.min(initial=0))
             top = float(np.sort(values[filled])[-TOP_RANK:][0].clip(0, 100))
     source = f"'{outcome.name}' in {given.file}, which names {matched.mean():.0%} of the conditions"
     absent = [f.name for f, place in zip(study.factors, places, strict=True) if place is None]
     source += f"; it has no column for {listing(absent, 3)}" * bool(absent)
+    source += f"; that screen reached about {top:.0f}%" if top is not None else ""
     source += f"; not in this study: {listing(strays, 3)}" * bool(strays)
     return Known(source, standardised(scores), top)
 
@@ -100,11 +101,11 @@ def spread_over(known: Integers, values: Floats, wanted: Integers) -> Floats:
     return found
 
 
-def nearest_settings(ours: Sequence[Level], theirs: Sequence[Level]) -> NDArray[np.intp]:
+def nearest_settings(ours: Sequence[Level], theirs: Sequence[Level]) -> Indices:
     return np.abs(np.subtract.outer(np.array(ours, float), np.array(theirs, float))).argmin(1)
 
 
-def _matched(factor: Factor, column: Column) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+def _matched(factor: Factor, column: Column) -> tuple[Indices, Indices]:
     """The file's own number for each of its rows, and for each of the factor's levels or -1."""
     if factor.numeric:
         if not column.numbers or "" in column.cells:

@@ -95,7 +95,8 @@ def read_results(
     reader = ConditionReader(table, factors, source.fixed)
     measured, problems = _sort_rows(reader, entries, response, results)
     reader.check_units([row for row, _ in entries])
-    factor = 1 if problems else multiplier([m for *_, m in measured], source.unit, header, name)
+    unit = response.unit or (source.unit if response.is_yield else None)
+    factor = 1 if problems else multiplier([m for *_, m in measured], unit, header, name)
     results.fractions = factor != 1
     for settings, cell, measurement in measured:
         try:

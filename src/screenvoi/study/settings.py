@@ -4,14 +4,7 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import (
-    BaseModel,
-    ConfigDict,
-    Field,
-    ValidationError,
-    field_validator,
-    model_validator,
-)
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 from pydantic_core import ErrorDetails
 
 from screenvoi.errors import InputError, unknown
@@ -32,22 +25,21 @@ class Section(BaseModel):
     )
 
 
-class ResultsFile(Section):
-    file: str
+class Reading(Section):
     sheet: str | None = None
     unit: Unit | None = None
     layout: str | None = None
     round: str | None = None  # a column of round numbers or dates
+
+
+class ResultsFile(Reading):
+    file: str
     fixed: dict[str, Level] = {}  # factors that this file has no column for
 
 
-class ScreenSettings(Section):
+class ScreenSettings(Reading):
     file: Annotated[list[ResultsFile], Field(min_length=1)]
     response: str
-    sheet: str | None = None
-    unit: Unit | None = None
-    layout: str | None = None
-    round: str | None = None  # a column of round numbers or dates
     candidates: str | None = None
     assay_error: Annotated[float, Field(ge=0, le=limits.ASSAY_ERROR)] | None = None
 
@@ -119,6 +111,10 @@ class Requirement(Section):
         signed = without_unit(self.response).replace(".", "").strip("% ") in ("ee", "de")
         low, high = self.range or ((-100, 100) if signed else (0, 100))
         return low, high
+
+    @property
+    def least(self) -> float:
+        return self.scaled(self.at_least)
 
     def scaled(self, value: float) -> float:
         """On the 0 to 100 scale of a yield, which is what the programs take."""
@@ -207,9 +203,9 @@ class StudyFile(Section):
     precedent: dict[str, Any] = {}  # read by that command alone
 
 
-def read_settings(text: str, path: Path) -> StudyFile:
+def read_toml[S: Section](section: type[S], text: str, path: Path) -> S:
     try:
-        return validated(StudyFile, tomllib.loads(text), str(path))
+        return validated(section, tomllib.loads(text), str(path))
     except tomllib.TOMLDecodeError as error:
         raise InputError(
             f"{path} is not valid TOML: {error}. Put text in quotes, and write numbers with a "

@@ -1,6 +1,7 @@
 """A CSV, TSV or xlsx file as rows of text."""
 
 import csv
+import hashlib
 import io
 import warnings
 import zipfile
@@ -57,6 +58,10 @@ def read_bytes(path: Path) -> bytes:
         return path.read_bytes()
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
+
+
+def hashes(files: Iterable[Path]) -> dict[Path, str]:
+    return {file.resolve(): hashlib.sha256(read_bytes(file)).hexdigest() for file in files}
 
 
 def read_text(path: Path) -> str:

@@ -6,8 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
+from screenvoi.arrays import Floats, Indices
 from screenvoi.errors import InputError, listing
 from screenvoi.study import limits, molecules
 from screenvoi.study.candidates import level_code
@@ -22,7 +22,7 @@ from screenvoi.study.text import fold, quantity
 
 FEWEST_DESCRIBED = 3
 _ODD_NUMBER = re.compile(r"[-+(]*\d[\d.,\s]*[-)]*")  # such as (0.19) or 1,476.7
-type Gram = tuple[list[int], NDArray[np.float64]]  # some levels, and inner products between them
+type Gram = tuple[list[int], Floats]  # some levels, and inner products between them
 
 
 def likeness(
@@ -48,7 +48,7 @@ def likeness(
     return Known(" and ".join(sources) + note, np.mean(matrices, 0))
 
 
-def correlations(gram: NDArray[np.float64]) -> NDArray[np.float64]:
+def correlations(gram: Floats) -> Floats:
     """Positive for levels nearer than usual, negative for those further, and zero on average.
 
     So a likeness says who borrows from whom, and not how much the factor matters.
@@ -63,7 +63,7 @@ def correlations(gram: NDArray[np.float64]) -> NDArray[np.float64]:
     return ((near + near.T) / 2 + shift) / (1 + shift)
 
 
-def family_numbers(factor: Factor, families: dict[str, list[Level]]) -> NDArray[np.intp]:
+def family_numbers(factor: Factor, families: dict[str, list[Level]]) -> Indices:
     """Each level's family, or -1."""
     if not families:
         raise InputError(
@@ -133,7 +133,7 @@ def _rows_by_level(
     return table, rows
 
 
-def _standardised(table: Table, rows: Sequence[Row], factor: Factor) -> NDArray[np.float64]:
+def _standardised(table: Table, rows: Sequence[Row], factor: Factor) -> Floats:
     """Each column of numbers that varies. A blank takes the column's mean."""
     columns = []
     for place, name in enumerate(table.header.cells):

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from screenvoi.study.candidates import Codes, distinct
+from screenvoi.arrays import NO_CONDITIONS, Codes, Floats, Indices, Mask
+from screenvoi.study.candidates import distinct, factor_index, on_grid
 from screenvoi.study.dates import in_time_order
 from screenvoi.study.factors import Factor, level_text
 from screenvoi.study.knowledge import Knowledge
@@ -34,15 +35,15 @@ if TYPE_CHECKING:  # pandas loads while Stan samples
 class Screen:
     """The reactions run, in an order that does not depend on their order in the files."""
 
-    condition: NDArray[np.intp]  # row of Study.conditions
-    value: NDArray[np.float64]  # percent, within 0 to 100; the limit of a censored row
+    condition: Indices  # row of Study.conditions
+    value: Floats  # percent, within 0 to 100; the limit of a censored row
     side: NDArray[np.int8]
-    round: NDArray[np.intp]  # in order of time: by file, or by the study's round column
+    round: Indices  # in order of time: by file, or by the study's round column
 
     def __len__(self) -> int:
         return len(self.value)
 
-    def only(self, rows: NDArray[np.bool_] | NDArray[np.intp]) -> "Screen":
+    def only(self, rows: Mask | Indices) -> "Screen":
         return Screen(**{name: values[rows] for name, values in vars(self).items()})
 
     def joined(self, *others: "Screen") -> "Screen":
@@ -59,13 +60,13 @@ class Study:
     title: str
     factors: tuple[Factor, ...]
     conditions: Codes  # every candidate and every condition run, sorted
-    allowed: NDArray[np.bool_]  # false for a condition that was run but that a rule excludes
+    allowed: Mask  # false for a condition that was run but that a rule excludes
     screen: Screen
     economics: Economics
     response: str = "yield"
     rules: RoundRules = field(default_factory=RoundRules)
     costs: dict[str, dict[str, LevelCost]] = field(default_factory=dict)  # by factor and label
-    under_way: NDArray[np.intp] = field(default_factory=lambda: np.zeros(0, np.intp))
+    under_way: Indices = field(default_factory=NO_CONDITIONS.copy)
     requirement: Requirement | None = None
     second_screen: Screen | None = None  # of the required response, on a scale of 0 to 100
     model: ModelSettings = field(default_factory=ModelSettings)
@@ -79,18 +80,28 @@ class Study:
     inputs: dict[Path, str] = field(default_factory=dict)  # each file read, and its hash
 
     @cached_property
-    def open(self) -> NDArray[np.intp]:
+    def open(self) -> Indices:
         """The conditions not yet run."""
         return np.flatnonzero(self.runs == 0)
 
     @cached_property
-    def runs(self) -> NDArray[np.intp]:
+    def runs(self) -> Indices:
         return np.bincount(self.screen.condition, minlength=len(self.conditions))
 
     @cached_property
-    def run(self) -> NDArray[np.intp]:
+    def run(self) -> Indices:
         """The conditions that have been run."""
         return np.flatnonzero(self.runs)
+
+    @cached_property
+    def candidates(self) -> Indices:
+        """The allowed conditions on the declared grid, run or not."""
+        return np.flatnonzero(self.allowed & on_grid(self.factors, self.conditions))
+
+    @property
+    def shared(self) -> list[int]:
+        """The factors that every well of a plate has in common."""
+        return [factor_index(self.factors, name, "round.shared") for name in self.rules.shared]
 
     @cached_property
     def noisy(self) -> bool:
@@ -101,12 +112,12 @@ class Study:
         formed = (screen.side == EXACT) & (screen.value >= DETECTION_LIMIT)
         return bool((self.runs[screen.condition[formed]] > 1).any())
 
-    def condition_means(self, values: NDArray[np.floating]) -> NDArray[np.floating]:
+    def condition_means(self, values: Floats) -> Floats:
         """From one value a reaction, along the last axis, to one for each of `run`."""
         starts = np.searchsorted(self.screen.condition, self.run)
         return np.add.reduceat(values, starts, axis=-1, dtype=float) / self.runs[self.run]
 
-    def level_cost(self, kind: str, indices: NDArray[np.intp]) -> NDArray[np.float64]:
+    def level_cost(self, kind: str, indices: Indices) -> Floats:
         """What the levels of each condition add: `per_reaction`, `once` or at the `plant`."""
         total = np.zeros(len(indices))
         for column, factor in enumerate(self.factors):
@@ -138,7 +149,7 @@ class Study:
         codes = self.conditions[index]
         return {f.name: f.levels[code] for f, code in zip(self.factors, codes, strict=True)}
 
-    def frame(self, indices: NDArray[np.intp] | slice = slice(None)) -> "pd.DataFrame":
+    def frame(self, indices: Indices | slice = slice(None)) -> "pd.DataFrame":
         """Conditions with one column a factor: numbers as numbers, names as categories."""
         import pandas as pd
 
@@ -166,12 +177,25 @@ class Study:
         )
 
 
+def exact_screen(conditions: Indices, values: Floats, round: int = 0) -> Screen:
+    return Screen(conditions, values, np.zeros(len(values), np.int8), np.full(len(values), round))
+
+
 def codes_of(factors: Sequence[Factor], reactions: Sequence[Reaction]) -> Codes:
     codes = [list(map(Factor.code, factors, reaction.settings)) for reaction in reactions]
     return np.array(codes, np.int16).reshape(-1, len(factors))
 
 
-def positions(conditions: NDArray[np.integer], wanted: NDArray[np.integer]) -> NDArray[np.intp]:
+def including(
+    factors: Sequence[Factor], candidates: Codes, reactions: Sequence[Reaction]
+) -> tuple[tuple[Factor, ...], Codes]:
+    """The factors and the sorted conditions, once these reactions are among them."""
+    grown = tuple(f.including(r.settings[i] for r in reactions) for i, f in enumerate(factors))
+    everything = np.vstack([codes_of(grown, reactions), candidates])
+    return grown, everything[distinct(everything)[0]]
+
+
+def positions(conditions: NDArray[np.integer], wanted: NDArray[np.integer]) -> Indices:
     """The row of `conditions` for each wanted condition, or -1 where there is none."""
     place = distinct(np.vstack([conditions, wanted]))[1]
     row = np.full(len(place), -1)
@@ -179,7 +203,7 @@ def positions(conditions: NDArray[np.integer], wanted: NDArray[np.integer]) -> N
     return row[place[len(conditions) :]]
 
 
-def places_of(study: Study, conditions: Sequence[Sequence[Level]]) -> NDArray[np.intp]:
+def places_of(study: Study, conditions: Sequence[Sequence[Level]]) -> Indices:
     """The study's number for each condition given by its levels, or -1 where it has none."""
     numbers = [{label: n for n, label in enumerate(factor.labels, 1)} for factor in study.factors]
     codes = [

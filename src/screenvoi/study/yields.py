@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from screenvoi.errors import Question
-from screenvoi.study.settings import Unit
+from screenvoi.study.settings import Requirement, Unit
 from screenvoi.study.tables import Unreadable
 from screenvoi.study.text import fold, quantity
 
@@ -31,6 +31,7 @@ class Response:
     low: float = 0
     high: float = 100
     is_yield: bool = True
+    unit: Unit | None = None  # its own; by default a yield has that of its file
     optional: bool = False  # a file without the column has no results
 
     @property
@@ -38,6 +39,10 @@ class Response:
         """Beyond these a value is a mistake, not assay error."""
         span = self.high - self.low
         return self.low - 0.1 * span, self.high + 0.2 * span
+
+
+def requirement_response(requirement: Requirement) -> Response:
+    return Response(requirement.response, *requirement.ends, False, requirement.unit)
 
 
 def read_value(text: str, response: Response) -> Measurement | None:

@@ -1,22 +1,22 @@
 """Choose a first screen, before any data exists."""
 
 from dataclasses import dataclass, replace
-from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from screenvoi.arrays import NO_CONDITIONS, Indices
 from screenvoi.errors import InputError, listing
 from screenvoi.models.model import Model, chosen_model
 from screenvoi.planning.design.plating import affordable, cheapest_start, cost_of, terms_of
 from screenvoi.planning.design.prior import prior_likeness
-from screenvoi.planning.design.spread import Likeness, Rows, evened, shortlist, spread
+from screenvoi.planning.design.spread import Likeness, evened, shortlist, spread
 from screenvoi.results.bench import placed, sheet_to_fill
 from screenvoi.results.phrases import counted, money
 from screenvoi.results.rounds import plate_settings
 from screenvoi.study import limits
-from screenvoi.study.candidates import Codes
+from screenvoi.study.coverage import pairs_covered, runs_by_level
 from screenvoi.study.study import Study
 
 
@@ -24,7 +24,7 @@ from screenvoi.study.study import Study
 class Design:
     study: Study
     model: Model
-    conditions: Rows  # of study.conditions, sorted
+    conditions: Indices  # of study.conditions, sorted
 
     @property
     def sheet(self) -> pd.DataFrame:
@@ -36,33 +36,14 @@ class Design:
         return cost_of(self.study, self.conditions)
 
     def balance(self) -> pd.DataFrame:
-        """One row for each level that some candidate has, with its number of `runs`."""
-        possible, chosen = self._levels()
-        rows = [
-            (factor.name, factor.labels[level], np.count_nonzero(chosen[:, column] == level))
-            for column, factor in enumerate(self.study.factors)
-            for level in np.flatnonzero(np.bincount(possible[:, column]))
-        ]
-        return pd.DataFrame(rows, columns=["factor", "level", "runs"])
+        return runs_by_level(self.study, self.conditions)
 
     def pairs(self) -> pd.DataFrame:
-        """For every two factors, the pairs of levels `covered` and those that candidates have."""
-        both, factors = self._levels(), self.study.factors
-        varied = [column for column, factor in enumerate(factors) if len(factor.declared) > 1]
-        rows = []
-        for f, g in combinations(varied, 2):
-            cells = (levels[:, f].astype(np.intp) * limits.LEVELS + levels[:, g] for levels in both)
-            possible, covered = (np.count_nonzero(np.bincount(cell)) for cell in cells)
-            rows.append((factors[f].name, factors[g].name, covered, possible))
-        return pd.DataFrame(rows, columns=["factor", "with", "covered", "possible"])
-
-    def _levels(self) -> tuple[Codes, Codes]:
-        levels = self.study.conditions
-        return np.asfortranarray(levels[candidates_of(self.study)]), levels[self.conditions]
+        return pairs_covered(self.study, self.conditions)
 
     def __repr__(self) -> str:
         study, runs = self.study, len(self.conditions)
-        size = f"{runs:,} runs among {len(candidates_of(study)):,} conditions"
+        size = f"{runs:,} runs among {len(study.candidates):,} conditions"
         if study.rules.wells:
             size += f" on {counted(placed(study, self.conditions)['plate'].max(), 'plate')}"
         lines = [f"{size}, spread for the prior of {self.model.name}."]
@@ -90,8 +71,8 @@ def design(
 
     Any results that the study holds are ignored.
     """
-    study = replace(study.with_seed(seed), under_way=np.zeros(0, np.intp))
-    candidates = candidates_of(study)
+    study = replace(study.with_seed(seed), under_way=NO_CONDITIONS)
+    candidates = study.candidates
     most = min(len(candidates), limits.LARGEST_ROUND)
     if not isinstance(runs, int | np.integer) or not limits.FEWEST_REACTIONS <= runs <= most:
         raise InputError(
@@ -99,17 +80,12 @@ def design(
             f"{limits.LARGEST_ROUND:,}, and no more than the study's "
             f"{counted(len(candidates), 'allowed condition')}."
         )
-    model = model if isinstance(model, Model) else chosen_model(study, model)
+    model = chosen_model(study, model)
     return Design(study, model, choose(study, runs, prior_likeness(study, model)))
 
 
-def candidates_of(study: Study) -> Rows:
-    on_grid = (study.conditions < [len(factor.declared) for factor in study.factors]).all(1)
-    return np.flatnonzero(study.allowed & on_grid)
-
-
-def choose(study: Study, runs: int, likeness: Likeness) -> Rows:
-    rng, candidates = np.random.default_rng(study.sampler.seed), candidates_of(study)
+def choose(study: Study, runs: int, likeness: Likeness) -> Indices:
+    rng, candidates = np.random.default_rng(study.sampler.seed), study.candidates
     start = cheapest_start(study, candidates, runs, likeness, rng)
     setting = plate_settings(study, candidates)
     candidates = candidates[np.isin(setting, setting[np.searchsorted(candidates, start)])]
@@ -121,6 +97,6 @@ def choose(study: Study, runs: int, likeness: Likeness) -> Rows:
         terms = replace(terms, plates=replace(plates, most=plates.needed(np.arange(runs))))
     chosen = pool[spread(levels[pool], likeness, runs, rng, lambda rest: terms.with_each(rest)[1])]
 
-    free = [i for i, factor in enumerate(study.factors) if factor.name not in study.rules.shared]
+    free = [i for i in range(len(study.factors)) if i not in study.shared]
     chosen = evened(levels, chosen, free, lambda rows: affordable(study, candidates[rows]))
     return np.sort(candidates[chosen])

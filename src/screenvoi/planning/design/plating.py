@@ -3,11 +3,11 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
+from screenvoi.arrays import NO_CONDITIONS, Indices
 from screenvoi.decision.terms import Terms
 from screenvoi.errors import InputError
-from screenvoi.planning.design.spread import Likeness, Rows, shortlist, spread
+from screenvoi.planning.design.spread import Likeness, shortlist, spread
 from screenvoi.results.phrases import counted, money
 from screenvoi.results.rounds import lab_terms, plain_terms, plate_settings
 from screenvoi.study.candidates import distinct
@@ -16,21 +16,21 @@ from screenvoi.study.study import Study
 SETTINGS_WORTH_A_PLATE = 5  # of a shared numeric factor; the model interpolates between them
 
 
-def terms_of(study: Study, conditions: Rows) -> Terms:
+def terms_of(study: Study, conditions: Indices) -> Terms:
     return lab_terms(study, plain_terms(study, 0, len(conditions), range(1, 2)), conditions)
 
 
-def cost_of(study: Study, conditions: Rows) -> float:
+def cost_of(study: Study, conditions: Indices) -> float:
     return terms_of(study, conditions).cost(np.arange(len(conditions)))
 
 
-def affordable(study: Study, conditions: Rows) -> bool:
+def affordable(study: Study, conditions: Indices) -> bool:
     return study.rules.budget is None or cost_of(study, conditions) <= study.rules.budget
 
 
 def cheapest_start(
-    study: Study, candidates: Rows, runs: int, likeness: Likeness, rng: np.random.Generator
-) -> Rows:
+    study: Study, candidates: Indices, runs: int, likeness: Likeness, rng: np.random.Generator
+) -> Indices:
     """A screen within the rules, on plates that cover as many shared levels as the rules allow."""
     rules = study.rules
     extra = study.level_cost("per_reaction", candidates) + study.level_cost("once", candidates)
@@ -77,7 +77,7 @@ def cheapest_start(
     )
 
 
-def _first_bought(study: Study, conditions: Rows) -> NDArray[np.intp]:
+def _first_bought(study: Study, conditions: Indices) -> Indices:
     bought = np.zeros(len(conditions), np.intp)
     for column, factor in enumerate(study.factors):
         if any(cost.once for cost in study.costs.get(factor.name, {}).values()):
@@ -86,12 +86,16 @@ def _first_bought(study: Study, conditions: Rows) -> NDArray[np.intp]:
 
 
 def _spread_plates(
-    study: Study, plates: Rows, fewest: int, most: int, likeness: Likeness, rng: np.random.Generator
-) -> Rows:
+    study: Study,
+    plates: Indices,
+    fewest: int,
+    most: int,
+    likeness: Likeness,
+    rng: np.random.Generator,
+) -> Indices:
     """Choose among plates, each given by one of its conditions, as runs are chosen."""
-    shared = [i for i, factor in enumerate(study.factors) if factor.name in study.rules.shared]
-    if not shared:
-        return np.zeros(0, np.intp)
+    if not (shared := sorted(study.shared)):
+        return NO_CONDITIONS
     levels = study.conditions[plates][:, shared]
     worth = [SETTINGS_WORTH_A_PLATE if study.factors[i].numeric else most for i in shared]
     present = np.minimum([len(np.unique(column)) for column in levels.T], worth)

@@ -3,62 +3,55 @@
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from screenvoi.models.cmdstan import sample
-from screenvoi.models.contract import check_contract
-from screenvoi.models.forecast import Request, draw
+from screenvoi.arrays import Floats, Indices
+from screenvoi.models.fit import from_prior
+from screenvoi.models.forecast import Request
 from screenvoi.models.model import Model
-from screenvoi.models.stan_data import StanData
 from screenvoi.study.factors import Factor
 from screenvoi.study.knowledge import Knowledge
 from screenvoi.study.settings import SamplerSettings
-from screenvoi.study.study import Screen, Study
+from screenvoi.study.study import Study, exact_screen
 
 MOST_PROBES = 32  # levels of one factor that are drawn; the others follow from them
 DRAWS = (100, 1200)
 WORK = 2e8  # draws times the size of Stan's tables of levels and points
 
 
-def prior_likeness(study: Study, model: Model) -> list[NDArray[np.float64]]:
+def prior_likeness(study: Study, model: Model) -> list[Floats]:
     """For each factor, the prior correlation of two conditions that differ in it alone."""
     factors = tuple(replace(factor, off_grid=()) for factor in study.factors)
     probes = [_probes(factor) for factor in factors]
     units = np.eye(len(factors), dtype=np.int16)
     points = np.vstack([np.outer(*pair) for pair in zip(probes, units, strict=True)])
     # Stan needs a screen, so it gets one row, which stays out of the likelihood.
-    unused = Screen(np.zeros(1, int), np.full(1, 50.0), np.zeros(1, np.int8), np.zeros(1, int))
+    unused = exact_screen(np.zeros(1, np.intp), np.full(1, 50.0))
     known = Knowledge(study.knowledge.likeness)
     probing = replace(study, factors=factors, conditions=points, screen=unused, knowledge=known)
-    data = StanData(probing, model, np.zeros(1, bool))
 
     size = len(factors) * len(points) ** 2 + sum(len(f.levels) ** 2 for f in factors)
     count, seed = int(np.clip(WORK / size, *DRAWS)), study.sampler.seed
-    inputs = data.for_sampling()
-    check_contract(model.program, inputs)
-    chains = sample(model.program, inputs, SamplerSettings(chains=2, draws=count // 2, seed=seed))
+    settings = SamplerSettings(chains=2, draws=count // 2, seed=seed)
     request = Request(np.arange(len(points)), 1, posterior_draws=count, watched=len(points))
-    latent = draw(data, chains, request, seed).watched.reshape(-1, len(points))
+    latent = from_prior(probing, model, settings, request)[1].watched.reshape(-1, len(points))
     lines = np.split(latent.astype(float), np.cumsum([len(levels) for levels in probes])[:-1], 1)
-    related = [factor.name in data.knowledge.likeness for factor in factors]
+    related = [factor.name in model.knowledge(study).likeness for factor in factors]
     return list(map(_correlation, factors, probes, lines, related))
 
 
-def _ranks(factor: Factor) -> NDArray[np.intp]:
+def _ranks(factor: Factor) -> Indices:
     return np.argsort(
         np.argsort(factor.levels if factor.numeric else np.arange(len(factor.levels)))
     )
 
 
-def _probes(factor: Factor) -> NDArray[np.intp]:
+def _probes(factor: Factor) -> Indices:
     count = len(factor.levels)
     spaced = np.linspace(0, count - 1, min(count, MOST_PROBES)).round().astype(np.intp)
     return np.argsort(_ranks(factor))[spaced]
 
 
-def _correlation(
-    factor: Factor, probes: NDArray[np.intp], latent: NDArray[np.float64], related: bool
-) -> NDArray[np.float64]:
+def _correlation(factor: Factor, probes: Indices, latent: Floats, related: bool) -> Floats:
     if len(probes) == 1 or not latent.std(0).all():
         return np.eye(len(factor.levels))
     found = np.asarray(np.corrcoef(latent.T))

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg.blas import dsymv, dsyr
 
-type Rows = NDArray[np.intp]
-type Levels = NDArray[np.int16]  # one row a candidate, one level number a factor
-type Likeness = Sequence[NDArray[np.float64]]  # for each factor, the correlation of its levels
+from screenvoi.arrays import Codes, Floats, Indices, Mask
+
+type Likeness = Sequence[Floats]  # for each factor, the correlation of its levels
 
 SHORTLIST = 2000
 NOISE = 0.05  # a run's variance, as a share of the prior's
@@ -24,14 +24,14 @@ WORK = 1e10  # runs times passes times the square of the shortlist
 class Variance:
     """A Gaussian process's covariance among the candidates, as runs come and go."""
 
-    def __init__(self, levels: Levels, likeness: Likeness) -> None:
+    def __init__(self, levels: Codes, likeness: Likeness) -> None:
         self._cov = np.ones((len(levels), len(levels)))
         for table, column in zip(likeness, levels.T, strict=True):
             self._cov *= table[column].take(column, axis=1)
         self._squares = np.einsum("ij,ij->i", self._cov, self._cov)
         self._cov = self._cov.T  # BLAS works in place on this order, and keeps the upper triangle
 
-    def cuts(self) -> NDArray[np.float64]:
+    def cuts(self) -> Floats:
         """By how much a run at each candidate would lower the sum of the variances."""
         return self._squares / (self._cov.diagonal() + NOISE)
 
@@ -43,19 +43,19 @@ class Variance:
         self._cov = dsyr(-runs, shift, a=self._cov, overwrite_a=True)
 
 
-def shortlist(levels: Levels, start: Rows, rng: np.random.Generator) -> Rows:
+def shortlist(levels: Codes, start: Indices, rng: np.random.Generator) -> Indices:
     """The start, and then a random sample of the other candidates."""
     others = np.setdiff1d(np.arange(len(levels)), start, assume_unique=True)
     return np.concatenate([start, rng.permutation(others)])[: max(SHORTLIST, 2 * len(start))]
 
 
 def spread(
-    levels: Levels,
+    levels: Codes,
     likeness: Likeness,
     runs: int,
     rng: np.random.Generator,
-    may_join: Callable[[Rows], NDArray[np.bool_]] | None = None,
-) -> Rows:
+    may_join: Callable[[Indices], Mask] | None = None,
+) -> Indices:
     """Exchange the first `runs` candidates for better ones, one at a time.
 
     Until its turn in the first pass, each only reserves a place, so the rules hold throughout.
@@ -85,15 +85,15 @@ def spread(
 
 
 def evened(
-    levels: Levels, chosen: Rows, columns: Sequence[int], allows: Callable[[Rows], bool]
-) -> Rows:
+    levels: Codes, chosen: Indices, columns: Sequence[int], allows: Callable[[Indices], bool]
+) -> Indices:
     """Move runs to levels that are used at least two times fewer, wherever the candidates allow.
 
     This looks at every candidate, which the search does not. `levels` must be sorted.
     """
     keys = _keys(levels)
 
-    def moved(chosen: Rows, column: int, level: int) -> Rows | None:
+    def moved(chosen: Indices, column: int, level: int) -> Indices | None:
         design = levels[chosen]
         uses = np.bincount(design[:, column], minlength=level + 1)
         slots = np.flatnonzero(uses[design[:, column]] > uses[level] + 1)
@@ -116,6 +116,6 @@ def evened(
     return chosen
 
 
-def _keys(levels: Levels) -> NDArray[np.bytes_]:
+def _keys(levels: Codes) -> NDArray[np.bytes_]:
     """One string a row, which sorts as the rows do."""
     return np.ascontiguousarray(levels, ">i2").view(f"S{2 * levels.shape[1]}").ravel()

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import expit, logit
 
+from screenvoi.arrays import Floats, Indices, Mask
 from screenvoi.planning.precedent.record import SUCCESS, UNKNOWN, Record
 
 FOLDS = 4
@@ -19,11 +19,11 @@ MOST_PASSES = 10
 class ElkanNoto:
     """A recorded-or-not classifier, divided by its mean on held-out successes."""
 
-    p_recorded: NDArray[np.float64]
+    p_recorded: Floats
     c: float
 
     @property
-    def p_success(self) -> NDArray[np.float64]:
+    def p_success(self) -> Floats:
         return np.minimum(self.p_recorded / self.c, 1)
 
 
@@ -36,7 +36,7 @@ def elkan_noto(record: Record) -> ElkanNoto:
     return ElkanNoto(p_recorded, float(expit(held_out[recorded]).mean()))
 
 
-def self_training(record: Record) -> NDArray[np.float64]:
+def self_training(record: Record) -> Floats:
     """Fit successes against failures, adopt the confident predictions as labels, and repeat."""
     features = _one_hot(record)
     success, labelled = record.outcome == SUCCESS, record.outcome != UNKNOWN
@@ -49,7 +49,7 @@ def self_training(record: Record) -> NDArray[np.float64]:
     return expit(odds)
 
 
-def folds(record: Record) -> NDArray[np.intp]:
+def folds(record: Record) -> Indices:
     """A random fold for each condition, with the successes dealt out evenly."""
     shuffle = np.random.default_rng(record.study.sampler.seed).random(len(record.outcome))
     return np.argsort(np.lexsort((shuffle, record.outcome))) % FOLDS
@@ -63,13 +63,11 @@ def _one_hot(record: Record) -> sparse.csr_array:
     return sparse.hstack(blocks, "csr")
 
 
-def _log_odds(
-    features: sparse.csr_array, label: NDArray[np.bool_], fitted: NDArray[np.bool_]
-) -> NDArray[np.float64]:
+def _log_odds(features: sparse.csr_array, label: Mask, fitted: Mask) -> Floats:
     """Of every condition, by a regression on the fitted ones with the usual unit ridge penalty."""
     x, y = features[fitted], label[fitted]
 
-    def loss(weights: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+    def loss(weights: Floats) -> tuple[float, Floats]:
         odds = weights[0] + x @ weights[1:]
         error = expit(odds) - y
         value = np.sum(np.logaddexp(0, odds) - y * odds) + weights[1:] @ weights[1:] / 2

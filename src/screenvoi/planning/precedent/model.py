@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from screenvoi.arrays import Codes, Floats, Indices
 from screenvoi.errors import InputError
 from screenvoi.models.cmdstan import Arrays, Chains, generate, sample
 from screenvoi.models.diagnostics import Diagnostics
@@ -30,7 +31,7 @@ class Column:
     """For each condition, which of a group of effects applies, and how many times over."""
 
     effect: NDArray[np.integer]
-    value: NDArray[np.float64]
+    value: Floats
 
     def __mul__(self, other: "Column") -> "Column":
         cell = self.effect.astype(int) * (int(other.effect.max()) + 1) + other.effect
@@ -39,8 +40,8 @@ class Column:
 
 @dataclass(frozen=True)
 class Estimate:
-    p_success: NDArray[np.float64]  # by condition, from its factors alone
-    p_given_record: NDArray[np.float64]  # 1 or 0 where recorded
+    p_success: Floats  # by condition, from its factors alone
+    p_given_record: Floats  # 1 or 0 where recorded
     draws: Arrays  # of `c`, `share` and, if failures are known, `d`
     diagnostics: Diagnostics
 
@@ -55,7 +56,7 @@ def estimate(record: Record) -> Estimate:
     return Estimate(*_probabilities(record, program, data, chains), draws, diagnostics)
 
 
-def rough_ranking(record: Record) -> NDArray[np.float64]:
+def rough_ranking(record: Record) -> Floats:
     """`p_given_record` from short chains, which are not checked."""
     program = load_program(PRECEDENT)
     data = stan_data(record, program)
@@ -80,7 +81,7 @@ def stan_data(record: Record, program: Program) -> dict[str, Any]:
 
 def _probabilities(
     record: Record, program: Program, data: dict[str, Any], chains: Chains
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+) -> tuple[Floats, Floats]:
     step = math.ceil(math.prod(chains.values.shape[:2]) / FORECAST_DRAWS)
     thinned = Chains(chains.columns, chains.values[:, ::step])
     found = generate(program, data | {"forecast": 1}, thinned, record.study.sampler.seed, "Ranking")
@@ -91,7 +92,7 @@ def _probabilities(
     return p_success, p_given_record
 
 
-def _design(study: Study, order: NDArray[np.intp]) -> dict[str, Any]:
+def _design(study: Study, order: Indices) -> dict[str, Any]:
     varied = zip(study.factors, study.conditions[order].T, strict=True)
     mains = [_main_columns(factor, codes) for factor, codes in varied if np.ptp(codes)]
     pairs = list(combinations(range(len(mains)), 2))
@@ -118,7 +119,7 @@ def _design(study: Study, order: NDArray[np.intp]) -> dict[str, Any]:
     }
 
 
-def _main_columns(factor: Factor, codes: NDArray[np.int16]) -> list[Column]:
+def _main_columns(factor: Factor, codes: Codes) -> list[Column]:
     """An effect for each name; for a number, a slope and a bend. Only the first interacts."""
     if not factor.numeric:
         return [Column(codes, np.ones(len(codes)))]
@@ -128,7 +129,7 @@ def _main_columns(factor: Factor, codes: NDArray[np.int16]) -> list[Column]:
     return [Column(one, SLOPE * setting), Column(one, BEND * _standard(setting**2))]
 
 
-def _standard(values: NDArray[np.float64]) -> NDArray[np.float64]:
+def _standard(values: Floats) -> Floats:
     return (values - values.mean()) / values.std()
 
 

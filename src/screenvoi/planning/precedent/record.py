@@ -1,6 +1,5 @@
 """Read a record of past successes, and of any failures that were kept with them."""
 
-import hashlib
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,14 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import model_validator
 
+from screenvoi.arrays import Indices
 from screenvoi.errors import InputError, asked_under
 from screenvoi.study import limits
-from screenvoi.study.candidates import distinct
 from screenvoi.study.loading import results_files, study_file, study_from
 from screenvoi.study.results import Reaction, Results, read_results
 from screenvoi.study.settings import ResultsFile, ScreenSettings, validated
-from screenvoi.study.sheets import read_bytes
-from screenvoi.study.study import Study, codes_of, positions
+from screenvoi.study.sheets import hashes
+from screenvoi.study.study import Study, codes_of, including, positions
 from screenvoi.study.tables import refuse
 from screenvoi.study.text import fold
 from screenvoi.study.yields import ABOVE, BELOW, Response
@@ -65,7 +64,7 @@ class Record:
     truth: Outcomes | None = None
 
     @property
-    def unrecorded(self) -> NDArray[np.intp]:
+    def unrecorded(self) -> Indices:
         return np.flatnonzero(self.outcome == UNKNOWN)
 
     def count(self, outcome: int) -> int:
@@ -103,8 +102,7 @@ def load_record(
     if truth:
         record = replace(record, truth=_truth(Path(truth), record, rules))
         read.append(Path(truth))
-    hashes = {file.resolve(): hashlib.sha256(read_bytes(file)).hexdigest() for file in read}
-    study = replace(study, account=tuple(account), inputs=study.inputs | hashes)
+    study = replace(study, account=tuple(account), inputs=study.inputs | hashes(read))
     return replace(record, study=study)
 
 
@@ -143,8 +141,7 @@ def _column(
     response = Response(name)
     if fold(name) != fold(rules.response):
         # `n.d.` is none of an impurity, but an ee that was not determined.
-        response = Response(name, -math.inf, math.inf, is_yield=name in rules.at_most)
-        source = source.model_copy(update={"unit": "percent"})
+        response = Response(name, -math.inf, math.inf, name in rules.at_most, "percent")
     with asked_under("precedent"):
         return read_results(source, study.folder, study.factors, response, most)
 
@@ -159,12 +156,7 @@ def _meets(row: Reaction, low: float, high: float) -> bool | None:
 
 
 def _including(study: Study, rows: Sequence[Reaction]) -> Study:
-    factors = tuple(
-        factor.including(row.settings[column] for row in rows)
-        for column, factor in enumerate(study.factors)
-    )
-    everything = np.vstack([study.conditions, codes_of(factors, rows)])
-    conditions = everything[distinct(everything)[0]]
+    factors, conditions = including(study.factors, study.conditions, rows)
     allowed = positions(study.conditions, conditions) >= 0
     return replace(study, factors=factors, conditions=conditions, allowed=allowed)
 

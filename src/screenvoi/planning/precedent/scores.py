@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from screenvoi.arrays import Floats, Indices, Mask
 from screenvoi.planning.precedent.baselines import FOLDS, folds
 from screenvoi.planning.precedent.record import SUCCESS, UNKNOWN, Record
 
-type Ranker = Callable[[Record], NDArray[np.float64]]
+type Ranker = Callable[[Record], Floats]
 
 
-def truth_curve(score: NDArray[np.float64], success: NDArray[np.bool_]) -> pd.DataFrame:
+def truth_curve(score: Floats, success: Mask) -> pd.DataFrame:
     """The precision, or hit rate, and the recall of the top k. Ties share their successes."""
     tie = np.unique(-score, return_inverse=True)[1]
     hits = np.cumsum((np.bincount(tie, success) / np.bincount(tie))[np.sort(tie)])
@@ -21,7 +21,7 @@ def truth_curve(score: NDArray[np.float64], success: NDArray[np.bool_]) -> pd.Da
     return pd.DataFrame({"k": k, "precision": hits / k, "recall": hits / success.sum()})
 
 
-def average_precision(score: NDArray[np.float64], success: NDArray[np.bool_]) -> float:
+def average_precision(score: Floats, success: Mask) -> float:
     wanted = score[success]
     return float(np.mean(_at_least(wanted, wanted) / _at_least(score, wanted)))
 
@@ -37,6 +37,6 @@ def held_out_curve(record: Record, rank: Ranker) -> pd.DataFrame:
     return pd.DataFrame({"k": k, "recall": np.searchsorted(found, k, "right") / len(found)})
 
 
-def _at_least(scores: NDArray[np.float64], bars: NDArray[np.float64]) -> NDArray[np.intp]:
+def _at_least(scores: Floats, bars: Floats) -> Indices:
     """How many of the scores reach each bar."""
     return len(scores) - np.searchsorted(np.sort(scores), bars)

@@ -11,7 +11,8 @@ from math import comb, factorial
 import numpy as np
 from numpy.typing import NDArray
 
-type Floats = NDArray[np.float64]
+from screenvoi.arrays import Floats
+
 type Splits = NDArray[np.int8]
 
 MOST_COMPARISONS = 1_500_000  # splits times pairs of groups, up to which all are tried

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import fdtrc
 
-from screenvoi.planning.trial.balance import Floats, Splits, best_splits, group_means
+from screenvoi.arrays import Floats
+from screenvoi.planning.trial.balance import Splits, best_splits, group_means
 
 UNITS_PER_COVARIATE = 10
 

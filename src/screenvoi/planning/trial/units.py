@@ -8,14 +8,14 @@ from pathlib import Path
 
 import pandas as pd
 
+from screenvoi.arrays import Floats
 from screenvoi.errors import InputError, Question, listing
 from screenvoi.study.columns import Column, not_a_factor
-from screenvoi.study.numbers import could_hold_thousands
+from screenvoi.study.numbers import numbers_in
 from screenvoi.study.results import SUMMARY_ROW, overflow
 from screenvoi.study.sheets import Row, read_sheets
 from screenvoi.study.tables import Table, likely_table, refuse, table_with
 from screenvoi.study.text import fold, quantity
-from screenvoi.study.yields import LARGEST_FRACTION
 
 FEWEST_UNITS, MOST_UNITS = 4, 60
 MOST_COVARIATES = 8
@@ -68,26 +68,9 @@ class Units:
             )
         return frame
 
-    def numbers(self, name: str) -> list[float]:
-        cells = self.column(name).cells
-        readings = [quantity(cell) for cell in cells]
-        unit = next((reading[1] for reading in readings if reading and reading[1]), "")
-        grouped = could_hold_thousands(cells)
-
-        def fault(cell: str, reading: tuple[float, str] | None) -> str:
-            if not reading:
-                return "is not a number. Every unit needs one (for a category, write 0 or 1)"
-            if grouped and "," in cell:
-                return "could hold thousands or decimals. Write it without the comma"
-            fraction = unit == "%" and not reading[1] and 0 < reading[0] <= LARGEST_FRACTION
-            if fraction or reading[1] not in ("", unit):
-                return f"is not in {unit}, as others are. Use one unit for the column"
-            return ""
-
-        index, sheet = self.table.columns([name])[0], self.table.sheet
-        faults = zip(self.table.rows, map(fault, cells, readings), strict=True)
-        refuse([f"{sheet.place(r, index)}: {name} '{r[index]}' {why}." for r, why in faults if why])
-        return [reading[0] for reading in readings if reading]
+    def numbers(self, name: str) -> Floats:
+        needed = f"Every unit needs one for {name} (for a category, write 0 or 1)"
+        return numbers_in(self.table.sheet, self.table.rows, self.table.columns([name])[0], needed)
 
 
 def read_units(path: Path, tab: str | None, names: Sequence[str] | None) -> Units:

@@ -1,4 +1,4 @@
-"""A head-to-head of finalists on a few costly units: assign the treatments, then test."""
+"""Test the differences between the treatments of a finished trial."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -10,44 +10,14 @@ import numpy as np
 import pandas as pd
 
 from screenvoi.errors import InputError, listing
-from screenvoi.planning.trial import balance, significance
+from screenvoi.planning.trial import assignment, balance, significance
+from screenvoi.planning.trial.assignment import BALANCED_ON, JOINT, RHO, RHO_COLUMN, TREATMENT
 from screenvoi.planning.trial.units import Units, read_units
-from screenvoi.results.bench import write_table
-from screenvoi.results.folder import new_file
 from screenvoi.results.phrases import in_words
-from screenvoi.study.text import fold, number_text
+from screenvoi.study.text import fold
 from screenvoi.study.yields import Response
 
-RHO, LARGEST_RHO = 0.5, 100
 RESAMPLES, MOST_RESAMPLES = 1000, 20_000
-# The sheet carries its own settings, in columns, which survive sorting and saving as a workbook.
-TREATMENT, BALANCED_ON, RHO_COLUMN = "treatment", "balanced on", "rho"
-JOINT = " & "
-
-
-@dataclass(frozen=True)
-class Assignment:
-    sheet: pd.DataFrame  # the units as given, their treatments, and yields to fill in
-    groups: pd.DataFrame  # each covariate's mean and sd under each treatment
-    discrepancy: float
-    gap: float  # the least possible discrepancy is at most this much lower
-    random_discrepancy: float  # the median
-    notes: list[str]
-
-    def save(self, path: str | Path) -> None:
-        with new_file(Path(path)) as file:
-            write_table(self.sheet, file)
-
-    def __repr__(self) -> str:
-        quality = f"optimality gap at most {self.gap:.2g}" if self.gap else "the least possible"
-        lines = [
-            f"{len(self.sheet)} units in {len(self.groups)} equal groups, balanced on "
-            f"{self.sheet[BALANCED_ON][0]} (rho {self.sheet[RHO_COLUMN][0]}).",
-            f"Discrepancy {self.discrepancy:.4g}, {quality}. The median random split has "
-            f"{self.random_discrepancy:.2f}.",
-            self.groups.to_string(float_format="{:.5g}".format),
-        ]
-        return "\n".join(lines + self.notes)
 
 
 @dataclass(frozen=True)
@@ -78,56 +48,6 @@ class TrialResult:
         return "\n".join(lines + self.notes)
 
 
-def assign_trial(
-    file: str | Path,
-    treatments: Sequence[str],
-    *,
-    covariates: Sequence[str] | None = None,
-    rho: float = RHO,
-    response: str = "yield",
-    seed: int = 1,
-    sheet: str | None = None,
-) -> Assignment:
-    """Split the units in `file` into matched groups, and give those their treatments at random."""
-    rng, units = _generator(seed), read_units(Path(file), sheet, covariates)
-    names, count = [str(name).strip() for name in treatments], len(units.table.rows)
-    _check_treatments(names, "--treatments")
-    groups, where = len(names), units.table.sheet.name
-    if count % groups or count < 2 * groups:
-        raise InputError(
-            f"{where} lists {count} units, which do not make {groups} equal groups of two or "
-            f"more. Add or remove units to have a multiple of {groups}, at least {2 * groups}."
-        )
-    added = [TREATMENT, response, BALANCED_ON, RHO_COLUMN]
-    uses = Counter(map(fold, added + [column.name for column in units.filled]))
-    if taken := [*filter(units.has, added), *(name for name in uses if uses[name] > 1)]:
-        raise InputError(
-            f"The sheet would have two columns named '{taken[0]}'. Rename one, in {where} or with "
-            "--response. If the trial has been run, use `trial test`."
-        )
-    values = units.covariates(covariates)
-    if joined := [name for name in values if JOINT in name]:
-        raise InputError(f"{where}: the covariate '{joined[0]}' has '&' in its name. Rename it.")
-    features = _features(values, rho)
-    split = balance.best_splits(features[None], groups, rng)[0]
-    given = pd.Series(np.array(names)[split], name=TREATMENT)
-    kept = {column.name: column.cells for column in units.filled}
-    new = dict(zip(added, [given, "", JOINT.join(values), number_text(rho)], strict=True))
-    at_random = balance.discrepancy(
-        features, balance.random_splits(4000, count, groups, rng), groups
-    )
-    unused = [name for name in kept if name not in values]
-    notes = [f"Not balanced on: {listing(unused)}."] if unused else []
-    return Assignment(
-        sheet=pd.DataFrame(kept | new),
-        groups=values.groupby(given).agg(["mean", ("sd", "std")]).loc[names],
-        discrepancy=float(balance.discrepancy(features, split, groups)),
-        gap=balance.optimality_gap(features, split, groups),
-        random_discrepancy=float(np.median(at_random)),
-        notes=units.notes + notes + _too_few(values, groups),
-    )
-
-
 def analyse_trial(
     file: str | Path,
     *,
@@ -141,12 +61,16 @@ def analyse_trial(
     """Test each pair of treatments in a filled sheet, by default on the sheet's own settings."""
     if not 99 <= resamples <= MOST_RESAMPLES:
         raise InputError(f"--resamples is {resamples}. Give 99 to {MOST_RESAMPLES:,}.")
-    rng, units = _generator(seed), read_units(Path(file), sheet, [TREATMENT, response])
+    rng, units = assignment.generator(seed), read_units(Path(file), sheet, [TREATMENT, response])
     names, split = _groups(units)
     values, rho = _design(units, covariates, rho)
     if units.column(response).name in values:
         raise InputError(f"'{response}' is the response. Leave it out of --covariates.")
-    features, groups, yields = _features(values, rho), len(names), np.array(units.numbers(response))
+    features, groups, yields = (
+        assignment.features_of(values, rho),
+        len(names),
+        units.numbers(response),
+    )
     # Sorting the sheet must not change the answer.
     order = np.lexsort([yields, split, *features.T])
     features, split, yields = features[order], split[order], yields[order]
@@ -176,27 +100,7 @@ def analyse_trial(
             "Warning: this is not the best split, which the bootstrap assumes. "
             "Were treatments, covariates or rho changed after `trial assign`?"
         )
-    return TrialResult(means, table, notes + _too_few(values, groups) + units.notes)
-
-
-def _generator(seed: int) -> np.random.Generator:
-    if seed < 0:
-        raise InputError(f"--seed is {seed}. Give 0 or more.")
-    return np.random.default_rng(seed)
-
-
-def _features(values: pd.DataFrame, rho: float) -> balance.Floats:
-    if not 0 <= rho <= LARGEST_RHO:
-        raise InputError(f"rho is {rho:g}. Give 0 to {LARGEST_RHO}; {RHO} is usual.")
-    return balance.moments(values.to_numpy(), rho)
-
-
-def _check_treatments(names: Sequence[str], where: str) -> None:
-    if len(names) not in balance.BLOCK or len(set(map(fold, names)) - {""}) < len(names):
-        raise InputError(
-            f"{where} has {listing([repr(name) for name in names])}. A trial takes 2 to "
-            f"{max(balance.BLOCK)} treatments, each with a name of its own."
-        )
+    return TrialResult(means, table, notes + assignment.too_few(values, groups) + units.notes)
 
 
 def _groups(units: Units) -> tuple[list[str], balance.Splits]:
@@ -210,7 +114,7 @@ def _groups(units: Units) -> tuple[list[str], balance.Splits]:
             f"{where} needs equal groups of two or more, but has {found}. Keep every unit, with "
             "the treatment that `trial assign` gave it."
         )
-    _check_treatments(names, where)
+    assignment.check_treatments(names, where)
     return names, np.array([keys.index(fold(cell)) for cell in cells], np.int8)
 
 
@@ -238,9 +142,3 @@ def _is_altered(
     given = balance.best_splits(np.tile(features, (tries, 1, 1)), groups, rng)
     found = balance.discrepancy(features, np.vstack([split, given]), groups)
     return found[0] > margin * found[1:].max() + 1e-6
-
-
-def _too_few(values: pd.DataFrame, groups: int) -> list[str]:
-    if len(values) >= max(6, groups + values.shape[1] + 2):
-        return []
-    return ["Warning: too few units to establish even a large difference. Add units if you can."]
