@@ -5,6 +5,8 @@ FOLDER holds tables/ and knowledge/.
 """
 
 from dataclasses import replace
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +18,7 @@ from screenvoi.evaluation.campaign import Lab, followed
 from screenvoi.evaluation.jobs import EXAMPLE_ECONOMICS, Job, Plan, planned_jobs
 from screenvoi.evaluation.replay import played
 from screenvoi.evaluation.workers import run_jobs
-from screenvoi.study.settings import changed
+from screenvoi.study.validation import changed
 
 PROMISES = ["promised", "realised", "overpromise", "promise_error"]
 OUTCOMES = ["final_value", "final_yield", "spent", "rounds"]
@@ -72,22 +74,15 @@ def both_plans(job: Job, truths: int = 0) -> list[dict[str, float]]:
     return rows
 
 
-def on_simulated_truths(job: Job) -> list[dict[str, float]]:
-    return both_plans(job, truths=10)
-
-
 def two_rounds_simulated(folder: Path) -> None:
-    planned = jobs(
-        folder / "tables", ["suzuki", "amide", "buchwald"], screens=4, economics=CHEAP_ROUNDS
-    )
-    found = pd.DataFrame([row for rows in run_jobs(on_simulated_truths, planned) for row in rows])
+    families = ["suzuki", "amide", "buchwald"]
+    planned = jobs(folder / "tables", families, screens=4, economics=CHEAP_ROUNDS)
+    found = pd.DataFrame(chain(*run_jobs(partial(both_plans, truths=10), planned)))
     print(len(found), found.agg(["mean", "sem"]).T.round(2), sep="\n")
 
 
 def two_rounds(folder: Path) -> None:
-    found = pd.DataFrame(
-        [row for rows in run_jobs(both_plans, jobs(folder / "tables")) for row in rows]
-    )
+    found = pd.DataFrame(chain(*run_jobs(both_plans, jobs(folder / "tables"))))
     # Like the single round, the plan is played only where it is expected to pay.
     found.loc[found["two promised"] <= 0, ["two promised", "two realised"]] = 0
     found["two less single"] = found["two realised"] - found["single realised"]

@@ -8,14 +8,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from paired import jobs
 
 from screenvoi.evaluation.conformal import conformal
-from screenvoi.evaluation.jobs import Job, Plan, planned_jobs
+from screenvoi.evaluation.jobs import Job
 from screenvoi.evaluation.splits import folds_of
 from screenvoi.evaluation.workers import run_jobs
 from screenvoi.models.fit import sample_posterior
-from screenvoi.models.model import configure
-from screenvoi.models.program import DEFAULT_MODEL, load_program
 from screenvoi.models.stan_data import StanData
 
 
@@ -30,9 +29,7 @@ def coverage(job: Job) -> dict:
 
 
 if __name__ == "__main__":
-    plan = Plan(screens=int((sys.argv[2:] or [10])[0]))
-    model = configure(load_program(DEFAULT_MODEL))
-    jobs = planned_jobs(Path(sys.argv[1]) / "benchmark.toml", [model], plan)
-    found = pd.DataFrame(run_jobs(coverage, jobs))
+    planned = jobs(Path(sys.argv[1]), screens=int((sys.argv[2:] or [10])[0]))
+    found = pd.DataFrame(run_jobs(coverage, planned))
     print(found.groupby("family").mean().round(3))
     print(found[["coverage", "width"]].agg(["mean", "sem"]).round(3))

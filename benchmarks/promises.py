@@ -8,11 +8,12 @@ import json
 import sys
 from pathlib import Path
 
+from paired import JOURNAL, PLATEAU
+
 import screenvoi
 from screenvoi.evaluation.scorecard import Scorecard
 from screenvoi.evaluation.track_record import RECORD
-from screenvoi.models.model import Model, configure
-from screenvoi.models.program import DEFAULT_MODEL, load_program
+from screenvoi.models.model import Model
 
 HERE = Path(__file__).parent
 
@@ -39,10 +40,8 @@ def write_track_record(scorecard: Scorecard, model: Model) -> None:
 if __name__ == "__main__":
     screenvoi.show_progress()
     benchmark, screens = Path(sys.argv[1]) / "benchmark.toml", int((sys.argv[2:] or [100])[0])
-    scorecard = screenvoi.replay(
-        benchmark, [DEFAULT_MODEL, "logit"], HERE.parent / ".bench" / "replay", screens=screens
-    )
+    scorecard = screenvoi.replay(benchmark, [PLATEAU, "logit"], JOURNAL, screens=screens)
     print(scorecard)
     (HERE / "results").mkdir(exist_ok=True)
     scorecard.figures.round(4).to_csv(HERE / "results" / "promises.csv", index=False)
-    write_track_record(scorecard, configure(load_program(DEFAULT_MODEL)))
+    write_track_record(scorecard, PLATEAU)

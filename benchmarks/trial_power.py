@@ -41,18 +41,11 @@ def optimised(x, groups, rng):
     """The split, and from yields to whether the bootstrap alone, and `trial test`, reject."""
     features = balance.moments(x, 0.5)
     split = balance.best_splits(features[None], groups, rng)[0]
-    drawn, splits = significance.resample(features, groups, RESAMPLES, rng)
+    drawn = significance.resample(features, groups, RESAMPLES, rng)
 
     def rejects(yields):
-        observed = significance.differences(yields, split, groups)
-        alone = significance.bootstrap_p(
-            observed, significance.differences(yields[drawn], splits, groups)
-        )
-        small = significance.is_small(x)
-        both = np.maximum(
-            alone, significance.regression_p(yields, x, split, groups) if small else 0
-        )
-        return [significance.holm(p).min() <= LEVEL for p in (alone, both)]
+        found = significance.tested(yields, split, drawn, x)
+        return [p.min() <= LEVEL for p in (significance.holm(found["bootstrap_p"]), found["p"])]
 
     return split, rejects
 

@@ -52,6 +52,14 @@ def write_study(
     return folder
 
 
+def loaded(*study, **text):
+    return sv.load_study(write_study(*study, **text))
+
+
+def advice_for(*study, **text):
+    return sv.decide(sv.fit(loaded(*study, **text)))
+
+
 def edit(path, old, new):
     text = path.read_text("utf-8")
     assert old in text

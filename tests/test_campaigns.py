@@ -6,14 +6,26 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import EXAMPLE, decision, edit, example_fit, grid, pages, write_study
+from helpers import (
+    EXAMPLE,
+    advice_for,
+    decision,
+    edit,
+    example_fit,
+    grid,
+    loaded,
+    pages,
+    write_study,
+)
 from scipy.special import expit, softmax
 
 import screenvoi as sv
+from screenvoi.errors import SamplerError
+from screenvoi.evaluation import campaign
 from screenvoi.evaluation.campaign import Lab
 from screenvoi.evaluation.problems import assay_error, read_problems
 from screenvoi.models.forecast import Request
-from screenvoi.study.settings import changed
+from screenvoi.study.validation import changed
 
 LEVELS = {"a": list("ABCDEF"), "b": list("wxyz"), "heat": [20, 50, 80]}
 CHEAP_ROUNDS = "value_per_point = 5000\ncost_per_reaction = 2500\ncost_per_round = 0"
@@ -28,7 +40,7 @@ def complete_table():
 @pytest.mark.parametrize("error", [None, 8])
 def test_conditioning_on_a_simulated_round_matches_a_full_refit(tmp_path, error):
     screen = complete_table().sample(14, random_state=0)
-    study = sv.load_study(write_study(tmp_path, screen, LEVELS, rest="[model]\nbelow = 15"))
+    study = loaded(tmp_path, screen, LEVELS, rest="[model]\nbelow = 15")
     fit = sv.fit(replace(study, assay_error=error))
     columns = np.r_[0, 1, -1, 2:11]
     pool, possible = fit.shortlist.conditions[columns], fit.shortlist.yields[:, columns[:3]]
@@ -98,13 +110,26 @@ def test_other_batch_rules_are_priced_alike_and_gain_no_more():
 
 
 def test_the_truth_is_the_replicates_that_were_not_used(tmp_path):
-    study, lab = sv.load_study(write_study(tmp_path)), Lab(np.tile([10.0, 20, 60], (24, 1)))
+    study, lab = loaded(tmp_path), Lab(np.tile([10.0, 20, 60], (24, 1)))
     condition, truths = study.open[:1], []
     for _ in range(3):
         study = lab.with_results(study, condition)
         truths.append(lab.truth(condition[0]))
     assert study.screen.value[study.screen.condition == condition].tolist() == [10, 20]
     assert truths == [40, 60, 60]
+
+
+def test_a_round_stays_paid_for_when_the_next_fit_crashes(tmp_path, monkeypatch):
+    advice = advice_for(tmp_path)
+
+    def crash(*_):
+        raise SamplerError("Stan stopped")
+
+    monkeypatch.setattr(campaign, "fit", crash)
+    offer = advice.one_round
+    played = campaign.followed(advice, Lab(np.full((24, 1), 99.0)), 3, offer)
+    assert (played.rounds, played.spent) == (1, 2000 + 500 * len(offer.first))
+    assert played.sent in offer.first
 
 
 def test_replay_with_hidden_replicates_over_several_rounds(tmp_path, cli):

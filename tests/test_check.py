@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import LEVELS, decision, edit, grid, pages, small_screen, write_study
+from helpers import LEVELS, decision, edit, grid, loaded, pages, small_screen, write_study
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import logsumexp
@@ -20,7 +20,7 @@ from screenvoi.models.fit import sample_posterior
 from screenvoi.models.forecast import Request
 from screenvoi.models.model import chosen_model
 from screenvoi.models.stan_data import StanData
-from screenvoi.study.settings import changed
+from screenvoi.study.validation import changed
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +28,7 @@ def fit(tmp_path_factory):
     screen = grid().sample(16, random_state=0)
     noise = np.random.default_rng(0).normal(0, 7, 16)
     screen["yield"] = (screen.heat - 28 + 10 * (screen.base == "KOH") + noise).clip(0).round(1)
-    return sv.fit(sv.load_study(write_study(tmp_path_factory.mktemp("study"), screen)))
+    return sv.fit(loaded(tmp_path_factory.mktemp("study"), screen))
 
 
 def test_k_fold_matches_a_fit_that_never_had_the_rows(fit):
@@ -88,11 +88,7 @@ def test_a_program_without_its_jacobian_is_caught(cli, tmp_path):
     cli("copy-model", "plateau", write_study(tmp_path, small_screen(size=20)))
     broken = tmp_path / "my-plateau.stan"
     edit(broken, "  target += sum(log_slope(y[exact], link));", "")
-    edit(
-        broken,
-        "return log(link[3] / (",
-        "return zeros_vector(rows(y));\n    return log(link[3] / (",
-    )
+    edit(broken, "log_shrinkage(y, link) - shortfall - log1m_exp(shortfall)", "0 * y")
     study = sv.load_study(tmp_path)
     assert total_probability(study, chosen_model(study, broken)) > 2
     status, said = cli("check", tmp_path, "--model", broken, "--sbc", 40)
@@ -107,7 +103,7 @@ def replicated(tmp_path_factory):
     screen["day"] = ["2026-03-02"] * 9 + ["2026-01-15"] * 9 + ["2026-04-01"] * 6
     rest = '[families.ligand]\nbiaryl = ["XPhos", "SPhos"]\nother = ["dppf"]'
     folder = tmp_path_factory.mktemp("replicated")
-    return sv.load_study(write_study(folder, screen, under_screen='round = "day"', rest=rest))
+    return loaded(folder, screen, under_screen='round = "day"', rest=rest)
 
 
 @given(
@@ -153,9 +149,7 @@ def test_conformal_intervals_cover_even_when_the_model_is_wrong(tmp_path):
     levels = {name: [f"{name}{i}" for i in range(7)] for name in "abc"}
     truth = grid(levels).assign(**{"yield": np.random.default_rng(0).uniform(20, 80, 343)})
     sure = "[model]\npriors = { noise = 0.5, main_scale = 0.5 }"
-    study = sv.load_study(
-        write_study(tmp_path, truth.sample(70, random_state=0), levels, rest=sure)
-    )
+    study = loaded(tmp_path, truth.sample(70, random_state=0), levels, rest=sure)
     model, folds = chosen_model(study, "gaussian"), folds_of(study, count=2)
     posteriors = k_fold(study, model, folds, USUAL_LIMITS).posteriors
     hidden = truth["yield"].to_numpy()[study.open]

@@ -5,14 +5,19 @@ import tomllib
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import ECONOMICS, LEVELS, ROOT, decision, grid, pages, small_screen, write_study
+from helpers import (
+    ECONOMICS,
+    LEVELS,
+    ROOT,
+    advice_for,
+    decision,
+    grid,
+    pages,
+    small_screen,
+    write_study,
+)
 
-import screenvoi as sv
 from screenvoi.memo.page_bench import cost_lines
-
-
-def advice_for(folder, screen=None, **options):
-    return sv.decide(sv.fit(sv.load_study(write_study(folder, screen, **options))))
 
 
 def test_the_plate_example_obeys_its_rules_and_its_costs_add_up(cli, tmp_path):

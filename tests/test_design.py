@@ -4,7 +4,7 @@ from itertools import combinations, product
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import EXAMPLE, LEVELS, grid, small_screen, write_study
+from helpers import EXAMPLE, LEVELS, grid, loaded, small_screen, write_study
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -91,7 +91,7 @@ def test_the_example_is_balanced_and_seeds_differ_but_are_equally_good():
 def test_results_are_ignored_even_off_the_grid(tmp_path):
     screen = small_screen()
     screen.loc[0, "heat"] = 65
-    screened = sv.load_study(write_study(tmp_path / "after", screen))
+    screened = loaded(tmp_path / "after", screen)
     before = design(unscreened(tmp_path / "before"), 8, "logit")
     pd.testing.assert_frame_equal(
         design(screened, 8, "logit").sheet, before.sheet, check_dtype=False

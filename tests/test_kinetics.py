@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pytest
-from helpers import grid, small_screen, write_study
+from helpers import grid, loaded, small_screen, write_study
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -37,7 +37,7 @@ def cool_screen(levels, size=30):
 
 
 def fitted(folder, screen, levels, **study):
-    return sv.fit(sv.load_study(write_study(folder, screen, levels, **study)), "kinetics")
+    return sv.fit(loaded(folder, screen, levels, **study), "kinetics")
 
 
 @cache
@@ -114,7 +114,7 @@ ROLE_OF = {
 def test_roles_follow_from_names_and_some_factor_must_have_one(names):
     levels = {"base": ["KOH", "DBU"]} | {name: [1, 2] for name in names}
     with TemporaryDirectory() as folder:
-        study = sv.load_study(write_study(Path(folder), small_screen(levels, 3), levels))
+        study = loaded(Path(folder), small_screen(levels, 3), levels)
     expected = {name: ROLE_OF[name] for name in names if ROLE_OF[name]}
     if expected:
         cast = chosen_model(study, "kinetics").cast(study)

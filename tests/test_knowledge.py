@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import grid, pages, small_screen, write_study
+from helpers import grid, loaded, pages, small_screen, write_study
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit, logit
@@ -137,13 +137,13 @@ def test_a_ranking_by_the_screen_itself_is_refused_and_one_by_other_records_is_u
     )
     rest = '[[predictors]]\nfile = "out/precedent.csv"\n'
     with pytest.raises(sv.InputError, match="count twice"):
-        sv.load_study(write_study(tmp_path, rest=rest))
-    study = sv.load_study(write_study(tmp_path, rest=f'{rest}[precedent]\nfile = "notebook.csv"'))
+        loaded(tmp_path, rest=rest)
+    study = loaded(tmp_path, rest=f'{rest}[precedent]\nfile = "notebook.csv"')
     assert "'p_success'" in study.knowledge.sources[0]
 
 
 def test_an_earlier_screen_moves_the_prior_of_the_ceiling_as_a_bivariate_normal_would(tmp_path):
-    forecast = grid().assign(measured=np.nan, mean=np.arange(24.0) + 11)
+    forecast = grid().assign(measured=np.nan, mean=np.arange(24.0) + 8)
     priors = "\n[model.priors]\ncarry = [1, 0.01]"
     study = sv.load_study(knowing(tmp_path, forecast, PREDICTOR + priors))
     assert study.knowledge.earlier_top == 30
@@ -160,4 +160,4 @@ def test_a_screen_overrules_a_wrong_earlier_ceiling_and_is_saved_with_it(tmp_pat
     sv.save(advice := sv.decide(sv.fit(study)), tmp_path / "out")
     assert advice.diagnostics.passed
     assert np.quantile(advice.fit.scalars["ceiling"], 0.05) > 45
-    assert sv.load_fit(tmp_path / "out").study.knowledge.earlier_top == 4.75
+    assert sv.load_fit(tmp_path / "out").study.knowledge.earlier_top == 5.5

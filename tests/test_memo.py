@@ -8,13 +8,23 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import numpy as np
 import plotnine as p9
 import pytest
-from helpers import EXAMPLE, LEVELS, ROOT, decision, example_fit, pages, small_screen, write_study
+from helpers import (
+    EXAMPLE,
+    LEVELS,
+    ROOT,
+    decision,
+    example_fit,
+    loaded,
+    pages,
+    small_screen,
+    write_study,
+)
 from pypdf import PdfReader
 
 import screenvoi as sv
 from screenvoi.evaluation.track_record import track_record
 from screenvoi.models.model import chosen_model
-from screenvoi.results.phrases import money, net_money
+from screenvoi.results.phrases import money
 
 TEN = {f"factor number {i}": [f"{'long name ' * 5}{x}" for x in "AB"] for i in range(10)}
 ODD_SCREENS = {
@@ -86,16 +96,14 @@ def test_names_stay_text(cli, tmp_path):
 
 def test_factors_that_change_together_are_pointed_out(tmp_path):
     screen = small_screen().assign(heat=lambda t: np.where(t.base == "KOH", 20, 80))
-    assert "base and heat always changed together" in repr(
-        sv.load_study(write_study(tmp_path, screen))
-    )
+    assert "base and heat always changed together" in repr(loaded(tmp_path, screen))
 
 
 def test_only_the_unedited_default_has_a_track_record(tmp_path):
-    study = sv.load_study(write_study(tmp_path))
+    study = loaded(tmp_path)
     assert track_record(chosen_model(study)), "plateau changed: run benchmarks/promises.py"
     assert not track_record(chosen_model(study, "logit"))
-    changed = sv.load_study(write_study(tmp_path, rest="[model.priors]\nnoise = [-1, 0.7]"))
+    changed = loaded(tmp_path, rest="[model.priors]\nnoise = [-1, 0.7]")
     assert not track_record(chosen_model(changed))
 
 
@@ -136,7 +144,7 @@ def test_money_is_rounded_to_what_is_known():
     assert money(8163, "$", signed=True) == "+$8,200"
     assert money(1e-32, "$", signed=True) == "$0"
     assert money(17_500, "CHF", None) == "CHF\xa017,500"
-    assert net_money(-11_499.7, 11_500, "$") == "−$11,500"
+    assert sv.decide(example_fit("plateau")).net_money(-11_499.7, entry=1) == "−$11,500"
 
 
 def test_a_wheel_writes_the_memo_outside_the_checkout(tmp_path):

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import LEVELS, grid, pages, small_screen, write_study
+from helpers import LEVELS, advice_for, grid, loaded, pages, small_screen
 from scipy.special import expit, logit
 
 import screenvoi as sv
@@ -22,7 +22,7 @@ def simulated(folder, to_yield, size, pairs=0.0, **options):
     latent = np.linspace(-2, 2, 8)[a] + np.linspace(-1, 1, 8)[b] + 0.2 * (table.c - 2)
     latent += pairs * rng.normal(size=(8, 8))[a, b] + rng.normal(0, 0.4, len(table))
     table["yield"] = np.clip(to_yield(latent), -10, 110)
-    study = sv.load_study(write_study(folder, table.sample(size, random_state=1), WIDE, **options))
+    study = loaded(folder, table.sample(size, random_state=1), WIDE, **options)
     return study, table["yield"].clip(0, 100).to_numpy()
 
 
@@ -66,7 +66,7 @@ def assert_conditional_normal(draws, cov, seen, latent, mean):
 
 
 def test_logit_draws_are_the_exact_conditional_normal(tmp_path):
-    study = sv.load_study(write_study(tmp_path, small_screen(yields=np.linspace(5, 70, 12))))
+    study = loaded(tmp_path, small_screen(yields=np.linspace(5, 70, 12)))
     posterior, at = at_one_draw(sv.fit(study, "logit"))
     unit = {
         factor.name: (codes[:, None] == codes) - 1 / len(factor.levels)
@@ -83,7 +83,7 @@ def test_logit_draws_are_the_exact_conditional_normal(tmp_path):
 def test_plateau_draws_are_exact_on_any_lattice(tmp_path, monkeypatch, grouping):
     screen = small_screen(yields=np.linspace(5, 70, 12))
     screen.loc[0, "heat"] = 35
-    study = sv.load_study(write_study(tmp_path, screen))
+    study = loaded(tmp_path, screen)
     posterior, at = at_one_draw(sv.fit(study))
     monkeypatch.setattr(lattice, "_groupings", lambda points: [grouping])
 
@@ -135,19 +135,17 @@ def test_blocks_hold_every_row_once():
 
 def test_settings_in_the_study_reach_the_program(tmp_path):
     rest = '[model]\nbelow = 12\ninteractions = [["heat", "base"]]\npriors = { noise = 0.01 }'
-    fit = sv.fit(sv.load_study(write_study(tmp_path, rest=rest)), "logit")
+    fit = sv.fit(loaded(tmp_path, rest=rest), "logit")
     assert fit.scalars["noise"].max() < 0.25  # about 1 under the default prior
     assert "pair_scale[base × heat]" in fit.scalars
     assert np.count_nonzero(fit.posterior.data.censored[1]) == 3
 
 
 def test_a_poor_fit_is_retried_and_a_hopeless_one_gives_no_advice(tmp_path):
-    retried = sv.fit(
-        sv.load_study(write_study(tmp_path, rest="[sampler]\ndraws = 150\nretries = 3"))
-    )
+    retried = sv.fit(loaded(tmp_path, rest="[sampler]\ndraws = 150\nretries = 3"))
     assert retried.diagnostics.attempts > 1
     assert retried.diagnostics.passed
-    hopeless = sv.decide(sv.fit(sv.load_study(write_study(tmp_path, rest="[sampler]\ndraws = 10"))))
+    hopeless = advice_for(tmp_path, rest="[sampler]\ndraws = 10")
     assert (hopeless.verdict, hopeless.recommended_k) == ("checks_failed", None)
     assert hopeless.batch.empty
 
@@ -155,14 +153,14 @@ def test_a_poor_fit_is_retried_and_a_hopeless_one_gives_no_advice(tmp_path):
 def test_prediction_for_new_rows_and_levels_never_screened(tmp_path):
     screen = grid().query("ligand != 'PPh3'").assign(**{"yield": lambda t: t.heat * 0.8})
     screen["yield"] += np.random.default_rng(0).normal(0, 3, len(screen))
-    fit = sv.fit(sv.load_study(write_study(tmp_path, screen)))
+    fit = sv.fit(loaded(tmp_path, screen))
     rows = pd.DataFrame(
         {"ligand": ["dppf"] * 3 + ["PPh3"], "base": "KOH", "heat": [20, 35, 50, 50]}
     )
     found = sv.predict(fit, rows)
     assert found["mean"][[0, 2, 3]].tolist() == pytest.approx([16, 40, 40], abs=6)
     # Off the grid, the forecast is what it would have been with that setting declared.
-    finer = sv.load_study(write_study(tmp_path, screen, LEVELS | {"heat": [20, 35, 50, 80]}))
+    finer = loaded(tmp_path, screen, LEVELS | {"heat": [20, 35, 50, 80]})
     declared = rows[1:2].merge(sv.decide(sv.fit(finer)).predictions())
     assert found["mean"][1] == pytest.approx(declared["mean"][0], abs=1)
     assert found["mean"][0] < found["mean"][1] < found["mean"][2]

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import decision, grid, pages, small_screen, write_study
+from helpers import decision, grid, loaded, pages, small_screen, write_study
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
@@ -95,8 +95,8 @@ def test_with_everything_run_the_advice_is_to_rerun_the_leaders(tmp_path, cli):
 
 def test_yields_are_exact_unless_something_is_known_of_the_noise(tmp_path):
     screen = small_screen()
-    failed_twice = sv.load_study(write_study(tmp_path, pd.concat([screen, screen[:1]])))
-    repeated = sv.load_study(write_study(tmp_path, pd.concat([screen, screen[5:6]])))
+    failed_twice = loaded(tmp_path, pd.concat([screen, screen[:1]]))
+    repeated = loaded(tmp_path, pd.concat([screen, screen[5:6]]))
     assert [failed_twice.noisy, repeated.noisy] == [False, True]
     assert not replace(repeated, assay_error=0).noisy
     assert not sv.decide(sv.fit(repeated, "logit")).worth.noisy

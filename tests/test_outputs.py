@@ -10,11 +10,12 @@ import arviz as az
 import pandas as pd
 import psutil
 import pytest
-from helpers import COMMAND, LEVELS, decision, edit, small_screen, write_study
+from helpers import COMMAND, LEVELS, advice_for, decision, edit, loaded, small_screen, write_study
 
 import screenvoi as sv
 from screenvoi import pipeline
 from screenvoi.models import fit as fitting
+from screenvoi.models import sampling
 
 CHEAP = "value_per_point = 50000\ncost_per_reaction = 50\ncost_per_round = 0\nlargest_round = 3"
 
@@ -101,7 +102,8 @@ def test_an_edited_file_is_never_overwritten(cli, tmp_path):
 def test_new_economics_are_priced_without_sampling(cli, tmp_path, monkeypatch):
     cli("report", write_study(tmp_path))
     before = decision(tmp_path / "out")
-    monkeypatch.setattr(fitting, "sample", None)
+    for module in (fitting, sampling):
+        monkeypatch.setattr(module, "sample", None)
     edit(tmp_path / "study.toml", "= 5000", "= 50")
     assert cli("decide", tmp_path)[0] == 0
     assert decision(tmp_path / "out")["verdict"] == "lock_in"
@@ -156,11 +158,11 @@ def test_the_incumbent_is_a_mean_and_a_limit_is_drawn(tmp_path):
     screen = small_screen().astype({"yield": str})
     screen = pd.concat([screen, screen[:1].assign(**{"yield": "80"})])  # its other run gave 0
     exact = {"under_screen": "assay_error = 0"}
-    advice = sv.decide(sv.fit(sv.load_study(write_study(tmp_path, screen, **exact))))
+    advice = advice_for(tmp_path, screen, **exact)
     assert (advice.incumbent.mean, len(advice.study.screen)) == (55, 13)
 
     screen.iloc[11, -1] = "≥90%"
-    advice = sv.decide(sv.fit(sv.load_study(write_study(tmp_path, screen, **exact))))
+    advice = advice_for(tmp_path, screen, **exact)
     drawn = advice.worth.of_incumbent(advice.joint.draws)
     assert advice.incumbent.censored
     assert drawn.min() >= 89.999
@@ -171,7 +173,7 @@ def test_the_incumbent_is_a_mean_and_a_limit_is_drawn(tmp_path):
 def test_cheap_reactions_are_not_held_to_the_shortlist(tmp_path):
     levels = {name: [f"{name}{i}" for i in range(9)] for name in "abc"}
     economics = "value_per_point = 50000\ncost_per_reaction = 1\ncost_per_round = 0"
-    study = sv.load_study(write_study(tmp_path, small_screen(levels), levels, economics=economics))
+    study = loaded(tmp_path, small_screen(levels), levels, economics=economics)
     assert sv.decide(sv.fit(study)).recommended_k > 300
 
 

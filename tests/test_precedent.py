@@ -13,7 +13,7 @@ import screenvoi as sv
 from screenvoi.models.cmdstan import sample
 from screenvoi.models.program import PRECEDENT, load_program
 from screenvoi.planning.precedent.baselines import elkan_noto, self_training
-from screenvoi.planning.precedent.model import stan_data
+from screenvoi.planning.precedent.model import inputs_of
 from screenvoi.planning.precedent.ranking import MODEL, Cut
 from screenvoi.planning.precedent.record import FAILURE, SUCCESS, UNKNOWN, load_record
 from screenvoi.planning.precedent.scores import average_precision, held_out_curve, truth_curve
@@ -64,7 +64,7 @@ def test_simulated_truth_is_recovered(found):
 def test_with_a_known_chance_of_success_the_posterior_matches_quadrature(tmp_path, failures):
     record, program = load_record(study(tmp_path, recorded(d=failures))), load_program(PRECEDENT)
     flat = {"prior_sharpness": [-7, 0.01], "prior_centre": [-1000, 1]}
-    draws = sample(program, stan_data(record, program) | flat, record.study.sampler).variables()
+    draws = sample(program, inputs_of(record)[1] | flat, record.study.sampler).variables()
     p, (good, bad, rest) = expit(-1000 * np.exp(-7)), np.bincount(record.outcome)
     steps = np.linspace(0.001, 0.999, 500)
     c, d = np.meshgrid(steps, steps if failures else [0])

@@ -6,7 +6,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from helpers import EXAMPLE, LEVELS, edit, grid, small_screen, stan_data, write_study
+from helpers import EXAMPLE, LEVELS, edit, grid, loaded, small_screen, stan_data, write_study
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -111,7 +111,7 @@ def test_plate_matrix_with_its_layout(example):
 def test_values_and_their_account(tmp_path):
     cells = ["<5", ">95", "≥90%", "trace", "n.d.", "", "PENDING", "104", "-2", "85%", "0.4", "50"]
     screen = grid()[:12].assign(**{"yield": cells})
-    study = sv.load_study(write_study(tmp_path, screen))
+    study = loaded(tmp_path, screen)
     assert study.account[0].startswith("screen.csv: 10 used (5 of them censored")
     assert "2 not yet run" in study.account[0]
     data = stan_data(tmp_path)
@@ -121,26 +121,26 @@ def test_values_and_their_account(tmp_path):
 
 def test_fractions_beside_marked_percentages(tmp_path):
     cells = ["≥90%", *np.linspace(0.1, 0.97, 11).round(2)]
-    assert sv.load_study(write_study(tmp_path, small_screen(yields=cells))).screen.value.max() == 97
+    assert loaded(tmp_path, small_screen(yields=cells)).screen.value.max() == 97
 
 
 def test_levels_that_look_like_something_else(tmp_path):
     levels = {"additive": ["None", "NA", "nan"], "metal": ["Co", "CO"], "dry": [True, False]}
     text = "additive,metal,dry,yield\nNone,Co,TRUE,5\nna,CO,no,6\nnan,CO,Yes,7\n"
-    frame = sv.load_study(write_study(tmp_path, text, levels)).to_frame().astype(str)
+    frame = loaded(tmp_path, text, levels).to_frame().astype(str)
     assert frame[list(levels)].to_numpy().tolist() == [
         ["None", "Co", "true"],
         ["NA", "CO", "false"],
         ["nan", "CO", "true"],
     ]
     with pytest.raises(sv.InputError, match="could be Co, CO"):
-        sv.load_study(write_study(tmp_path, text.replace("Co", "co"), levels))
+        loaded(tmp_path, text.replace("Co", "co"), levels)
 
 
 def test_a_missed_set_point_is_used_at_its_true_value(tmp_path):
     screen = small_screen()
     screen.loc[0, "heat"] = 35
-    study = sv.load_study(write_study(tmp_path, screen))
+    study = loaded(tmp_path, screen)
     assert "heat 35" in study.account[1]
     assert 35 not in study.frame(study.open).heat.tolist()
     assert 0.25 in stan_data(tmp_path)["gap"]
@@ -149,13 +149,13 @@ def test_a_missed_set_point_is_used_at_its_true_value(tmp_path):
 def test_ranges_rules_and_lists(tmp_path):
     levels = LEVELS | {"heat": "{ from = 20, to = 80, step = 7.5 }"}
     rule = '[[exclude]]\nbase = "dbu"\nheat = { above = 50 }'
-    study = sv.load_study(write_study(tmp_path, small_screen(), levels, rest=rule))
+    study = loaded(tmp_path, small_screen(), levels, rest=rule)
     open_now = study.frame(study.open)
     assert open_now[open_now.base == "KOH"].heat.nunique() == 9
     assert open_now[open_now.base == "DBU"].heat.max() == 50
 
     grid().query("ligand == 'dppf'").to_csv(tmp_path / "list.csv", index=False)
-    study = sv.load_study(write_study(tmp_path, under_screen='candidates = "list.csv"'))
+    study = loaded(tmp_path, under_screen='candidates = "list.csv"')
     assert set(study.frame(study.open).ligand) == {"dppf"}
 
 
@@ -185,7 +185,7 @@ def test_no_text_becomes_a_formula_or_gets_lost(text):
 
 
 def study_with(folder, cells, **options):
-    return sv.load_study(write_study(folder, small_screen(yields=cells), **options))
+    return loaded(folder, small_screen(yields=cells), **options)
 
 
 def test_a_small_plain_number_among_percentages_is_a_percentage(tmp_path):
@@ -201,12 +201,12 @@ def test_one_percentage_among_fractions_is_asked_about(tmp_path):
 
 def test_a_result_with_a_bad_label_is_never_dropped_as_a_note(tmp_path):
     with pytest.raises(sv.InputError, match="BINAP"):
-        sv.load_study(write_study(tmp_path, small_screen().to_csv(index=False) + "BINAP,,,95\n"))
+        loaded(tmp_path, small_screen().to_csv(index=False) + "BINAP,,,95\n")
 
 
 def test_minutes_among_plain_hours_are_refused(tmp_path):
     with pytest.raises(sv.InputError, match="several units"):
-        sv.load_study(write_study(tmp_path, "time,yield\n1,5\n24,9\n30 min,7\n", {"time": [1, 24]}))
+        loaded(tmp_path, "time,yield\n1,5\n24,9\n30 min,7\n", {"time": [1, 24]})
 
 
 def test_a_filled_sheet_is_read_by_its_own_columns_whatever_the_first_file_needed(tmp_path):
@@ -214,7 +214,7 @@ def test_a_filled_sheet_is_read_by_its_own_columns_whatever_the_first_file_neede
     first.to_csv(tmp_path / "layout.csv", index=False)
     (tmp_path / "next.csv").write_text("plate,well,ligand,base,heat,yield\n1,A1,dppf,DBU,80,97\n")
     under = 'file = ["screen.csv", "next.csv"]\nlayout = "layout.csv"\nround = "day"'
-    study = sv.load_study(write_study(tmp_path, first[["well", "yield"]], under_screen=under))
+    study = loaded(tmp_path, first[["well", "yield"]], under_screen=under)
     best = study.screen.value.argmax()
     assert list(study.condition(study.screen.condition[best]).values()) == ["dppf", "DBU", 80]
     assert study.screen.round[best] == study.screen.round.max() > 0
@@ -222,5 +222,5 @@ def test_a_filled_sheet_is_read_by_its_own_columns_whatever_the_first_file_neede
 
 def test_a_run_that_the_candidate_list_omits_may_not_go_to_the_plant(tmp_path):
     grid().query("base == 'KOH'").to_csv(tmp_path / "list.csv", index=False)
-    study = sv.load_study(write_study(tmp_path, under_screen='candidates = "list.csv"'))
+    study = loaded(tmp_path, under_screen='candidates = "list.csv"')
     assert (study.allowed == (study.frame().base == "KOH")).all()

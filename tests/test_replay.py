@@ -22,7 +22,7 @@ from screenvoi.evaluation.scorecard import Scorecard
 from screenvoi.evaluation.scores import crps, randomised_pit
 from screenvoi.models.model import configure
 from screenvoi.models.program import load_program
-from screenvoi.study.settings import changed
+from screenvoi.study.validation import changed
 
 PLATEAU = configure(load_program("plateau"))
 

@@ -113,13 +113,9 @@ def test_a_true_null_is_seldom_rejected(units, groups, covariates):
     for x in rng.normal(size=(200, units, covariates)):
         features = balance.moments(x, 0.5)
         split = balance.best_splits(features[None], groups, rng)[0]
-        drawn, splits = significance.resample(features, groups, 99, rng)
+        drawn = significance.resample(features, groups, 99, rng)
         for yields in rng.normal(size=(4, units)):
-            resampled = significance.differences(yields[drawn], splits, groups)
-            p = significance.bootstrap_p(significance.differences(yields, split, groups), resampled)
-            if significance.is_small(x):
-                p = np.maximum(p, significance.regression_p(yields, x, split, groups))
-            rejected.append(significance.holm(p).min() <= 0.05)
+            rejected.append(significance.tested(yields, split, drawn, x)["p"].min() <= 0.05)
     assert np.mean(rejected) <= 0.07
 
 

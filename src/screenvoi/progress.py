@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from collections.abc import Iterable
 from functools import cache
 from importlib import import_module
 from threading import Thread
@@ -17,11 +18,12 @@ def show_progress() -> None:
     log.setLevel(logging.INFO)
 
 
-def progress_bar(label: str, total: int, done: int = 0) -> tqdm:
-    """A bar that appears only if the step turns out to be slow."""
+def progress_bar(label: str, total: int = 0, done: int = 0, over: Iterable | None = None) -> tqdm:
+    """A bar that appears only if the step turns out to be slow. It can be iterated `over`."""
     return tqdm(
+        over,
         desc=label,
-        total=total,
+        total=total or None,
         initial=done,
         disable=not log.isEnabledFor(logging.INFO),
         delay=2,

@@ -64,7 +64,7 @@ def parser() -> ArgumentParser:
         help="instead, run simulation-based calibration on N simulated screens (default 100)",
     )
 
-    copy = command("copy-model", "check:copy_model", "copy a shipped Stan program next to a study")
+    copy = command("copy-model", "setup:copy_model", "copy a shipped Stan program next to a study")
     copy.add_argument("model", metavar="MODEL", help=MODELS)
     copy.add_argument("study", type=Path, metavar="STUDY", help="a study.toml or its folder")
     copy.add_argument("--name", help="of the copy (default: my-MODEL.stan)")
@@ -84,9 +84,9 @@ def parser() -> ArgumentParser:
     replay.add_argument(
         "--study", type=Path, help="take the economics and [model] settings from it"
     )
-    replay.add_argument("--screens", type=int, default=20, help="of each table (default 20)")
+    replay.add_argument("--screens", type=int, help="of each table (default 20)")
     replay.add_argument("--size", type=int, help="reactions in each screen (default 24)")
-    replay.add_argument("--response", default="yield", help="the yield column (default yield)")
+    replay.add_argument("--response", help="the yield column (default yield)")
     replay.add_argument("--by", help="a column that separates problems (default substrate)")
     replay.add_argument("--start", help="random (the default), design, or a file of screens")
     replay.add_argument("--rounds", type=int, help="the most to run after the screen (default 1)")
@@ -97,7 +97,7 @@ def parser() -> ArgumentParser:
     replay.add_argument(
         "--assay-error", type=float, metavar="POINTS", help="0 takes single runs as exact"
     )
-    replay.add_argument("--seed", type=int, default=1000, help="screen i uses this plus i")
+    replay.add_argument("--seed", type=int, help="screen i uses this plus i (default 1000)")
     replay.add_argument("--out", type=Path, default=Path("replay"), metavar="DIR")
     replay.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
     _economics_options(replay)

@@ -1,16 +1,13 @@
-"""`screenvoi check` and `screenvoi copy-model`."""
+"""`screenvoi check`."""
 
 from argparse import Namespace
 from pathlib import Path
 
 from screenvoi.cli.decide import opened
 from screenvoi.cli.main import CHECKS_FAILED
-from screenvoi.errors import InputError, unknown
 from screenvoi.evaluation.splits import folds_of
 from screenvoi.memo.pdf import require_pango
 from screenvoi.models.model import Model, compared_models
-from screenvoi.models.program import SHIPPED, editable_text, load_program
-from screenvoi.results.folder import new_file
 from screenvoi.results.storage import fit_or_reuse
 from screenvoi.study.study import Study
 
@@ -43,18 +40,3 @@ def _calibrate(study: Study, model: Model, out: Path, simulations: int) -> int:
     write_files(out, study.inputs, contents)
     print(f"{calibration!r}\n\nWrote sbc.pdf, sbc.csv in {out}")
     return 0 if calibration.passed else CHECKS_FAILED
-
-
-def copy_model(arguments: Namespace) -> int:
-    if arguments.model not in SHIPPED:
-        raise InputError(
-            f"No model '{arguments.model}' is shipped. {unknown(arguments.model, SHIPPED)}"
-        )
-    if not arguments.study.exists():
-        raise InputError(f"{arguments.study} does not exist. Name a study.toml or its folder.")
-    folder = arguments.study if arguments.study.is_dir() else arguments.study.parent
-    path = folder / f"{(arguments.name or f'my-{arguments.model}').removesuffix('.stan')}.stan"
-    with new_file(path, "--name"):
-        path.write_text(editable_text(load_program(arguments.model)), "utf-8")
-    print(f"Wrote {path}. Edit it, then run `screenvoi decide {arguments.study} --model {path}`.")
-    return 0

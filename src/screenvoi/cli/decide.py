@@ -11,8 +11,8 @@ from screenvoi.models.model import Model, chosen_model, compared_models
 from screenvoi.results.folder import FIRST_SHEET, SHEET, own_folder
 from screenvoi.results.storage import fit_or_reuse
 from screenvoi.study.loading import load_study
-from screenvoi.study.settings import changed
 from screenvoi.study.study import Study
+from screenvoi.study.validation import changed
 
 
 def decide(arguments: Namespace) -> int:
@@ -31,7 +31,7 @@ def opened(arguments: Namespace) -> tuple[Study, Model, Path]:
     model = chosen_model(study, arguments.model)
     compared_models(study)
     print(study, end="\n\n", flush=True)
-    file = next(iter(study.inputs))
+    file = study.file
     if arguments.out_under:
         name = file.parent.name if file.name == "study.toml" else file.stem.removesuffix(".study")
         return study, model, own_folder(arguments.out_under / name, file)

@@ -10,7 +10,7 @@ from screenvoi.models.model import chosen_model, compared_models
 from screenvoi.models.program import DEFAULT_MODEL
 from screenvoi.pipeline import write_files
 from screenvoi.study.loading import load_study
-from screenvoi.study.settings import changed
+from screenvoi.study.validation import changed
 
 
 def audit(arguments: Namespace) -> int:

@@ -10,9 +10,10 @@ from screenvoi.errors import InputError, Question
 from screenvoi.results.folder import new_file, own_folder, refuse_existing
 from screenvoi.study.draft import Draft, draft
 from screenvoi.study.loading import study_from
-from screenvoi.study.settings import Economics, ResultsFile, StudyFile, read_toml, validated
+from screenvoi.study.settings import Economics, ResultsFile, StudyFile
 from screenvoi.study.sheets import read_text
 from screenvoi.study.study import Study
+from screenvoi.study.validation import read_toml, validated
 
 QUESTIONS = {
     "value_per_point": "What is one more point of yield worth at the plant?",

@@ -16,6 +16,6 @@ def precedent(arguments: Namespace) -> int:
     )
     study = found.record.study
     print(found, flush=True)
-    out = arguments.out or own_folder(study.folder / "out", next(iter(study.inputs)))
+    out = arguments.out or own_folder(study.folder / "out", study.file)
     print(f"\nWrote {', '.join(save_precedent(found, out))} in {out}")
     return 0 if found.diagnostics.passed else CHECKS_FAILED

@@ -1,12 +1,14 @@
-"""`screenvoi setup`."""
+"""`screenvoi setup` and `screenvoi copy-model`: the shipped programs."""
 
 from argparse import Namespace
 from concurrent.futures import ThreadPoolExecutor
 
+from screenvoi.errors import InputError, unknown
 from screenvoi.models.compiler import executable
 from screenvoi.models.processes import available_cores
-from screenvoi.models.program import PRECEDENT, SHIPPED, load_program
+from screenvoi.models.program import PRECEDENT, SHIPPED, editable_text, load_program
 from screenvoi.models.toolchain import ensure_toolchain
+from screenvoi.results.folder import new_file
 
 
 def setup(arguments: Namespace) -> int:
@@ -21,4 +23,19 @@ def setup(arguments: Namespace) -> int:
         print(f"CmdStan {toolchain.version} is at {toolchain.cmdstan}.")
         print(f"Compiled: {', '.join(SHIPPED)} and precedent.")
         require_pango()
+    return 0
+
+
+def copy_model(arguments: Namespace) -> int:
+    if arguments.model not in SHIPPED:
+        raise InputError(
+            f"No model '{arguments.model}' is shipped. {unknown(arguments.model, SHIPPED)}"
+        )
+    if not arguments.study.exists():
+        raise InputError(f"{arguments.study} does not exist. Name a study.toml or its folder.")
+    folder = arguments.study if arguments.study.is_dir() else arguments.study.parent
+    path = folder / f"{(arguments.name or f'my-{arguments.model}').removesuffix('.stan')}.stan"
+    with new_file(path, "--name"):
+        path.write_text(editable_text(load_program(arguments.model)), "utf-8")
+    print(f"Wrote {path}. Edit it, then run `screenvoi decide {arguments.study} --model {path}`.")
     return 0

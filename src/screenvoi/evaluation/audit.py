@@ -17,8 +17,9 @@ from screenvoi.results.storage import SECOND, load_fit
 from screenvoi.results.worth import UNUSABLE
 from screenvoi.study import limits
 from screenvoi.study.results import read_results
-from screenvoi.study.settings import Requirement, ResultsFile, validated
+from screenvoi.study.settings import Requirement, ResultsFile
 from screenvoi.study.study import Study, places_of
+from screenvoi.study.validation import validated
 from screenvoi.study.yields import BELOW, DETECTION_LIMIT, EXACT, Response, requirement_response
 
 

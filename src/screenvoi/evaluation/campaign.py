@@ -55,9 +55,10 @@ def followed(advice: Recommendation, lab: Lab, most_rounds: int, offer: Offer) -
         if len(sizes) < most_rounds or advice.worth.noisy:
             try:
                 advice = decide(fit(study, advice.fit.model))
+                expected = advice.worth.expected
+                offer = offer_for(advice, most_rounds - len(sizes))
             except SamplerError:  # the money is spent all the same
                 break
-            offer, expected = offer_for(advice, most_rounds - len(sizes)), advice.worth.expected
     economics = study.economics
     spent = len(sizes) * economics.cost_per_round + sum(sizes) * economics.cost_per_reaction
     return Campaign(len(sizes), sum(sizes), spent, int(study.run[np.argmax(expected)]))

@@ -16,6 +16,7 @@ from screenvoi.evaluation.predictive import misfits, predictive_checks
 from screenvoi.evaluation.scores import truth_limits
 from screenvoi.evaluation.sensitivity import sensitivity
 from screenvoi.evaluation.splits import folds_of
+from screenvoi.models.diagnostics import inside_90
 from screenvoi.models.importance import HIGHEST_K
 from screenvoi.results.phrases import counted, in_words, shortened
 from screenvoi.results.recommendation import Recommendation
@@ -34,7 +35,7 @@ class Check:
 
     @property
     def coverage(self) -> tuple[int, int]:
-        inside = (self.held_out.rows.pit - 0.5).abs() < 0.45
+        inside = inside_90(self.held_out.rows.pit)
         return int(inside.sum()), len(inside)
 
     @property
@@ -149,18 +150,16 @@ def check(
     elif split == "random":
         method += f", because {objection}"
 
-    comparison = paired(densities, study.screen.condition).rename(columns={"total": "log_density"})
-    crps = paired(
-        {name: found.rows.crps for name, found in held_out.items()}, study.screen.condition
-    )
-    comparison[["crps", "crps_gap", "crps_se"]] = crps[["total", "gap", "se"]].div(
-        crps.rows, axis=0
-    )
+    conditions = study.screen.condition
+    comparison = paired(densities, conditions).rename(columns={"total": "log_density"})
+    crps = paired({name: found.rows.crps for name, found in held_out.items()}, conditions)
+    per_row = crps[["total", "gap", "se"]].div(crps.rows, axis=0)
+    comparison[["crps", "crps_gap", "crps_se"]] = per_row
     comparison["high_pareto_k"] = [int((rows.k > HIGHEST_K).sum()) for rows in loo]
     comparison["advice"] = list(map(short_advice, (advice, *compared)))
 
     calibration = own if split == "random" else k_fold(study, advice.fit.model, random, scoring)
-    priced = advice.diagnostics.passed and advice.pricing.best_round
+    untested = pd.DataFrame({"kind": [], "flips": np.zeros(0, bool)})
     return Check(
         advice,
         compared,
@@ -168,5 +167,5 @@ def check(
         comparison.rename_axis("model"),
         own,
         conformal(calibration.posteriors, random, level, conformal_method),
-        sensitivity(advice) if priced else pd.DataFrame({"kind": [], "flips": np.zeros(0, bool)}),
+        sensitivity(advice) if advice.priced else untested,
     )

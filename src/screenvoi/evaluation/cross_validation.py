@@ -37,21 +37,19 @@ def k_fold(study: Study, model: Model, folds: Sequence[Fold], scoring: Limits) -
     failed = (side == BELOW) & (value <= (scoring.below or 0))
     truth = np.where(study.screen.side == EXACT, scoring.read(study.screen.value), np.nan)
     truth[failed] = 0
-    with progress_bar(f"Cross-validating {model.name}", len(folds)) as bar:
-        for fold in folds:
-            posteriors.append(sample_posterior(StanData(study, model, fold.train, scoring)))
-            draws = posteriors[-1].draw(Request(NO_CONDITIONS, SCORING_DRAWS, SCORING_DRAWS))
-            log_lik, forecast = draws.per_draw("log_lik"), draws.per_draw("y_rep")
-            log_density = logsumexp(log_lik.astype(float), axis=0) - np.log(len(log_lik))
-            within_tail = lots * np.exp(np.minimum(log_density, 0))
-            pit = np.where(side == BELOW, within_tail, 1 - within_tail)
-            scores = {
-                "log_density": log_density,
-                "crps": crps(model.limits.read(forecast), truth),
-                "pit": np.where(side == EXACT, draws.per_draw("pit").mean(0), pit),
-            }
-            parts.append(pd.DataFrame(scores)[fold.test])
-            bar.update()
+    for fold in progress_bar(f"Cross-validating {model.name}", over=folds):
+        posteriors.append(sample_posterior(StanData(study, model, fold.train, scoring)))
+        draws = posteriors[-1].draw(Request(NO_CONDITIONS, SCORING_DRAWS, SCORING_DRAWS))
+        log_lik, forecast = draws.per_draw("log_lik"), draws.per_draw("y_rep")
+        log_density = logsumexp(log_lik.astype(float), axis=0) - np.log(len(log_lik))
+        within_tail = lots * np.exp(np.minimum(log_density, 0))
+        pit = np.where(side == BELOW, within_tail, 1 - within_tail)
+        scores = {
+            "log_density": log_density,
+            "crps": crps(model.limits.read(forecast), truth),
+            "pit": np.where(side == EXACT, draws.per_draw("pit").mean(0), pit),
+        }
+        parts.append(pd.DataFrame(scores)[fold.test])
     return HeldOut(pd.concat(parts).sort_index(), posteriors)
 
 

@@ -21,8 +21,9 @@ from screenvoi.models.fit import fit_key
 from screenvoi.models.model import Model
 from screenvoi.planning.design.choice import design
 from screenvoi.study import limits
-from screenvoi.study.settings import Economics, RoundRules, changed
+from screenvoi.study.settings import Economics, RoundRules
 from screenvoi.study.study import Study
+from screenvoi.study.validation import changed
 
 EXAMPLE_ECONOMICS = Economics(value_per_point=5000, cost_per_reaction=1500, cost_per_round=10000)
 MOST_ROUNDS = 20

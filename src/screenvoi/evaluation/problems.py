@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from screenvoi.arrays import NO_CONDITIONS, Codes, Floats, Indices
+from screenvoi.arrays import NO_CONDITIONS, Codes, Floats, Indices, positions
 from screenvoi.errors import InputError, listing
 from screenvoi.evaluation.campaign import Lab
 from screenvoi.progress import log
@@ -18,11 +18,12 @@ from screenvoi.study.candidates import check_grid_size, listed_conditions
 from screenvoi.study.columns import columns_of, not_a_factor
 from screenvoi.study.factors import Factor, declare_factors
 from screenvoi.study.results import read_results
-from screenvoi.study.settings import Economics, ResultsFile, SamplerSettings, Section, read_toml
-from screenvoi.study.sheets import read_sheets, read_text
-from screenvoi.study.study import Study, codes_of, exact_screen, positions
-from screenvoi.study.tables import table_with
+from screenvoi.study.settings import Economics, ResultsFile, SamplerSettings
+from screenvoi.study.sheets import read_text
+from screenvoi.study.study import Study, codes_of, exact_screen
+from screenvoi.study.tables import read_table
 from screenvoi.study.text import fold
+from screenvoi.study.validation import Section, read_toml
 from screenvoi.study.yields import BELOW, Response
 
 USUAL_SEPARATOR = "substrate"
@@ -71,9 +72,8 @@ def assay_error(problems: Sequence[Problem]) -> float:
 
 def given_screens(path: Path, problem: Problem, size: int) -> list[Indices]:
     """The first `size` conditions of each screen in a file that has so many."""
-    names = [factor.name for factor in problem.factors]
-    table = table_with(read_sheets(path, most=limits.TABLE_LINES), names)
-    rows = positions(problem.conditions, listed_conditions(path, problem.factors))
+    table = read_table(path, [factor.name for factor in problem.factors])
+    rows = positions(problem.conditions, listed_conditions(table, problem.factors))
     if (rows < 0).any():
         line = table.rows[int(rows.argmin())].line
         raise InputError(f"{path}, row {line}: the table has no such condition. Remove the row.")
@@ -97,7 +97,7 @@ def families(path: Path, size: int | None) -> Iterator[tuple[Path, int]]:
 
 def read_problems(path: Path, size: int, response: str, by: str | None) -> list[Problem]:
     """Columns that are neither results nor identifiers are factors. Replicates are averaged."""
-    table = table_with(read_sheets(path, most=limits.TABLE_LINES), [response])
+    table = read_table(path, [response])
     outcome = table.columns([response, *([by] if by else [])])[0]
     separator = table.column(by or USUAL_SEPARATOR)
     if separator == outcome:

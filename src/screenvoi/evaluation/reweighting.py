@@ -7,7 +7,7 @@ import numpy as np
 from screenvoi.errors import SamplerError
 from screenvoi.models.cmdstan import Chains, log_density
 from screenvoi.models.fit import Posterior
-from screenvoi.models.importance import HIGHEST_K, effective_size, pareto_smoothed, resampled
+from screenvoi.models.importance import HIGHEST_K, by_weight, effective_size, pareto_smoothed
 from screenvoi.models.stan_data import StanData
 
 FEWEST_EFFECTIVE = 200
@@ -15,11 +15,8 @@ FEWEST_EFFECTIVE = 200
 
 class Reweighter:
     def __init__(self, posterior: Posterior, draws: int) -> None:
-        chains = posterior.chains
-        step = max(1, chains.values[..., 0].size // draws)
-        self._posterior = replace(
-            posterior, chains=Chains(chains.columns, chains.values[:, ::step])
-        )
+        step = max(1, posterior.chains.values[..., 0].size // draws)
+        self._posterior = replace(posterior, chains=posterior.chains.only(slice(None, None, step)))
         program, data = posterior.data.model.program, posterior.data.for_sampling()
         self._own_density = log_density(program, data, self._posterior.chains)
 
@@ -44,6 +41,4 @@ class Reweighter:
         (weights,), (k,) = pareto_smoothed(density.reshape(1, -1))
         if k > HIGHEST_K or not effective_size(weights) >= FEWEST_EFFECTIVE:
             return None
-        picked = resampled(weights)
-        values = chains.values.reshape(len(weights), -1)[picked].reshape(chains.values.shape)
-        return replace(self._posterior, data=data, chains=Chains(chains.columns, values))
+        return replace(self._posterior, data=data, chains=by_weight(chains, weights))

@@ -18,8 +18,8 @@ from screenvoi.models.stan_data import StanData
 from screenvoi.progress import progress_bar
 from screenvoi.results.phrases import in_words
 from screenvoi.results.what_if import SUPPOSED_ERROR
-from screenvoi.study.settings import changed
 from screenvoi.study.study import Study
+from screenvoi.study.validation import changed
 
 ROWS = 24  # of the study's design; a program's faults do not need more to show
 FALSE_ALARMS = 0.01
@@ -84,20 +84,18 @@ def sbc(
     truths, simulated = from_prior(study, model, long, Request(NO_CONDITIONS, each, each))
 
     ranks, divergent = [], []
-    with progress_bar("Simulating and refitting", simulations) as bar:
-        for number, yields in enumerate(simulated.per_draw("y_rep")[:simulations]):
-            screen = replace(study.screen, value=yields.astype(float))
-            data = StanData(replace(study, screen=screen), model, np.ones(len(screen), bool))
-            short = changed(study.sampler, chains=2, draws=200, seed=(seed + number + 1) % 2**32)
-            fitted = sample(model.program, data.for_sampling(), short)
-            ranks.append(
-                {
-                    name: ((draws < truths[name].flat[number]).sum() + rng.random())
-                    / (draws.size + 1)
-                    for name, draws in scalars(data, fitted, by_row=False).items()
-                    if np.ptp(draws) > 0
-                }
-            )
-            divergent.append(fitted.variables()["divergent__"].mean())
-            bar.update()
+    screens = simulated.per_draw("y_rep")[:simulations]
+    for number, yields in enumerate(progress_bar("Simulating and refitting", over=screens)):
+        screen = replace(study.screen, value=yields.astype(float))
+        data = StanData(replace(study, screen=screen), model, np.ones(len(screen), bool))
+        short = changed(study.sampler, chains=2, draws=200, seed=(seed + number + 1) % 2**32)
+        fitted = sample(model.program, data.for_sampling(), short)
+        ranks.append(
+            {
+                name: ((draws < truths[name].flat[number]).sum() + rng.random()) / (draws.size + 1)
+                for name, draws in scalars(data, fitted, by_row=False).items()
+                if np.ptp(draws) > 0
+            }
+        )
+        divergent.append(fitted.variables()["divergent__"].mean())
     return Calibration(study.title, model.name, pd.DataFrame(ranks), float(np.mean(divergent)))

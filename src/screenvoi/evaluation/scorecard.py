@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from screenvoi.arrays import Floats
+from screenvoi.models.diagnostics import inside_90
 from screenvoi.results.phrases import economics_text
 from screenvoi.study.settings import Economics
 
@@ -119,7 +120,7 @@ def _resampled(screens: pd.DataFrame) -> dict[str, Floats]:
         always_lock_in=0.0,
         bought=bought,
         paid=(screens.realised > 0).where(bought),
-        gain_inside=((screens.gain_pit - 0.5).abs() < 0.45).where(screens.gain_pit.notna()),
+        gain_inside=inside_90(screens.gain_pit).where(screens.gain_pit.notna()),
         failed=screens.verdict == "checks_failed",
     )[list(FIGURES)].astype(float)
     totals, counts = [], []

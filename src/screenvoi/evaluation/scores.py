@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from screenvoi.arrays import Floats, Indices, Mask
+from screenvoi.models.diagnostics import inside_90
 from screenvoi.models.model import Limits, Model
 from screenvoi.results.recommendation import Recommendation
 
@@ -55,7 +56,7 @@ def forecast_scores(
         "coverage": float(covered.mean()),
         "coverage_failures": coverage(truth == 0),
         "coverage_good": coverage(truth >= GOOD_YIELD),
-        "pit_inside": float(np.mean(np.abs(pit - 0.5) < 0.45)),
+        "pit_inside": float(inside_90(pit).mean()),
     }
 
 

@@ -31,24 +31,13 @@ def sensitivity(advice: Recommendation) -> pd.DataFrame:
     """One row a change, with the decision that follows. `flips` marks a clear opposite verdict."""
     changes = [*_priors(advice.fit), *_limits(advice.fit), *_reactions(advice)]
     reweighter, rows = Reweighter(advice.fit.posterior, POSTERIOR_DRAWS), []
-    with progress_bar("Testing sensitivity", len(changes)) as bar:
-        for change in changes:
-            moved = None if change.refit else reweighter.moved(change.data, change.dropped)
-            other = repriced(advice, moved or sample_posterior(change.data))
-            opposite = "lock_in" if advice.pricing.best else "buy"
-            rows.append(
-                {
-                    "kind": change.kind,
-                    "change": change.text,
-                    "method": "reweighted" if moved else "refitted",
-                    "verdict": other.verdict,
-                    "k": other.recommended_k,
-                    "net": other.one_round.expected_net,
-                    "flips": other.verdict == opposite,
-                }
-            )
-            bar.update()
-    return pd.DataFrame(rows)
+    for change in progress_bar("Testing sensitivity", over=changes):
+        moved = None if change.refit else reweighter.moved(change.data, change.dropped)
+        other = repriced(advice, moved or sample_posterior(change.data))
+        outcome = other.verdict, other.recommended_k, other.one_round.expected_net
+        rows.append((change.kind, change.text, "reweighted" if moved else "refitted", *outcome))
+    table = pd.DataFrame(rows, columns=["kind", "change", "method", "verdict", "k", "net"])
+    return table.assign(flips=table.verdict == ("lock_in" if advice.pricing.best else "buy"))
 
 
 def _priors(fit: Fit) -> Iterator[Change]:

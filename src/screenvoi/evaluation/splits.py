@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from screenvoi.arrays import Mask
 from screenvoi.errors import InputError
-from screenvoi.study.candidates import factor_index
+from screenvoi.study.factors import factor_index
 from screenvoi.study.similarity import family_numbers
 from screenvoi.study.study import Study
 

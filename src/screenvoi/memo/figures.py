@@ -54,7 +54,7 @@ def value_curve(table: pd.DataFrame, currency: str) -> p9.ggplot:
     )
 
 
-def histogram(values: Floats, x: str, y: str, height: float = 1.7) -> p9.ggplot:
+def yields(values: Floats) -> p9.ggplot:
     top = max(float(values.max()), 1)
     width = next(w for w in (0.1, 0.25, 0.5, 1, 2.5, 5, 10, top) if top / w <= 22)
     # The last bar takes in its upper end, so that 100% does not get a bar beyond 100.
@@ -69,8 +69,8 @@ def histogram(values: Floats, x: str, y: str, height: float = 1.7) -> p9.ggplot:
         )
         + p9.expand_limits(x=0, y=0)
         + p9.scale_y_continuous(breaks=_whole_numbers)
-        + p9.labs(x=x, y=y)
-        + look(height)
+        + p9.labs(x="Measured yield (%)", y="Reactions")
+        + look(1.7)
     )
 
 

@@ -27,10 +27,9 @@ RULES = {
 
 
 def bench_page(advice: Recommendation) -> dict[str, Any] | None:
-    pricing, study = advice.pricing, advice.study
-    if advice.verdict == "checks_failed" or not pricing.best_round:
+    if not advice.priced:
         return None
-    offer = advice.offer
+    study, offer = advice.study, advice.offer
     conditions = offer.first
     reactions = counted(len(conditions), "reaction")
     sheet = sheet_name(FIRST_SHEET if advice.plan else SHEET, study.inputs)

@@ -35,7 +35,6 @@ def decision_page(
     advice: Recommendation, warnings: list[str], if_noisy: Recommendation | None
 ) -> dict[str, Any]:
     """`warnings` are findings of the checks that the reader must not miss."""
-    priced = advice.verdict != "checks_failed" and advice.pricing.best_round > 0
     title, offer = headline(advice, WHOLE_NAME), advice.offer
     if advice.plan:
         title = running(advice, offer.entry).replace("more ", "") + ", then decide again"
@@ -46,13 +45,13 @@ def decision_page(
         "headline": title,
         "long_headline": len(title) > 52,
         "lead": f"{_situation(advice)} {two_rounds_text(advice) if advice.plan else _case(advice)}",
-        "priced": priced,
+        "priced": advice.priced,
         "caveats": [
             *(f"For a single round: {w}" if advice.plan else w for w in warnings),
             *caveats(advice, if_noisy),
         ],
     }
-    if priced:
+    if advice.priced:
         page |= {
             "figures": _key_figures(advice, offer),
             "options": _options(advice),
@@ -71,23 +70,19 @@ def _situation(advice: Recommendation) -> str:
     rule = f"{shortened(needed.response, 20)} of {needed.at_least:g}" if needed else ""
     if not incumbent:
         tests = [f"meets the required {rule}"] * bool(rule)
-        tests += ["repays its plant costs"] * _has_plant_costs(advice)
+        tests += ["repays its plant costs"] * bool(study.costs_of("plant"))
         return (
             f"{tried} None {in_words(tests) or 'can be used'}, so there is nothing to lock in yet."
         )
     if incumbent.mean == 0:
         return f"{tried} None gave product."
     where = shortened(condition_text(study, incumbent.condition, WHOLE_NAME), 220)
-    best = "most valuable" if _has_plant_costs(advice) else "best"
+    best = "most valuable" if study.costs_of("plant") else "best"
     qualifier = f" that meets the required {rule}" if rule else ""
     text = f"{tried} The {best}{qualifier} gives {incumbent_yield(advice)}: {where}."
     if (highest := advice.worth.measured_mean.max()) > incumbent.mean + 0.05:
         text += f" The highest result, {percent(highest)}, is passed over."
     return text
-
-
-def _has_plant_costs(advice: Recommendation) -> bool:
-    return any(cost.plant for levels in advice.study.costs.values() for cost in levels.values())
 
 
 def _case(advice: Recommendation) -> str:
@@ -102,7 +97,7 @@ def _case(advice: Recommendation) -> str:
         return no_round(advice)
     size, cost = counted(pricing.sizes[entry], "reaction"), pricing.costs[entry]
     gain = pricing.expected_gain[entry]
-    unit = "points, counting plant costs" if _has_plant_costs(advice) else "points of yield"
+    unit = "points, counting plant costs" if advice.study.costs_of("plant") else "points of yield"
     if repeats := int(np.sum(advice.study.runs[advice.conditions_of(entry)] > 0)):
         size += f" ({counted(repeats, 'repeat')} among them)" * int(repeats < pricing.sizes[entry])
     returns = f"{points(gain)} {unit}, at a cost of {advice.money(cost, None)}"

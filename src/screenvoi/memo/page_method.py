@@ -57,7 +57,7 @@ def _method(advice: Recommendation) -> list[str]:
         f"choosing cannot flatter the price. Its gain is {gain}. The recommended size has the "
         "highest expected gain in money, less cost.",
     ]
-    if advice.diagnostics.passed and pricing.best_round:
+    if advice.priced:
         texts[-1] += (
             f" The Monte Carlo error is {advice.money(advice.net_error, 1)} "
             f"on that value and {100 * advice.p_pays_error:.1f} points on the chance of paying."
@@ -96,10 +96,7 @@ def _assumptions(advice: Recommendation) -> list[str]:
             "middling yields. Forecasts are of true yields, without it."
         )
     plant = [
-        f"{shortened(label, 30)} {advice.money(cost.plant, None)}"
-        for levels in study.costs.values()
-        for label, cost in levels.items()
-        if cost.plant
+        f"{shortened(x, 30)} {advice.money(cost, None)}" for x, cost in study.costs_of("plant")
     ]
     if plant:
         texts.append(f"Plant costs are set against yield: {shortened(in_words(plant), 300)}.")

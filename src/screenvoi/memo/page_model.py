@@ -50,7 +50,7 @@ def predictive_section(fit: Fit) -> dict[str, Any]:
 
 
 def sampler_section(checks: Diagnostics) -> dict[str, Any]:
-    rows = [row[:3] for row in checks.rows]
+    rows = [[name[0].upper() + name[1:], found, needed] for name, found, needed, _ in checks.rows]
     covers = "the parameters and the latent forecasts at the 50 most promising conditions"
     if checks.coverage is not None:
         covers = "the parameters, and the calibration of an approximate fit"
@@ -112,8 +112,8 @@ def _track_record(advice: Recommendation) -> str:
         )
     currency, sizes = record.economics.currency, record.screen_size
     odds = ""
-    if advice.diagnostics.passed and (entry := advice.pricing.best_round):
-        odds = f" Set against this memo's odds, {record.at_odds(advice.pricing.p_pays[entry])}."
+    if advice.priced:
+        odds = f" Set against this memo's odds, {record.at_odds(advice.one_round.p_pays)}."
     return (
         f"This model was replayed on {record.screens:,} random screens of {min(sizes.values())} to "
         f"{max(sizes.values())} reactions, from {len(sizes)} families of fully measured reactions "

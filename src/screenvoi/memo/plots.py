@@ -17,7 +17,7 @@ from screenvoi.study.study import Study
 
 
 def yields_plot(study: Study) -> ggplot:
-    return figures.histogram(study.screen.value, "Measured yield (%)", "Reactions")
+    return figures.yields(study.screen.value)
 
 
 def levels_plot(study: Study) -> ggplot:

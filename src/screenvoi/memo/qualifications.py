@@ -155,10 +155,8 @@ def caveats(advice: Recommendation, if_noisy: Recommendation | None) -> list[str
             f"The best result is the mean of {incumbent.runs} runs, but a new winner would rest on "
             "one. Repeat it before it goes to the plant."
         )
-    levels, names = (
-        runs_by_level(study, study.run),
-        [f.name for f in study.factors if not f.numeric],
-    )
+    levels = runs_by_level(study, study.run)
+    names = [factor.name for factor in study.factors if not factor.numeric]
     unused = levels.level[(levels.runs == 0) & levels.factor.isin(names)]
     never = [shortened(level, NAME_LENGTH) for level in unused]
     if incumbent and 0 < incumbent.mean < LOW_YIELD and not advice.pricing.best:

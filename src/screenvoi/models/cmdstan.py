@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from stanio import write_stan_json  # what cmdstanpy uses, without its wait for pandas
 
-from screenvoi.arrays import Floats
+from screenvoi.arrays import Floats, Indices
 from screenvoi.errors import SamplerError
 from screenvoi.models.compiler import executable, variables_of
 from screenvoi.models.processes import run_all
@@ -35,6 +35,9 @@ class Chains:
 
     def columns_of(self, variables: Collection[str]) -> list[int]:
         return [i for i, name in enumerate(self.columns) if name.split(".")[0] in variables]
+
+    def only(self, draws: Indices | slice) -> "Chains":
+        return Chains(self.columns, self.values[:, draws])
 
     def variables(self) -> Arrays:
         """Each variable by chain and draw, flattened beyond those in Stan's column order."""

@@ -1,6 +1,7 @@
 """Whether a fit can be trusted."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -32,43 +33,31 @@ class Diagnostics:
     @property
     def rows(self) -> list[tuple[str, str, str, bool]]:
         """Each check: what it is, what was found, what is needed, and whether it passed."""
-        if self.shift is None:
-            rows = [
-                (
-                    "Divergent transitions",
-                    f"{self.divergences:,} of {self.draws:,}",
-                    f"at most {MOST_DIVERGENT:.1%}",
-                    self.divergences <= MOST_DIVERGENT * self.draws,
-                ),
-                (
-                    "Highest R-hat",
-                    f"{self.max_rhat:.3f}",
-                    f"at most {HIGHEST_RHAT}",
-                    self.max_rhat <= HIGHEST_RHAT,
-                ),
-                (
-                    "Lowest effective sample size",
-                    f"{self.min_ess:,.0f}",
-                    f"at least {LOWEST_ESS}",
-                    self.min_ess >= LOWEST_ESS,
-                ),
-            ]
+        rows: list[tuple[str, str, str, bool]] = []
+
+        def check(name: str, found: str, needed: str, passed: bool) -> None:
+            rows.append((name, found, needed, passed))
+
+        rhat, ess, shift = self.max_rhat, self.min_ess, self.shift
+        if shift is None:
+            count, few = f"{self.divergences:,} of {self.draws:,}", MOST_DIVERGENT * self.draws
+            needed = f"at most {MOST_DIVERGENT:.1%}"
+            check("divergent transitions", count, needed, self.divergences <= few)
+            check("highest R-hat", f"{rhat:.3f}", f"at most {HIGHEST_RHAT}", rhat <= HIGHEST_RHAT)
+            needed = f"at least {LOWEST_ESS}"
+            check("lowest effective sample size", f"{ess:,.0f}", needed, ess >= LOWEST_ESS)
         else:
-            name, needed = "Largest importance correction", f"at most {LARGEST_SHIFT}"
-            rows = [(name, f"{self.shift:.2f} sd", needed, self.shift <= LARGEST_SHIFT)]
-        if self.coverage is not None:
-            (low, high), name = COVERAGE_RANGE, "Leave-one-out coverage of 90% intervals"
-            inside = low <= self.coverage <= high
-            rows.append((name, f"{self.coverage:.0%}", f"{low:.0%} to {high:.0%}", inside))
+            name, needed = "largest importance correction", f"at most {LARGEST_SHIFT}"
+            check(name, f"{shift:.2f} sd", needed, shift <= LARGEST_SHIFT)
+        if (share := self.coverage) is not None:
+            (low, high), name = COVERAGE_RANGE, "leave-one-out coverage of 90% intervals"
+            check(name, f"{share:.0%}", f"{low:.0%} to {high:.0%}", low <= share <= high)
         return rows
 
     @property
     def faults(self) -> list[str]:
-        return [
-            f"{name[0].lower()}{name[1:]} {found} ({needed} is accepted)"
-            for name, found, needed, passed in self.rows
-            if not passed
-        ]
+        failed = (row for row in self.rows if not row[-1])
+        return [f"{name} {found} ({needed} is accepted)" for name, found, needed, _ in failed]
 
     @property
     def passed(self) -> bool:
@@ -83,7 +72,7 @@ class Diagnostics:
     def __str__(self) -> str:
         if self.faults:
             return f"Checks failed: {'; '.join(self.faults)}."
-        found = (f"{name[0].lower()}{name[1:]} {found}" for name, found, *_ in self.rows)
+        found = (f"{name} {found}" for name, found, *_ in self.rows)
         return f"Checks passed: {', '.join(found)}."
 
 
@@ -101,3 +90,8 @@ def diagnose(chains: Chains, parameters: set[str]) -> Diagnostics:
     divergent = chains.values[..., chains.columns.index("divergent__")]
     rhat, ess = rhat_and_ess(chains.values[..., chains.columns_of(parameters)])
     return Diagnostics(int(divergent.sum()), divergent.size, float(rhat.max()), float(ess.min()))
+
+
+def inside_90(pit: Any) -> Any:
+    """Which values fell inside their central 90% interval."""
+    return abs(pit - 0.5) < 0.45

@@ -13,7 +13,7 @@ from screenvoi import __version__
 from screenvoi.arrays import NO_CONDITIONS, Floats
 from screenvoi.models.cmdstan import Arrays, Chains, sample
 from screenvoi.models.contract import check_contract, parameter_names
-from screenvoi.models.diagnostics import Diagnostics, rhat_and_ess
+from screenvoi.models.diagnostics import Diagnostics, inside_90, rhat_and_ess
 from screenvoi.models.forecast import (
     CONTENDERS,
     SHORTLIST,
@@ -28,8 +28,9 @@ from screenvoi.models.model import Model, chosen_model
 from screenvoi.models.parameters import Parameter, parameters, scalars
 from screenvoi.models.sampling import sample_checked
 from screenvoi.models.stan_data import StanData
-from screenvoi.study.settings import SamplerSettings, changed
+from screenvoi.study.settings import SamplerSettings
 from screenvoi.study.study import Study
+from screenvoi.study.validation import changed
 
 if TYPE_CHECKING:  # pandas loads while Stan samples
     import pandas as pd
@@ -172,8 +173,7 @@ def _forecast(posterior: Posterior) -> Fit:
 
     checked = posterior.diagnostics
     if posterior.approximate:
-        inside = np.abs(shortlist.rows["pit"] - 0.5) < 0.45
-        checked = replace(checked, coverage=float(inside.mean()))
+        checked = replace(checked, coverage=float(inside_90(shortlist.rows["pit"]).mean()))
     elif shortlist.watched.size:
         rhat, ess = rhat_and_ess(shortlist.watched)
         checked = replace(
@@ -192,7 +192,7 @@ def from_prior(
     check_contract(model.program, data.for_sampling())
     chains = sample(model.program, data.for_sampling(), settings)
     draws = draw(data, chains, request, settings.seed)
-    return scalars(data, Chains(chains.columns, chains.values[:, draws.taken])), draws
+    return scalars(data, chains.only(draws.taken)), draws
 
 
 def fit_key(study: Study, model: Model) -> str:

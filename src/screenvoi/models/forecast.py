@@ -16,6 +16,7 @@ SHORTLIST = 240
 CONTENDERS = 24  # conditions already run that a noisy round could still send to the plant
 SURVEY_DRAWS = (100, 1500)
 SURVEY_NUMBERS = 24_000_000  # conditions times draws, which is what the survey's time follows
+SLICE = 4096
 PRICING_DRAWS = 6000
 ROW_QUANTITIES = ("y_filled", "y_rep", "log_lik", "pit")
 
@@ -78,7 +79,7 @@ def draw(data: StanData, chains: Chains, request: Request, seed: int) -> Draws:
     found = generate(
         data.model.program,
         data.for_forecast(request.conditions, surfaces, watched, request.simulated),
-        Chains(chains.columns, chains.values[:, taken]),
+        chains.only(taken),
         seed,
     )
 
@@ -129,6 +130,6 @@ def by_promise(conditions: Indices, margins: Callable[[slice], Floats]) -> Indic
     return conditions[np.argsort(-score, kind="stable")]
 
 
-def in_slices(count: int, size: int = 4096) -> list[slice]:
+def in_slices(count: int) -> list[slice]:
     """Columns a few at a time, so that work on a large survey needs no second copy of it."""
-    return [slice(start, start + size) for start in range(0, count, size)]
+    return [slice(start, start + SLICE) for start in range(0, count, SLICE)]

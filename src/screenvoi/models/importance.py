@@ -22,6 +22,11 @@ def resampled(weights: Floats) -> Indices:
     return np.minimum(np.searchsorted(np.cumsum(weights), evenly), len(weights) - 1)
 
 
+def by_weight(chains: Chains, weights: Floats) -> Chains:
+    values = chains.values.reshape(len(weights), -1)[resampled(weights)]
+    return Chains(chains.columns, values.reshape(chains.values.shape))
+
+
 def pareto_smoothed(log_ratios: Floats) -> tuple[Floats, Floats]:
     """Weights along the last axis, and Pareto k for each row."""
     from arviz_stats.base import array_stats
@@ -50,6 +55,6 @@ def corrected(proposal: Chains, parameters: set[str]) -> tuple[Chains, Diagnosti
     shared = proposal.columns_of(parameters - {"depth"})
     ranks = values[:, shared].argsort(0).argsort(0)
     shift = np.abs(weights @ ranks - ranks.mean(0)).max() / ranks[:, 0].std() / power
-    chains = Chains(proposal.columns, values[resampled(weights)].reshape(proposal.values.shape))
+    chains = by_weight(proposal, weights)
     rhat = rhat_and_ess(chains.values[..., shared])[0].max()
     return chains, Diagnostics(0, len(values), float(rhat), effective_size(weights), shift=shift)

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from screenvoi.arrays import Codes, Indices
-from screenvoi.study.candidates import distinct
+from screenvoi.arrays import Codes, Indices, distinct
 
 
 @dataclass(frozen=True)

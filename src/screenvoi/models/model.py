@@ -13,7 +13,7 @@ import numpy as np
 from screenvoi.arrays import Floats
 from screenvoi.errors import InputError, unknown
 from screenvoi.models.program import DEFAULT_MODEL, Program, load_program
-from screenvoi.study.candidates import factor_index
+from screenvoi.study.factors import factor_index
 from screenvoi.study.knowledge import Knowledge
 from screenvoi.study.settings import ModelSettings
 from screenvoi.study.study import Study

@@ -9,7 +9,8 @@ from typing import Any, Literal
 
 from screenvoi.errors import InputError, unknown
 from screenvoi.files import STAN
-from screenvoi.study.settings import ModelChoices, validated
+from screenvoi.study.settings import ModelChoices
+from screenvoi.study.validation import validated
 
 DEFAULT_MODEL = "plateau"
 SHIPPED = ("plateau", "logit", "logit-additive", "tobit", "gaussian", "kinetics")

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from screenvoi.arrays import NO_CONDITIONS, Codes, Floats, Indices, Mask
+from screenvoi.arrays import NO_CONDITIONS, Codes, Floats, Indices, Mask, distinct
 from screenvoi.models.blocks import blocks_of
 from screenvoi.models.lattice import lattice_data
 from screenvoi.models.model import Limits, Model
-from screenvoi.study.candidates import distinct
 from screenvoi.study.factors import Factor
 from screenvoi.study.knowledge import Knowledge
 from screenvoi.study.study import Study

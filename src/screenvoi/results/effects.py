@@ -6,9 +6,9 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from screenvoi.arrays import Codes, Floats, Indices
+from screenvoi.arrays import Codes, Floats, Indices, distinct
 from screenvoi.models.fit import Fit
-from screenvoi.study.candidates import distinct, on_grid
+from screenvoi.study.candidates import on_grid
 
 MOST_DRAWS = 500
 MOST_CONDITIONS = 20_000  # a random sample of a larger grid gives the same averages

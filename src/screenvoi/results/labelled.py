@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from screenvoi.arrays import Indices
+from screenvoi.arrays import Floats, Indices
 from screenvoi.models.fit import Fit
 
 if TYPE_CHECKING:
@@ -85,32 +85,20 @@ def _groups(fit: Fit) -> dict[str, tuple[Variables, Variables]]:
         if old in sampled
     }
 
-    reaction, by_reaction = labelled("reaction", study.screen.condition), (*chain, "reaction")
-    rows = shortlist.rows
-    surfaces = len(shortlist.yields) // (n_chains * len(shortlist.taken))
-    forecast = fit.model.limits.read(shortlist.yields[::surfaces])
+    def yields(over: str, conditions: Indices, values: Floats) -> tuple[Variables, Variables]:
+        return {"yield": ((*chain, over), values)}, taken | labelled(over, conditions)
+
+    screen, rows, read = study.screen, shortlist.rows, fit.model.limits.read
+    reaction = labelled("reaction", screen.condition)
     groups: dict[str, tuple[Variables, Variables]] = {
         "posterior": (posterior, every | coordinates),
         "sample_stats": (statistics, every),
-        "observed_data": ({"yield": (("reaction",), study.screen.value)}, reaction),
-        "constant_data": ({"censored": (("reaction",), study.screen.side)}, reaction),
-        "log_likelihood": (
-            {"yield": (by_reaction, rows["log_lik"].astype(float))},
-            taken | reaction,
-        ),
-        "posterior_predictive": (
-            {"yield": (by_reaction, fit.model.limits.read(rows["y_rep"]))},
-            taken | reaction,
-        ),
+        "observed_data": ({"yield": (("reaction",), screen.value)}, reaction),
+        "constant_data": ({"censored": (("reaction",), screen.side)}, reaction),
+        "log_likelihood": yields("reaction", screen.condition, rows["log_lik"].astype(float)),
+        "posterior_predictive": yields("reaction", screen.condition, read(rows["y_rep"])),
     }
-    if len(shortlist.conditions):
-        groups["predictions"] = (
-            {
-                "yield": (
-                    (*chain, "condition"),
-                    forecast.reshape(n_chains, len(shortlist.taken), -1),
-                )
-            },
-            taken | labelled("condition", shortlist.conditions),
-        )
+    if count := len(shortlist.conditions):
+        surfaces = shortlist.yields.reshape(n_chains, len(shortlist.taken), -1, count)
+        groups["predictions"] = yields("condition", shortlist.conditions, read(surfaces[:, :, 0]))
     return groups

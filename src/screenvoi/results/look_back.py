@@ -10,7 +10,7 @@ import numpy as np
 
 from screenvoi.errors import InputError
 from screenvoi.models.fit import Fit
-from screenvoi.results.phrases import chance, counted, money, points
+from screenvoi.results.phrases import chance, counted, points
 from screenvoi.results.recommendation import Recommendation
 from screenvoi.results.record import DECISION, PLAN
 from screenvoi.results.storage import load_fit
@@ -27,16 +27,17 @@ def look_back(advice: Recommendation, out: Path) -> dict[str, Any] | None:
     """From the outputs about to be replaced. It is saved, for later runs on the same screen."""
     results = _results(advice.study)
     key = hashlib.sha256(repr(sorted(results)).encode()).hexdigest()
+
+    def read(name: str) -> Any:
+        return json.loads((out / name).read_bytes()) if (out / name).exists() else None
+
     try:
-        if (out / LAST_ROUND).exists() and (saved := json.loads((out / LAST_ROUND).read_bytes()))[
-            "key"
-        ] == key:
+        if (saved := read(LAST_ROUND)) and saved["key"] == key:
             return saved
-        promise = json.loads((out / DECISION).read_bytes())
+        promise = read(DECISION)
         if promise["screened"] >= len(results) or promise["verdict"] == "checks_failed":
             return None
-        plan = json.loads((out / PLAN).read_bytes()) if (out / PLAN).exists() else None
-        found = _scored(advice, load_fit(out), promise | {"plan": plan}, results)
+        found = _scored(advice, load_fit(out), promise | {"plan": read(PLAN)}, results)
     except (OSError, ValueError, KeyError, TypeError, InputError):  # no earlier outputs, or edited
         return None
     return found and {"format_version": FORMAT_VERSION, "key": key, **found}
@@ -93,11 +94,8 @@ def _scored(
 
 
 def look_back_text(found: dict[str, Any], advice: Recommendation) -> str:
-    reactions, promised, gain = (
-        counted(found["reactions"], "reaction"),
-        found["promised"],
-        found["gain"],
-    )
+    reactions = counted(found["reactions"], "reaction")
+    promised, gain = found["promised"], found["gain"]
     about = "an estimated " * advice.worth.noisy
     added = f"added {about}{points(gain)} points" if gain else "found nothing better"
     if promised:
@@ -106,7 +104,7 @@ def look_back_text(found: dict[str, Any], advice: Recommendation) -> str:
         text = (
             f"The last round, {reactions}, was expected to add {points(promised['expected_gain'])} "
             f"points, and its chance of paying was {chance(promised['p_pays'])}. It {added}, for a "
-            f"return of {money(net, advice.study.economics.currency, signed=True)} after cost."
+            f"return of {advice.money(net, signed=True)} after cost."
         )
     else:
         text = f"The last round, {reactions}, differed from the one proposed. It {added}."

@@ -27,8 +27,8 @@ from screenvoi.results.rounds import (
 )
 from screenvoi.results.two_rounds import TwoRounds, two_rounds
 from screenvoi.results.worth import Incumbent, Joint, Worth
-from screenvoi.study.settings import changed
 from screenvoi.study.study import Study
+from screenvoi.study.validation import changed
 
 LONGEST_SHORTLIST = 2000
 
@@ -135,6 +135,11 @@ class Recommendation:
     @property
     def verdict(self) -> str:
         return self.pricing.verdict if self.diagnostics.passed else "checks_failed"
+
+    @property
+    def priced(self) -> bool:
+        """Is there a round to run, at a price that can be trusted?"""
+        return self.diagnostics.passed and self.pricing.best_round > 0
 
     @property
     def recommended_k(self) -> int | None:

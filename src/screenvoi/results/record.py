@@ -101,8 +101,7 @@ def _listed(advice: Recommendation) -> list[int]:
 
 
 def provenance(advice: Recommendation) -> dict[str, Any]:
-    study, model = advice.study, advice.fit.model
-    folder = next(iter(study.inputs)).parent if study.inputs else "."
+    study, model, folder = advice.study, advice.fit.model, advice.study.file.parent
     libraries = {name: version(name) for name in ("cmdstanpy", "arviz-stats", "numpy", "pandas")}
     return {
         "inputs": {os.path.relpath(file, folder): digest for file, digest in study.inputs.items()},

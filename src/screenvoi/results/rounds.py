@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from screenvoi.arrays import Indices
+from screenvoi.arrays import Indices, distinct
 from screenvoi.decision.terms import Plates, Purchase, Terms
-from screenvoi.study.candidates import distinct
 from screenvoi.study.limits import LARGEST_ROUND
 from screenvoi.study.study import Study
 
@@ -46,14 +46,13 @@ def lab_terms(study: Study, plain: Terms, conditions: Indices) -> Terms:
         plates = Plates(
             plate_settings(study, conditions), rules.wells, rules.cost_per_plate, rules.most_plates
         )
-    return Terms(
-        plain.value_per_point,
-        plain.cost_per_round,
-        plain.reaction_cost + study.level_cost("per_reaction", conditions),
-        [size for size in sorted(set(allowed)) if size <= largest],
-        plates,
-        list(purchases(study, conditions).values()),
-        math.inf if rules.budget is None else rules.budget,
+    return replace(
+        plain,
+        reaction_cost=plain.reaction_cost + study.level_cost("per_reaction", conditions),
+        sizes=[size for size in sorted(set(allowed)) if size <= largest],
+        plates=plates,
+        purchases=list(purchases(study, conditions).values()),
+        budget=math.inf if rules.budget is None else rules.budget,
     )
 
 
@@ -74,7 +73,6 @@ def purchases(study: Study, conditions: Indices) -> dict[str, Purchase]:
 
 
 def constrains_the_round(study: Study) -> bool:
-    costs = [cost for levels in study.costs.values() for cost in levels.values()]
     rules = study.rules
     limited = rules.wells or rules.sizes or rules.step > 1 or rules.budget is not None
-    return bool(limited) or any(cost.per_reaction or cost.once for cost in costs)
+    return bool(limited or study.costs_of("per_reaction") or study.costs_of("once"))

@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from screenvoi.errors import InputError
 from screenvoi.models.cmdstan import Chains
 from screenvoi.models.diagnostics import Diagnostics
 from screenvoi.models.fit import Fit, Posterior, fit, fit_key
 from screenvoi.models.forecast import ROW_QUANTITIES, Draws
-from screenvoi.models.model import Limits, Model
-from screenvoi.models.program import Header, Program
+from screenvoi.models.model import Model
 from screenvoi.models.stan_data import StanData
 from screenvoi.progress import log
 from screenvoi.study.factors import Factor
@@ -144,13 +144,8 @@ def _fit(described: dict[str, Any], arrays: Any) -> Fit:
         title=saved["title"],
         response=saved["response"],
         account=tuple(saved["account"]),
-        factors=tuple(
-            Factor(f["name"], tuple(f["declared"]), tuple(f["off_grid"])) for f in saved["factors"]
-        ),
-        costs={
-            factor: {label: LevelCost(**cost) for label, cost in levels.items()}
-            for factor, levels in saved["costs"].items()
-        },
+        factors=_as(tuple[Factor, ...], saved["factors"]),
+        costs=_as(dict[str, dict[str, LevelCost]], saved["costs"]),
         inputs={Path(file): digest for file, digest in saved["inputs"].items()},
         assay_error=saved["assay_error"],
         knowledge=Knowledge(known("likeness", {}), known("predictors", saved.get("tops", {}))),
@@ -159,18 +154,19 @@ def _fit(described: dict[str, Any], arrays: Any) -> Fit:
         **{name: arrays[name] for name in ("conditions", "allowed", "under_way")},
         **{name: saved[name] and kind(**saved[name]) for name, kind in _SECTIONS.items()},
     )
-    model, program = described["model"], described["model"]["program"]
-    program |= {"path": Path(program["path"]), "header": Header(**program["header"])}
-    model |= {"program": Program(**program), "limits": Limits(**model["limits"])}
-    everything = np.ones(len(study.screen), bool)
+    model, everything = _as(Model, described["model"]), np.ones(len(study.screen), bool)
     posterior = Posterior(
-        StanData(study, Model(**model), everything, largest_block=described["largest_block"]),
+        StanData(study, model, everything, largest_block=described["largest_block"]),
         Chains(described["columns"], arrays["chains"]),
         SamplerSettings(**described["settings"]),
         Diagnostics(**described["diagnostics"]),
     )
     simulated = {name: arrays[name] for name in arrays if name == "prior_screens"}
     return Fit(posterior, draws("survey"), draws("shortlist"), simulated)
+
+
+def _as(kind: Any, saved: Any) -> Any:
+    return TypeAdapter(kind).validate_python(saved)
 
 
 def _from_version_1(described: dict[str, Any], reactions: int) -> None:

@@ -14,7 +14,7 @@ from screenvoi.models.compiler import variables_of
 from screenvoi.models.forecast import Request
 from screenvoi.models.importance import resampled
 from screenvoi.results.offer import Offer
-from screenvoi.results.rounds import lab_terms
+from screenvoi.results.rounds import lab_terms, plain_terms
 from screenvoi.results.worth import UNUSABLE, Joint
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ class TwoRounds(Offer):
 def two_rounds(advice: "Recommendation") -> TwoRounds | None:
     """None where there is no time for two, or no small round to start with."""
     study, pricing, joint = advice.study, advice.pricing, advice.joint
-    if not (study.rules.time_for_two and advice.diagnostics.passed and pricing.best_round):
+    if not (study.rules.time_for_two and advice.priced):
         return None
     half = min(pricing.sizes[pricing.best_round] / 2 + 0.25, LARGEST_FIRST - len(study.under_way))
     entry = int(np.abs(pricing.sizes[1:] - half).argmin()) + 1
@@ -89,11 +89,8 @@ def two_rounds(advice: "Recommendation") -> TwoRounds | None:
 def _second_terms(advice: "Recommendation", first: Indices, spent: float, pool: Indices) -> Terms:
     """What the first round bought in stays bought, and the two share one budget."""
     study = replace(advice.study, under_way=np.union1d(advice.study.under_way, first))
-    plain = replace(
-        advice.plain_terms,
-        reaction_cost=np.full(len(pool), study.economics.cost_per_reaction),
-        sizes=range(1, min(CANDIDATES // 2, advice.plain_terms.sizes[-1]) + 1),
-    )
+    sizes = range(1, min(CANDIDATES // 2, advice.plain_terms.sizes[-1]) + 1)
+    plain = plain_terms(study, advice.worth.value_per_point, len(pool), sizes)
     terms = lab_terms(study, plain, pool)
     return replace(terms, budget=terms.budget - spent)
 

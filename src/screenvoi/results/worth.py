@@ -127,10 +127,9 @@ class Worth:
     @cached_property
     def incumbent(self) -> Incumbent | None:
         """The most valuable condition run, by its mean and never by its luckiest run."""
-        if not self.run_usable.any():
+        if not len(self.leaders):
             return None
-        best = int(self.of_run(self.expected).argmax())
-        condition = int(self.study.run[best])
+        best = np.searchsorted(self.study.run, condition := int(self.leaders[0]))
         sides = self.study.screen.side[self.study.screen.condition == condition]
         mean, expected = float(self.measured_mean[best]), float(self.expected[best])
         return Incumbent(condition, mean, len(sides), bool(sides.any()), expected)

@@ -2,20 +2,17 @@
 
 import math
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from screenvoi.arrays import Codes, Indices, Mask
-from screenvoi.errors import InputError, unknown
+from screenvoi.arrays import Codes, Mask
+from screenvoi.errors import InputError
 from screenvoi.study import limits
 from screenvoi.study.conditions import ConditionReader
-from screenvoi.study.factors import Factor, level_text
-from screenvoi.study.settings import Section, validated
-from screenvoi.study.sheets import read_sheets
-from screenvoi.study.tables import Unreadable, refuse, table_with
+from screenvoi.study.factors import Factor, factor_index, level_code
+from screenvoi.study.tables import Table, refuse
+from screenvoi.study.validation import Section, validated
 
 
 class Bounds(Section):
@@ -42,8 +39,7 @@ def on_grid(factors: Sequence[Factor], conditions: Codes) -> Mask:
     return (conditions < [len(factor.declared) for factor in factors]).all(1)
 
 
-def listed_conditions(path: Path, factors: Sequence[Factor]) -> Codes:
-    table = table_with(read_sheets(path, most=limits.TABLE_LINES), [f.name for f in factors])
+def listed_conditions(table: Table, factors: Sequence[Factor]) -> Codes:
     check_grid_size(factors, len(table.rows))
     reader = ConditionReader(table, factors, {})
     codes, problems = [], []
@@ -76,22 +72,6 @@ def excluded(codes: Codes, factors: Sequence[Factor], rules: list[dict[str, Any]
     return hit
 
 
-def factor_index(factors: Sequence[Factor], name: str, where: str) -> int:
-    names = [factor.name for factor in factors]
-    if name not in names:
-        raise InputError(f"{where} names '{name}', which is not a factor. {unknown(name, names)}")
-    return names.index(name)
-
-
-def level_code(factor: Factor, level: Any, where: str) -> int:
-    try:
-        return factor.code(factor.read(level_text(level)))
-    except Unreadable as error:
-        raise InputError(f"In {where}, {error}") from None
-    except (KeyError, TypeError):
-        raise InputError(f"In {where}, {level!r} is not a level of {factor.name}.") from None
-
-
 def _levels_meeting(factor: Factor, clause: Any, where: str) -> Mask:
     if isinstance(clause, dict) and factor.numeric:
         bounds, values = validated(Bounds, clause, where), np.array(factor.levels, float)
@@ -103,13 +83,3 @@ def _levels_meeting(factor: Factor, clause: Any, where: str) -> Mask:
         return (values > bounds.above) & (values < bounds.below)
     named = clause if isinstance(clause, list) else [clause]
     return np.isin(range(len(factor.levels)), [level_code(factor, each, where) for each in named])
-
-
-def distinct(codes: NDArray[np.integer]) -> tuple[Indices, Indices]:
-    """Where each distinct row first stands, in sorted order, and each row's place among those."""
-    key = np.zeros(len(codes), np.int64)
-    for column in codes.T:
-        if key.max(initial=0) > 2**40:
-            key = np.unique(key, return_inverse=True)[1]
-        key = key * (int(column.max(initial=0)) + 1) + column
-    return np.unique(key, return_index=True, return_inverse=True)[1:]

@@ -58,10 +58,8 @@ class Draft:
 def draft(source: ResultsFile, response: str | None, factors: list[str] | None) -> Draft:
     sheets = read_sheets(Path(source.file), source.sheet)
     if source.layout:
-        table, response = (
-            table_with(read_sheets(Path(source.layout)), ["well"]),
-            response or "yield",
-        )
+        table = table_with(read_sheets(Path(source.layout)), ["well"])
+        response = response or "yield"
     elif any(map(is_matrix, sheets)):
         raise conditions_missing(sheets[0])
     else:
@@ -104,7 +102,7 @@ def draft(source: ResultsFile, response: str | None, factors: list[str] | None) 
 
 def _response(table: Table, columns: list[Column], name: str | None) -> Column:
     if name:
-        return columns[table.columns([name])[0]]
+        return columns[table.index(name)]
     if found := likely_response(columns, table.sheet.name):
         return found
     if has_wells(table) and all(c.numbers for c in likely_factors(columns)[0]):

@@ -2,16 +2,17 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from screenvoi.errors import InputError, listing, nearest
+from screenvoi.errors import InputError, listing, nearest, unknown
 from screenvoi.study import limits
-from screenvoi.study.settings import Level, Steps, validated
+from screenvoi.study.settings import Level, Steps
 from screenvoi.study.tables import Unreadable
 from screenvoi.study.text import fold, number_text, quantity
+from screenvoi.study.validation import validated
 
 _YES_NO = {"yes": True, "y": True, "1": True, "no": False, "n": False, "0": False}
 
@@ -159,3 +160,19 @@ def _check_size(name: str, count: int) -> None:
             f"Factor '{name}' has {count:,} distinct levels; the limit is {limits.LEVELS:,}. "
             "Use a larger step, or round its settings."
         )
+
+
+def factor_index(factors: Sequence[Factor], name: str, where: str) -> int:
+    names = [factor.name for factor in factors]
+    if name not in names:
+        raise InputError(f"{where} names '{name}', which is not a factor. {unknown(name, names)}")
+    return names.index(name)
+
+
+def level_code(factor: Factor, level: Any, where: str) -> int:
+    try:
+        return factor.code(factor.read(level_text(level)))
+    except Unreadable as error:
+        raise InputError(f"In {where}, {error}") from None
+    except (KeyError, TypeError):
+        raise InputError(f"In {where}, {level!r} is not a level of {factor.name}.") from None

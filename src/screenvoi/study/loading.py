@@ -6,36 +6,28 @@ from pathlib import Path
 
 import numpy as np
 
-from screenvoi.arrays import Codes, Indices, Mask
+from screenvoi.arrays import Codes, Indices, Mask, positions
 from screenvoi.errors import InputError, asked_under
 from screenvoi.study import limits
 from screenvoi.study.account import check_amount, notes
 from screenvoi.study.candidates import (
     check_grid_size,
     excluded,
-    factor_index,
     full_grid,
-    level_code,
     listed_conditions,
     on_grid,
 )
-from screenvoi.study.factors import Factor, declare_factors
+from screenvoi.study.factors import Factor, declare_factors, factor_index, level_code
 from screenvoi.study.knowledge import Knowledge
 from screenvoi.study.predictors import predictor_file, read_predictor
 from screenvoi.study.results import Reaction, Results, read_results
-from screenvoi.study.settings import (
-    LevelCost,
-    Reading,
-    Requirement,
-    ResultsFile,
-    StudyFile,
-    read_toml,
-)
+from screenvoi.study.settings import LevelCost, Reading, Requirement, ResultsFile, StudyFile
 from screenvoi.study.sheets import hashes, read_bytes, read_text
 from screenvoi.study.similarity import likeness
-from screenvoi.study.study import Study, codes_of, including, positions, screen_of
-from screenvoi.study.tables import refuse
+from screenvoi.study.study import Study, codes_of, including, screen_of
+from screenvoi.study.tables import read_table
 from screenvoi.study.text import fold
+from screenvoi.study.validation import read_toml
 from screenvoi.study.yields import BELOW, DETECTION_LIMIT, Response, requirement_response
 
 # Columns that the outputs put beside the factors.
@@ -76,7 +68,8 @@ def study_from(settings: StudyFile, path: Path, with_results: bool = True) -> St
         raise InputError(f"No results file has the round column '{settings.screen.round}'. Add it.")
     started = _under_way(settings, folder, declared, files) if files else []
 
-    candidates = listed_conditions(folder / listed, declared) if listed else full_grid(declared)
+    table = listed and read_table(folder / listed, list(settings.factors))
+    candidates = listed_conditions(table, declared) if table else full_grid(declared)
     candidates = candidates[~excluded(candidates, declared, settings.exclude)]
     factors, conditions = including(declared, candidates, [*reactions, *started])
     screen = screen_of(factors, conditions, [results.reactions for results in files])
@@ -181,8 +174,7 @@ def _under_way(
                 f"{name} is listed as under way, but it holds results. Add it to `file` under "
                 "[screen] as well, so that they are used."
             )
-    refuse([fault for _, faults in found.not_run for fault in faults])
-    return [Reaction(levels, np.nan, 0, 0) for levels, _ in found.not_run]
+    return found.pending(np.nan)
 
 
 def _in_list(conditions: Codes, listed: Codes, declared: Sequence[Factor], run: Indices) -> Mask:

@@ -13,23 +13,23 @@ _WELL = re.compile(r"([A-Z]{1,2})[ :-]?0*(\d{1,2})")
 
 @dataclass(frozen=True)
 class Cell:
-    text: str
     sheet: Sheet
     row: Row
     column: int
+
+    @property
+    def text(self) -> str:
+        return self.row[self.column]
 
     @property
     def place(self) -> str:
         return self.sheet.place(self.row, self.column)
 
 
-def cell_at(sheet: Sheet, row: Row, column: int) -> Cell:
-    return Cell(row[column], sheet, row, column)
-
-
 def rows_by_well(table: Table) -> dict[str, Row]:
-    (column,) = table.columns(["well"])
-    return _by_well([(row[column], cell_at(table.sheet, row, column), row) for row in table.rows])
+    column = table.index("well")
+    cells = _by_well([(row[column], Cell(table.sheet, row, column)) for row in table.rows])
+    return {well: cell.row for well, cell in cells.items()}
 
 
 def results_by_well(sheets: Sequence[Sheet], response: str) -> dict[str, Cell]:
@@ -41,7 +41,7 @@ def results_by_well(sheets: Sequence[Sheet], response: str) -> dict[str, Cell]:
         return matrices[0][1]
     table = table_with(sheets, ["well", response])
     _, column = table.columns(["well", response])
-    return {well: cell_at(table.sheet, row, column) for well, row in rows_by_well(table).items()}
+    return {well: Cell(table.sheet, row, column) for well, row in rows_by_well(table).items()}
 
 
 def is_matrix(sheet: Sheet) -> bool:
@@ -56,21 +56,21 @@ def _matrix(sheet: Sheet) -> dict[str, Cell]:
         if len(counts) > 1 and counts == list(range(1, len(counts) + 1)) and numbered[0] > 0:
             letter = numbered[0] - 1
             lettered = [
-                (row[letter] + header[column], cell_at(sheet, row, column))
+                (row[letter] + header[column], Cell(sheet, row, column))
                 for row in sheet.rows
                 if row.line > header.line and re.fullmatch("[A-Za-z]{1,2}", row[letter])
                 for column in numbered
             ]
-            return _by_well([(well, cell, cell) for well, cell in lettered])
+            return _by_well(lettered)
     return {}
 
 
-def _by_well[T](entries: list[tuple[str, Cell, T]]) -> dict[str, T]:
-    wells: dict[str, T] = {}
-    for name, cell, entry in entries:
+def _by_well(entries: list[tuple[str, Cell]]) -> dict[str, Cell]:
+    wells: dict[str, Cell] = {}
+    for name, cell in entries:
         if not (found := _WELL.fullmatch(name.upper())):
             raise InputError(f"{cell.place}: '{name}' is not a well. Write it like A1 or H12.")
         if (well := found[1] + found[2]) in wells:
             raise InputError(f"{cell.place}: well {well} is there twice. Use one file a plate.")
-        wells[well] = entry
+        wells[well] = cell
     return wells

@@ -7,18 +7,15 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from screenvoi.arrays import Floats, Indices
+from screenvoi.arrays import Floats, Indices, distinct, positions
 from screenvoi.errors import InputError, listing
-from screenvoi.study import limits
-from screenvoi.study.candidates import distinct
 from screenvoi.study.columns import Column, columns_of, data_rows
 from screenvoi.study.factors import Factor
 from screenvoi.study.knowledge import Known
 from screenvoi.study.numbers import numbers_in
 from screenvoi.study.settings import Level, Predictor
-from screenvoi.study.sheets import read_sheets
-from screenvoi.study.study import Study, positions
-from screenvoi.study.tables import Table, Unreadable, table_with
+from screenvoi.study.study import Study
+from screenvoi.study.tables import Table, Unreadable, read_table
 from screenvoi.study.text import quantity
 
 USUAL_COLUMNS = ("mean", "p_success")  # of a saved forecast, and of a ranking by precedent
@@ -33,8 +30,8 @@ def predictor_file(given: Predictor, folder: Path) -> Path:
 
 
 def read_predictor(given: Predictor, study: Study) -> Known:
-    sheets = read_sheets(predictor_file(given, study.folder), given.sheet, limits.TABLE_LINES)
-    table = table_with(sheets, [*(f.name for f in study.factors), *filter(None, [given.column])])
+    names = [*(f.name for f in study.factors), *filter(None, [given.column])]
+    table = read_table(predictor_file(given, study.folder), names, given.sheet)
     if not table.rows:
         raise InputError(f"{table.sheet.name} has no rows under its header. Add the predictions.")
     columns, places = columns_of(table), [table.column(f.name) for f in study.factors]
@@ -67,7 +64,8 @@ def read_predictor(given: Predictor, study: Study) -> Known:
         if outcome.name == "mean":
             # Good against bad carries over to another substrate better than the order of the best.
             scores = np.sqrt(scores - scores.min(initial=0))
-            top = float(np.sort(values[filled])[-TOP_RANK:][0].clip(0, 100))
+            rank = min(TOP_RANK, 1 + int(filled.sum()) // 20)
+            top = float(np.sort(values[filled])[-rank].clip(0, 100))
     source = f"'{outcome.name}' in {given.file}, which names {matched.mean():.0%} of the conditions"
     absent = [f.name for f, place in zip(study.factors, places, strict=True) if place is None]
     source += f"; it has no column for {listing(absent, 3)}" * bool(absent)
@@ -132,7 +130,7 @@ def _value_column(
     table: Table, columns: list[Column], name: str | None, factors: list[int | None]
 ) -> Column:
     if name:
-        return columns[table.columns([name])[0]]
+        return columns[table.index(name)]
     others = [c for place, c in enumerate(columns) if place not in factors and any(c.cells)]
     if len(usual := [c for c in others if c.name in USUAL_COLUMNS] or others) != 1:
         raise InputError(

@@ -9,7 +9,7 @@ from screenvoi.errors import InputError, listing
 from screenvoi.study import limits
 from screenvoi.study.conditions import ConditionReader
 from screenvoi.study.factors import Factor
-from screenvoi.study.plates import Cell, cell_at, is_matrix, results_by_well, rows_by_well
+from screenvoi.study.plates import Cell, is_matrix, results_by_well, rows_by_well
 from screenvoi.study.settings import Level, ResultsFile
 from screenvoi.study.sheets import Row, Sheet, read_sheets
 from screenvoi.study.tables import Table, Unreadable, has_columns, refuse, table_with
@@ -45,6 +45,11 @@ class Results:
     not_run: list[tuple[tuple[Level, ...], list[str]]] = field(default_factory=list)  # with faults
     fractions: bool = False
     left_out: list[tuple[int, str]] = field(default_factory=list)  # row and reason
+
+    def pending(self, value: float) -> list[Reaction]:
+        """The rows with no result, given this one. Their conditions must now be readable."""
+        refuse([fault for _, faults in self.not_run for fault in faults])
+        return [Reaction(levels, value, EXACT, 0) for levels, _ in self.not_run]
 
     def account(self) -> str:
         censored = sum(reaction.side != EXACT for reaction in self.reactions)
@@ -86,7 +91,7 @@ def read_results(
             column = limits.COLUMNS  # past the end of every row
         else:
             column = table.columns([*names, response.name])[-1]
-        entries = [(row, cell_at(table.sheet, row, column)) for row in table.rows]
+        entries = [(row, Cell(table.sheet, row, column)) for row in table.rows]
         name, header = table.sheet.name, table.header[column]
 
     timing = table.column(source.round) if source.round else None
@@ -185,4 +190,4 @@ def _wells(layout: Table, results: dict[str, Cell]) -> Iterator[tuple[Row, Cell]
                 f"{layout.sheet.name}. Add it there, with blank conditions if it is a control."
             )
     for well, row in held.items():
-        yield row, results.get(well) or Cell("", layout.sheet, row, 0)
+        yield row, results.get(well) or Cell(layout.sheet, row, limits.COLUMNS)

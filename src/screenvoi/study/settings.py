@@ -1,15 +1,12 @@
 """What a study file may say."""
 
-import tomllib
-from pathlib import Path
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
-from pydantic_core import ErrorDetails
+from pydantic import Field, field_validator, model_validator
 
-from screenvoi.errors import InputError, unknown
 from screenvoi.study import limits
 from screenvoi.study.text import without_unit
+from screenvoi.study.validation import Section
 
 type Level = str | bool | int | float
 type Unit = Literal["percent", "fraction"]
@@ -17,12 +14,6 @@ Amount = Annotated[float, Field(ge=0, le=1e15)]
 Worth = Annotated[float, Field(gt=0, le=1e15)]
 Size = Annotated[int, Field(ge=1, le=limits.LARGEST_ROUND)]
 Limit = Annotated[float, Field(gt=0, lt=100)]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid", strict=True, frozen=True, allow_inf_nan=False, defer_build=True
-    )
 
 
 class Reading(Section):
@@ -201,53 +192,3 @@ class StudyFile(Section):
     similarity: dict[str, Similarity] = {}
     predictors: Annotated[list[Predictor], Field(max_length=limits.PREDICTORS)] = []
     precedent: dict[str, Any] = {}  # read by that command alone
-
-
-def read_toml[S: Section](section: type[S], text: str, path: Path) -> S:
-    try:
-        return validated(section, tomllib.loads(text), str(path))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(
-            f"{path} is not valid TOML: {error}. Put text in quotes, and write numbers with a "
-            "decimal point and no currency sign or thousands separator."
-        ) from None
-
-
-def validated[S: Section](section: type[S], values: Any, where: str) -> S:
-    try:
-        return section.model_validate(values)
-    except ValidationError as error:
-        # A misspelt key also makes the right one missing; the misspelling is the cause.
-        first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
-        raise InputError(f"In {where}, {_explain(section, first)}") from None
-
-
-def changed[S: Section](settings: S, **changes: Any) -> S:
-    return validated(type(settings), settings.model_dump() | changes, "the options given")
-
-
-def _explain(section: type[Section], error: ErrorDetails) -> str:
-    keys = [key for key in error["loc"] if isinstance(key, str) and "[" not in key]
-    keys = [key for key in keys if key not in ("float", "int", "str", "bool")]
-    name = ".".join(keys) or "the settings"
-    if error["type"] == "extra_forbidden":
-        return f"`{name}` is not a setting. {unknown(keys[-1], _keys_under(section, keys[:-1]))}"
-    if error["type"] == "missing":
-        return f"`{name}` is missing. Add it."
-    rule = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
-    if error["type"] == "value_error":
-        return f"{name}: {rule}."
-    return f"`{name}` is {error['input']!r}, but {rule[0].lower()}{rule[1:]}. Change it."
-
-
-def _keys_under(section: type[Section], keys: list[str]) -> list[str]:
-    for key in keys:
-        if key in section.model_fields:
-            section = _section_in(section.model_fields[key].annotation) or section
-    return [field.alias or name for name, field in section.model_fields.items()]
-
-
-def _section_in(annotation: Any) -> type[Section] | None:
-    if isinstance(annotation, type) and issubclass(annotation, Section):
-        return annotation
-    return next(filter(None, map(_section_in, get_args(annotation))), None)

@@ -9,15 +9,14 @@ import numpy as np
 
 from screenvoi.arrays import Floats, Indices
 from screenvoi.errors import InputError, listing
-from screenvoi.study import limits, molecules
-from screenvoi.study.candidates import level_code
+from screenvoi.study import molecules
 from screenvoi.study.columns import Column
-from screenvoi.study.factors import Factor
+from screenvoi.study.factors import Factor, level_code
 from screenvoi.study.knowledge import Known
 from screenvoi.study.numbers import MISSING, numbers_in
 from screenvoi.study.settings import Level, Similarity
-from screenvoi.study.sheets import Row, read_sheets
-from screenvoi.study.tables import Table, Unreadable, refuse, table_with
+from screenvoi.study.sheets import Row
+from screenvoi.study.tables import Table, Unreadable, read_table, refuse
 from screenvoi.study.text import fold, quantity
 
 FEWEST_DESCRIBED = 3
@@ -111,8 +110,7 @@ def _rows_by_level(
     path: Path, tab: str | None, factor: Factor, needed: list[str]
 ) -> tuple[Table, dict[int, Row]]:
     """The file may describe other things too. A `factor` column says which rows are this one's."""
-    sheets = read_sheets(path, tab, most=limits.TABLE_LINES)
-    table = table_with(sheets, [factor.name, *needed])
+    table = read_table(path, [factor.name, *needed], tab)
     named = (table.column(name) for name in (factor.name, "level", "name"))
     column, owner = next((c for c in named if c is not None), 0), table.column("factor")
     rows: dict[int, Row] = {}
@@ -121,10 +119,8 @@ def _rows_by_level(
             code = factor.code(factor.read(row[column]))
             if owner is not None and fold(row[owner]) != fold(factor.name):
                 continue
-            first, compared = (
-                rows.setdefault(code, row),
-                table.columns(needed) or range(len(row.cells)),
-            )
+            first = rows.setdefault(code, row)
+            compared = table.columns(needed) or range(len(row.cells))
             if any(fold(first[c]) != fold(row[c]) for c in compared):
                 raise InputError(
                     f"{table.sheet.name} describes {factor.name} '{row[column]}' differently in "

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from screenvoi.arrays import NO_CONDITIONS, Codes, Floats, Indices, Mask
-from screenvoi.study.candidates import distinct, factor_index, on_grid
+from screenvoi.arrays import NO_CONDITIONS, Codes, Floats, Indices, Mask, distinct, positions
+from screenvoi.study.candidates import on_grid
 from screenvoi.study.dates import in_time_order
-from screenvoi.study.factors import Factor, level_text
+from screenvoi.study.factors import Factor, factor_index, level_text
 from screenvoi.study.knowledge import Knowledge
 from screenvoi.study.results import Reaction
 from screenvoi.study.settings import (
@@ -23,8 +23,8 @@ from screenvoi.study.settings import (
     Requirement,
     RoundRules,
     SamplerSettings,
-    changed,
 )
+from screenvoi.study.validation import changed
 from screenvoi.study.yields import DETECTION_LIMIT, EXACT
 
 if TYPE_CHECKING:  # pandas loads while Stan samples
@@ -79,6 +79,11 @@ class Study:
     account: tuple[str, ...] = ()  # what became of every row
     inputs: dict[Path, str] = field(default_factory=dict)  # each file read, and its hash
 
+    @property
+    def file(self) -> Path:
+        """The study file, which is the first input."""
+        return next(iter(self.inputs), Path("study.toml"))
+
     @cached_property
     def open(self) -> Indices:
         """The conditions not yet run."""
@@ -116,6 +121,11 @@ class Study:
         """From one value a reaction, along the last axis, to one for each of `run`."""
         starts = np.searchsorted(self.screen.condition, self.run)
         return np.add.reduceat(values, starts, axis=-1, dtype=float) / self.runs[self.run]
+
+    def costs_of(self, kind: str) -> list[tuple[str, float]]:
+        """Each level that has this kind of cost, with the amount."""
+        costs = [item for levels in self.costs.values() for item in levels.items()]
+        return [(label, getattr(cost, kind)) for label, cost in costs if getattr(cost, kind)]
 
     def level_cost(self, kind: str, indices: Indices) -> Floats:
         """What the levels of each condition add: `per_reaction`, `once` or at the `plant`."""
@@ -193,14 +203,6 @@ def including(
     grown = tuple(f.including(r.settings[i] for r in reactions) for i, f in enumerate(factors))
     everything = np.vstack([codes_of(grown, reactions), candidates])
     return grown, everything[distinct(everything)[0]]
-
-
-def positions(conditions: NDArray[np.integer], wanted: NDArray[np.integer]) -> Indices:
-    """The row of `conditions` for each wanted condition, or -1 where there is none."""
-    place = distinct(np.vstack([conditions, wanted]))[1]
-    row = np.full(len(place), -1)
-    row[place[: len(conditions)]] = np.arange(len(conditions))
-    return row[place[len(conditions) :]]
 
 
 def places_of(study: Study, conditions: Sequence[Sequence[Level]]) -> Indices:

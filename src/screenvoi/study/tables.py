@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from screenvoi.errors import InputError, listing, nearest
-from screenvoi.study.sheets import Row, Sheet, ask_which
+from screenvoi.study import limits
+from screenvoi.study.sheets import Row, Sheet, ask_which, read_sheets
 from screenvoi.study.text import fold, quantity, without_unit
 
 HEADER_DEPTH = 60  # rows of titles and notes that may come before a header
@@ -25,6 +27,9 @@ class Table:
                 "Rename all but one."
             )
         return found[0] if found else None
+
+    def index(self, name: str) -> int:
+        return self.columns([name])[0]
 
     def columns(self, names: Sequence[str]) -> list[int]:
         found = {name: self.column(name) for name in names}
@@ -63,6 +68,10 @@ def table_with(sheets: Sequence[Sheet], names: Sequence[str]) -> Table:
         raise ask_which(complete)
     best = max(tables, key=lambda table: matches(table.header))
     return best if matches(best.header) else likely_table([best.sheet])
+
+
+def read_table(path: Path, names: Sequence[str], tab: str | None = None) -> Table:
+    return table_with(read_sheets(path, tab, limits.TABLE_LINES), names)
 
 
 def has_columns(sheet: Sheet, names: Sequence[str]) -> bool:

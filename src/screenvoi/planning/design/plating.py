@@ -4,13 +4,12 @@ import math
 
 import numpy as np
 
-from screenvoi.arrays import NO_CONDITIONS, Indices
+from screenvoi.arrays import NO_CONDITIONS, Indices, distinct
 from screenvoi.decision.terms import Terms
 from screenvoi.errors import InputError
 from screenvoi.planning.design.spread import Likeness, shortlist, spread
 from screenvoi.results.phrases import counted, money
 from screenvoi.results.rounds import lab_terms, plain_terms, plate_settings
-from screenvoi.study.candidates import distinct
 from screenvoi.study.study import Study
 
 SETTINGS_WORTH_A_PLATE = 5  # of a shared numeric factor; the model interpolates between them

@@ -39,16 +39,14 @@ def prior_likeness(study: Study, model: Model) -> list[Floats]:
     return list(map(_correlation, factors, probes, lines, related))
 
 
-def _ranks(factor: Factor) -> Indices:
-    return np.argsort(
-        np.argsort(factor.levels if factor.numeric else np.arange(len(factor.levels)))
-    )
+def _order(factor: Factor) -> Indices:
+    return np.argsort(factor.levels) if factor.numeric else np.arange(len(factor.levels))
 
 
 def _probes(factor: Factor) -> Indices:
     count = len(factor.levels)
     spaced = np.linspace(0, count - 1, min(count, MOST_PROBES)).round().astype(np.intp)
-    return np.argsort(_ranks(factor))[spaced]
+    return _order(factor)[spaced]
 
 
 def _correlation(factor: Factor, probes: Indices, latent: Floats, related: bool) -> Floats:
@@ -56,7 +54,7 @@ def _correlation(factor: Factor, probes: Indices, latent: Floats, related: bool)
         return np.eye(len(factor.levels))
     found = np.asarray(np.corrcoef(latent.T))
     if factor.numeric or (related and len(probes) == len(factor.levels)):
-        ranks = _ranks(factor)
+        ranks = np.argsort(_order(factor))
         between = np.array([np.interp(ranks, ranks[probes], unit) for unit in np.eye(len(probes))])
         return between.T @ found @ between
     # Names are interchangeable, so pooling their pairs removes most of the Monte Carlo noise.

@@ -47,8 +47,7 @@ class Estimate:
 
 
 def estimate(record: Record) -> Estimate:
-    program = load_program(PRECEDENT)
-    data = stan_data(record, program)
+    program, data = inputs_of(record)
     chains, _, diagnostics = sample_checked(program, data, record.study.sampler)
     draws = {
         name: x.ravel() for name, x in chains.variables().items() if name in ("c", "d", "share")
@@ -58,16 +57,15 @@ def estimate(record: Record) -> Estimate:
 
 def rough_ranking(record: Record) -> Floats:
     """`p_given_record` from short chains, which are not checked."""
-    program = load_program(PRECEDENT)
-    data = stan_data(record, program)
+    program, data = inputs_of(record)
     chains = sample(program, data, record.study.sampler.model_copy(update=ROUGH))
     return _probabilities(record, program, data, chains)[1]
 
 
-def stan_data(record: Record, program: Program) -> dict[str, Any]:
-    order = np.argsort(record.outcome, kind="stable")
+def inputs_of(record: Record) -> tuple[Program, dict[str, Any]]:
+    program, order = load_program(PRECEDENT), np.argsort(record.outcome, kind="stable")
     candidates = np.flatnonzero(record.study.allowed[order]) + 1
-    return {
+    return program, {
         "n_conditions": len(order),
         "n_successes": record.count(SUCCESS),
         "n_failures": record.count(FAILURE),
@@ -83,13 +81,11 @@ def _probabilities(
     record: Record, program: Program, data: dict[str, Any], chains: Chains
 ) -> tuple[Floats, Floats]:
     step = math.ceil(math.prod(chains.values.shape[:2]) / FORECAST_DRAWS)
-    thinned = Chains(chains.columns, chains.values[:, ::step])
+    thinned = chains.only(slice(None, None, step))
     found = generate(program, data | {"forecast": 1}, thinned, record.study.sampler.seed, "Ranking")
     place = np.argsort(np.argsort(record.outcome, kind="stable"))
-    p_success, p_given_record = (
-        found[name].mean((0, 1), dtype=float)[place] for name in ("p_success", "p_given_record")
-    )
-    return p_success, p_given_record
+    means = {name: values.mean((0, 1), dtype=float) for name, values in found.items()}
+    return means["p_success"][place], means["p_given_record"][place]
 
 
 def _design(study: Study, order: Indices) -> dict[str, Any]:

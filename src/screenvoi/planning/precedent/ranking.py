@@ -22,7 +22,7 @@ from screenvoi.planning.precedent.scores import (
     truth_curve,
 )
 from screenvoi.results.phrases import chance, counted
-from screenvoi.study.settings import Section, validated
+from screenvoi.study.validation import Section, validated
 
 MODEL = "Stan model"
 BASELINES: dict[str, Ranker] = {

@@ -10,16 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import model_validator
 
-from screenvoi.arrays import Indices
+from screenvoi.arrays import Indices, positions
 from screenvoi.errors import InputError, asked_under
 from screenvoi.study import limits
 from screenvoi.study.loading import results_files, study_file, study_from
 from screenvoi.study.results import Reaction, Results, read_results
-from screenvoi.study.settings import ResultsFile, ScreenSettings, validated
+from screenvoi.study.settings import ResultsFile, ScreenSettings
 from screenvoi.study.sheets import hashes
-from screenvoi.study.study import Study, codes_of, including, positions
-from screenvoi.study.tables import refuse
+from screenvoi.study.study import Study, codes_of, including
 from screenvoi.study.text import fold
+from screenvoi.study.validation import validated
 from screenvoi.study.yields import ABOVE, BELOW, Response
 
 type Outcomes = NDArray[np.int8]  # one for each of a study's conditions
@@ -111,9 +111,7 @@ def _judged(source: ResultsFile, study: Study, rules: RecordSettings, most: int)
     if not rules.bounds:
         nothing = Response("(no response)", optional=True)
         found = read_results(source, study.folder, study.factors, nothing, most)
-        refuse([fault for _, faults in found.not_run for fault in faults])
-        successes = [Reaction(levels, 1, 0, 0) for levels, _ in found.not_run]
-        return replace(found, reactions=successes, not_run=[])
+        return replace(found, reactions=found.pending(1), not_run=[])
 
     columns = [_column(source, study, name, rules, most) for name in rules.bounds]
     rows, verdicts = {}, dict[int, list[bool | None]]()

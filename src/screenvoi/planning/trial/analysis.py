@@ -66,27 +66,16 @@ def analyse_trial(
     values, rho = _design(units, covariates, rho)
     if units.column(response).name in values:
         raise InputError(f"'{response}' is the response. Leave it out of --covariates.")
-    features, groups, yields = (
-        assignment.features_of(values, rho),
-        len(names),
-        units.numbers(response),
-    )
+    features, yields = assignment.features_of(values, rho), units.numbers(response)
+    groups = len(names)
     # Sorting the sheet must not change the answer.
     order = np.lexsort([yields, split, *features.T])
     features, split, yields = features[order], split[order], yields[order]
 
-    observed = significance.differences(yields, split, groups)
-    drawn, splits = significance.resample(features, groups, resamples, rng)
-    resampled = significance.differences(yields[drawn], splits, groups)
-    table = pd.DataFrame(combinations(names, 2), columns=[TREATMENT, "against"]).assign(
-        difference=observed,
-        bootstrap_sd=resampled.std(axis=0, ddof=1),
-        bootstrap_p=significance.bootstrap_p(observed, resampled),
-    )
-    measured, altered = values.to_numpy()[order], _is_altered(features, split, groups, rng)
-    if significance.is_small(measured) or altered:
-        table["regression_p"] = significance.regression_p(yields, measured, split, groups)
-    table["p"] = significance.holm(table.filter(like="_p").to_numpy().max(axis=1))
+    drawn = significance.resample(features, groups, resamples, rng)
+    altered = _is_altered(features, split, groups, rng)
+    found = significance.tested(yields, split, drawn, values.to_numpy()[order], altered)
+    table = pd.DataFrame(combinations(names, 2), columns=[TREATMENT, "against"]).assign(**found)
 
     notes = [f"{resamples:,} resamples, each balanced on {JOINT.join(values)} (rho {rho:g})."]
     low, high = Response(response).accepted

@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import fdtrc
 
-from screenvoi.arrays import Floats
+from screenvoi.arrays import Floats, Indices
 from screenvoi.planning.trial.balance import Splits, best_splits, group_means
 
 UNITS_PER_COVARIATE = 10
+type Resamples = tuple[Indices, Splits]
 
 
 def differences(yields: Floats, splits: Splits, groups: int) -> Floats:
@@ -19,9 +20,7 @@ def differences(yields: Floats, splits: Splits, groups: int) -> Floats:
     return means[..., first] - means[..., second]
 
 
-def resample(
-    features: Floats, groups: int, count: int, rng: np.random.Generator
-) -> tuple[NDArray[np.int64], Splits]:
+def resample(features: Floats, groups: int, count: int, rng: np.random.Generator) -> Resamples:
     """Units drawn with replacement, and the best split of each draw."""
     drawn = rng.integers(len(features), size=(count, len(features)))
     return drawn, best_splits(features[drawn], groups, rng)
@@ -30,6 +29,20 @@ def resample(
 def bootstrap_p(observed: Floats, resampled: Floats) -> Floats:
     as_large = np.abs(resampled) >= np.abs(observed) - 1e-9 * np.abs(resampled).max()
     return (1 + as_large.sum(axis=0)) / (1 + len(resampled))
+
+
+def tested(
+    yields: Floats, split: Splits, resamples: Resamples, covariates: Floats, doubted: bool = False
+) -> dict[str, Floats]:
+    """By pair: the difference, the p-values that bear on it, and `p`, the one to go by."""
+    groups, (drawn, splits) = int(split.max()) + 1, resamples
+    observed = differences(yields, split, groups)
+    resampled = differences(yields[drawn], splits, groups)
+    each = {"bootstrap_p": bootstrap_p(observed, resampled)}
+    if doubted or is_small(covariates):
+        each["regression_p"] = regression_p(yields, covariates, split, groups)
+    sizes = {"difference": observed, "bootstrap_sd": resampled.std(axis=0, ddof=1)}
+    return sizes | each | {"p": holm(np.max(list(each.values()), axis=0))}
 
 
 def is_small(covariates: Floats) -> bool:

@@ -28,7 +28,7 @@ class Units:
     notes: list[str]
 
     def column(self, name: str) -> Column:
-        return self._column(self.table.columns([name])[0])
+        return self._column(self.table.index(name))
 
     def _column(self, index: int) -> Column:
         name = self.table.header[index] or f"unnamed {index + 1}"
@@ -70,7 +70,7 @@ class Units:
 
     def numbers(self, name: str) -> Floats:
         needed = f"Every unit needs one for {name} (for a category, write 0 or 1)"
-        return numbers_in(self.table.sheet, self.table.rows, self.table.columns([name])[0], needed)
+        return numbers_in(self.table.sheet, self.table.rows, self.table.index(name), needed)
 
 
 def read_units(path: Path, tab: str | None, names: Sequence[str] | None) -> Units:
