@@ -92,6 +92,7 @@ def test_an_earlier_forecast_is_matched_by_name_where_it_overlaps(tmp_path):
         ("ligand,x\nXPhos,(1)\nSPhos,(2)\ndppf,3", DESCRIPTORS, "(cell B2): '(1)'"),
         ('ligand,x\nXPhos,987\nSPhos,"1,476"\ndppf,3', PREDICTOR, "thousands or decimals"),
         ("ligand,x\nXPhos,2 h\nSPhos,30 min\ndppf,3 h", PREDICTOR, "'30 min' is not in h"),
+        ("heat,x\n20,1\nhot,2", PREDICTOR, "(cell A3): 'hot'"),
         ("heat,x\n293,1\n353,2", PREDICTOR, "Use one unit"),
         ("ligand,heat,x\n", PREDICTOR, "no rows"),
         ("ligand,x\nA,1\nB,2\nC,3", DESCRIPTORS, "describes 0 of the levels"),
@@ -145,7 +146,8 @@ def test_a_ranking_by_the_screen_itself_is_refused_and_one_by_other_records_is_u
 def test_an_earlier_screen_moves_the_prior_of_the_ceiling_as_a_bivariate_normal_would(tmp_path):
     forecast = grid().assign(measured=np.nan, mean=np.arange(24.0) + 8)
     priors = "\n[model.priors]\ncarry = [1, 0.01]"
-    study = sv.load_study(knowing(tmp_path, forecast, PREDICTOR + priors))
+    saved = forecast.rename(columns=str.upper).to_csv(index=False) + "Total,-,1200,,468\n"
+    study = sv.load_study(knowing(tmp_path, saved, PREDICTOR + priors))
     assert study.knowledge.earlier_top == 30
     request = Request(np.arange(0), 2400, 2400)
     drawn, _ = from_prior(study, chosen_model(study), study.sampler, request)

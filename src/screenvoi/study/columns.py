@@ -94,7 +94,7 @@ def data_rows(table: Table) -> list[Row]:
         row
         for row in table.rows
         if 2 * sum(map(bool, row.cells)) > usual[0][0] or len(row.cells) <= 2
-        if list(map(fold, row.cells)) != header
+        if list(map(fold, row.cells)) != header and fold(row[0]).rstrip(":") != "total"
     ]
     numeric = [c for c in range(width) if sum(bool(quantity(r[c])) for r in rows[1:9]) > 1]
     if numeric and not any(re.search(r"\d", rows[0][c]) for c in numeric):

@@ -16,7 +16,7 @@ from screenvoi.study.numbers import numbers_in
 from screenvoi.study.settings import Level, Predictor
 from screenvoi.study.study import Study
 from screenvoi.study.tables import Table, Unreadable, read_table
-from screenvoi.study.text import quantity
+from screenvoi.study.text import fold
 
 USUAL_COLUMNS = ("mean", "p_success")  # of a saved forecast, and of a ranking by precedent
 FURTHEST = 4  # standard deviations; one wild value would otherwise become a sure winner
@@ -35,18 +35,20 @@ def read_predictor(given: Predictor, study: Study) -> Known:
     if not table.rows:
         raise InputError(f"{table.sheet.name} has no rows under its header. Add the predictions.")
     columns, places = columns_of(table), [table.column(f.name) for f in study.factors]
-    if not (shared := [number for number, place in enumerate(places) if place is not None]):
+    if not (shared := {n: place for n, place in enumerate(places) if place is not None}):
         table.columns([factor.name for factor in study.factors])
     outcome = _value_column(table, columns, given.column, places)
     values = numbers_in(table.sheet, rows := data_rows(table), columns.index(outcome))
     filled = np.isfinite(values)
 
     theirs, ours, strays = [], [], []
-    for number in shared:
-        codes, matching = _matched(study.factors[number], columns[places[number] or 0])
-        cells = np.array(columns[places[number] or 0].cells)
-        if not study.factors[number].numeric:
-            strays += np.unique(cells[codes >= len(matching)]).tolist()
+    for number, place in shared.items():
+        if (factor := study.factors[number]).numeric:
+            settings = numbers_in(table.sheet, rows, place, f"Give each row's {factor.name}")
+            codes, matching = _matched_settings(factor, settings)
+        else:
+            codes, matching = _matched_names(factor, columns[place].cells)
+            strays += np.unique(np.array(columns[place].cells)[codes >= len(matching)]).tolist()
         theirs.append(codes[filled])
         ours.append(matching[study.conditions[:, number]])
     known, wanted = np.column_stack(theirs), np.column_stack(ours)
@@ -58,10 +60,10 @@ def read_predictor(given: Predictor, study: Study) -> Known:
             "Check that it names the levels as under [factors]."
         )
     top = None
-    if (place := table.column("measured")) is not None:  # a saved forecast
-        seen = np.nan_to_num(numbers_in(table.sheet, rows, place))[filled]
+    if (measured := table.column("measured")) is not None:  # a saved forecast
+        seen = np.nan_to_num(numbers_in(table.sheet, rows, measured))[filled]
         _refuse_own_results(given, study, spread_over(known, seen, wanted))
-        if outcome.name == "mean":
+        if outcome.words == "mean":
             # Good against bad carries over to another substrate better than the order of the best.
             scores = np.sqrt(scores - scores.min(initial=0))
             rank = min(TOP_RANK, 1 + int(filled.sum()) // 20)
@@ -103,21 +105,20 @@ def nearest_settings(ours: Sequence[Level], theirs: Sequence[Level]) -> Indices:
     return np.abs(np.subtract.outer(np.array(ours, float), np.array(theirs, float))).argmin(1)
 
 
-def _matched(factor: Factor, column: Column) -> tuple[Indices, Indices]:
-    """The file's own number for each of its rows, and for each of the factor's levels or -1."""
-    if factor.numeric:
-        if not column.numbers or "" in column.cells:
-            stray = next(cell for cell in column.cells if not quantity(cell))
-            raise InputError(f"A predictor's {column.name} is '{stray}'. Write it as a number.")
-        settings, codes = np.unique(np.array(column.keys, float), return_inverse=True)
-        ours = np.array(factor.levels, float)
-        if np.ptp(settings) and (ours.min() > settings[-1] or ours.max() < settings[0]):
-            raise InputError(
-                f"A predictor has {column.name} from {settings[0]:g} to {settings[-1]:g}, and the "
-                f"study from {ours.min():g} to {ours.max():g}. Use one unit, or drop that column."
-            )
-        return codes, nearest_settings(factor.levels, settings.tolist())
-    cells, codes = np.unique(column.cells, return_inverse=True)
+def _matched_settings(factor: Factor, given: Floats) -> tuple[Indices, Indices]:
+    """The file's own number for each of its rows, and for each of the factor's levels."""
+    (settings, codes), ours = np.unique(given, return_inverse=True), np.array(factor.levels, float)
+    if np.ptp(settings) and (ours.min() > settings[-1] or ours.max() < settings[0]):
+        raise InputError(
+            f"A predictor has {factor.name} from {settings[0]:g} to {settings[-1]:g}, and the "
+            f"study from {ours.min():g} to {ours.max():g}. Use one unit, or drop that column."
+        )
+    return codes, nearest_settings(factor.levels, settings.tolist())
+
+
+def _matched_names(factor: Factor, given: list[str]) -> tuple[Indices, Indices]:
+    """The same, with -1 for a level that the file lacks."""
+    cells, codes = np.unique(given, return_inverse=True)
     own = len(factor.levels) + np.arange(len(cells))  # levels that this study does not have
     for number, cell in enumerate(cells.tolist()):
         with suppress(Unreadable):
@@ -132,7 +133,7 @@ def _value_column(
     if name:
         return columns[table.index(name)]
     others = [c for place, c in enumerate(columns) if place not in factors and any(c.cells)]
-    if len(usual := [c for c in others if c.name in USUAL_COLUMNS] or others) != 1:
+    if len(usual := [c for c in others if fold(c.name) in USUAL_COLUMNS] or others) != 1:
         raise InputError(
             f"Say which column of {table.sheet.name} is the prediction, with `column` under "
             f"[[predictors]]. Beside the factors it has: {listing([c.name for c in others])}."
