@@ -55,8 +55,9 @@ def junk(folder: Path) -> None:
         values = np.random.default_rng(job.number).normal(size=len(job.problem.yields))
         return knowing(job, predictors={"junk": Known("", standardised(values))})
 
-    plain = jobs(folder / "tables")
-    show({"junk predictor": list(map(with_junk, plain)), "none": plain}, FIGURES)
+    for screens in (20, 100):
+        plain = jobs(folder / "tables", screens=screens)
+        show({"junk predictor": list(map(with_junk, plain)), "none": plain}, FIGURES)
 
 
 def shuffled(folder: Path) -> None:

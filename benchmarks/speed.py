@@ -117,7 +117,7 @@ def everyday(work: Path, _: Path | None) -> None:
     toml.write_text(text.split("[model]")[0])
     show(
         "`report`, no compared models",
-        [fresh("report", study, out, "--seed", s) for s in SEEDS[:3]],
+        [fresh("report", study, out, "--seed", s) for s in SEEDS],
     )
     show("`--help`", [timed(COMMAND, "--help") for _ in SEEDS])
     toml.write_text(text.replace("= 1500", "= -1"))
