@@ -143,23 +143,27 @@ def test_a_ranking_by_the_screen_itself_is_refused_and_one_by_other_records_is_u
     assert "'p_success'" in study.knowledge.sources[0]
 
 
-def test_an_earlier_screen_moves_the_prior_of_the_ceiling_as_a_bivariate_normal_would(tmp_path):
-    forecast = grid().assign(measured=np.nan, mean=np.arange(24.0) + 8)
-    priors = "\n[model.priors]\ncarry = [1, 0.01]"
+@pytest.mark.parametrize(("top", "shift"), [(30, logit(28 / 103) - 0.9), (95, 0)])
+def test_an_earlier_screen_lowers_the_prior_of_the_ceiling_and_never_raises_it(
+    tmp_path, top, shift
+):
+    forecast = grid().assign(measured=np.nan, mean=np.arange(24.0) + top - 22)
     saved = forecast.rename(columns=str.upper).to_csv(index=False) + "Total,-,1200,,468\n"
+    priors = "\n[model.priors]\ncarry = [1, 0.01]"
     study = sv.load_study(knowing(tmp_path, saved, PREDICTOR + priors))
-    assert study.knowledge.earlier_top == 30
+    assert study.knowledge.earlier_top == top
     request = Request(np.arange(0), 2400, 2400)
     drawn, _ = from_prior(study, chosen_model(study), study.sampler, request)
     place, carry = logit((drawn["ceiling"] - 2) / 103), expit(1)
-    assert place.mean() == pytest.approx(0.9 + carry * (logit(28 / 103) - 0.9), abs=0.15)
+    assert place.mean() == pytest.approx(0.9 + carry * shift, abs=0.15)
     assert place.std() == pytest.approx(1.8 * np.sqrt(1 - carry**2), abs=0.12)
 
 
 def test_a_screen_overrules_a_wrong_earlier_ceiling_and_is_saved_with_it(tmp_path):
     forecast = grid().assign(measured=np.nan, mean=np.arange(24.0) / 4)
     study = sv.load_study(knowing(tmp_path, forecast, PREDICTOR))
-    sv.save(advice := sv.decide(sv.fit(study)), tmp_path / "out")
+    memo = pages(sv.report(advice := sv.decide(sv.fit(study)), tmp_path / "out")["memo.pdf"])
+    assert "An earlier screen reached only about 6%" in memo[0]
     assert advice.diagnostics.passed
     assert np.quantile(advice.fit.scalars["ceiling"], 0.05) > 45
     assert sv.load_fit(tmp_path / "out").study.knowledge.earlier_top == 5.5

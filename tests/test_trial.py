@@ -153,6 +153,12 @@ def test_a_small_trial_goes_by_the_larger_p_value(tmp_path):
     assert found.p == max(found.bootstrap_p, found.regression_p)
 
 
+def test_a_sheet_not_yet_filled_in_gets_one_message(cli, tmp_path):
+    cli("trial", "assign", UNITS, "--treatments", "A", "B", "--out", tmp_path)
+    status, said = cli("trial", "test", tmp_path / "trial.csv")
+    assert (status, "has no results yet" in said) == (2, True)
+
+
 def test_equal_yields_and_four_units_establish_nothing(tmp_path):
     flat = saved(pd.read_csv(FINISHED).assign(**{"yield": 80.1}), tmp_path / "flat.csv")
     assert analyse_trial(flat).differences.loc[0, ["bootstrap_p", "p"]].tolist() == [1, 1]

@@ -48,6 +48,7 @@ real place_jacobian(real free, data vector y) {
 
 /**
  * The prior of a ceiling's place, given how high an earlier screen of a related reaction went.
+ * A low one lowers it. A high one cannot raise it, because on an unrelated reaction that oversells rounds.
  *
  * @param prior Mean and sd of the place, for either screen
  * @param earlier_top That screen's top yield
@@ -57,6 +58,6 @@ real place_lpdf(real place, vector prior, real earlier_top, vector carry) {
   if (rows(carry) == 0) {
     return normal_lupdf(place | prior[1], prior[2]);
   }
-  return normal_lupdf(place | prior[1] + carry[1] * (logit(share_at(earlier_top)) - prior[1]),
-                      prior[2] * sqrt(1 - square(carry[1])));
+  real earlier = fmin(logit(share_at(earlier_top)) - prior[1], 0);
+  return normal_lupdf(place | prior[1] + carry[1] * earlier, prior[2] * sqrt(1 - square(carry[1])));
 }

@@ -80,7 +80,7 @@ def _reactions(advice: Recommendation) -> Iterator[Change]:
     if best.any() and not best.all():
         yield Change("incumbent", "the best result left out", without(~best), refit=True)
     for row in rows[~best[rows] | (best.sum() > 1)]:
-        where = condition_text(study, screen.condition[row], 14)
+        where = condition_text(study, screen.condition[row], 40)
         text = f"the {percent(screen.value[row])} result left out ({where})"
         # The highest yield can bound a parameter, and an approximate fit is quicker to redo.
         refit = fit.posterior.approximate or np.delete(screen.value, row).max() < screen.value[row]

@@ -78,7 +78,7 @@ def _intervals(checked: Check) -> Table:
     columns = advice.outlook.columns
     rows = [
         [
-            shortened(condition_text(advice.study, condition, 20), 90),
+            shortened(condition_text(advice.study, condition, 40), 160),
             f"{columns['q05'][condition]:.0f}–{columns['q95'][condition]:.0f}",
             "{:.0f}–{:.0f}".format(*bounds[condition]),
         ]
@@ -98,7 +98,7 @@ def _changes(checked: Check) -> Table:
     moved = (table.net - advice.one_round.expected_net).abs()
     rows = [
         [
-            shortened(row.change[0].upper() + row.change[1:], 84),
+            shortened(row.change[0].upper() + row.change[1:], 160),
             row.method,
             row.verdict.replace("_", " "),
             advice.money(row.net, signed=True),

@@ -85,10 +85,10 @@ def _level_rows(table: pd.DataFrame, order: pd.DataFrame, grid: str) -> tuple[pd
             factor_label = f"{factor} (extremes)"
         else:
             factor_label = str(factor)
-        labels.append(plain(factor_label, 24))
+        labels.append(plain(factor_label, 34))
         for level in levels.level:
             lines[factor, level] = -len(labels)
-            labels.append(plain(level, 22))
+            labels.append(plain(level, 34))
     breaks = [-i for i in range(len(labels))]
     weights = ["normal" if line in lines.values() else "semibold" for line in breaks]
     layers = [

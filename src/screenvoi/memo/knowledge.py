@@ -13,7 +13,7 @@ def knowledge_table(fit: Fit) -> Table:
     known = fit.study.knowledge
     names = [f"kinship[{name}]" for name in known.likeness]
     names += [f"predictor_part[{name}]" for name in known.predictors]
-    sources = zip(known.sources, names, strict=True)
+    sources = zip(known.sources, [*names, "carry"], strict=False)
     rows = [[shortened(text, 200), *_finding(fit, name)] for text, name in sources]
     return Table(["Source", "Finding", "Weight (90%)"], rows, 2)
 
@@ -22,7 +22,9 @@ def _finding(fit: Fit, name: str) -> list[str]:
     if (draws := fit.scalars.get(name)) is None:
         return [f"Not used by {fit.model.name}", "–"]
     middle, low, high = np.quantile(draws, [0.5, 0.05, 0.95])
-    if name.startswith("kinship"):
+    if name == "carry":
+        finding = "Can lower this one, and never raises it"
+    elif name.startswith("kinship"):
         moved = middle - 1 / (1 + np.exp(-np.ravel(fit.model.priors.get("kinship", 0))[0]))
         finding = "Like levels do behave alike" if moved > 0 else "The screen plays it down"
         finding = finding if abs(moved) > DOUBT else "The screen can barely tell"

@@ -12,6 +12,7 @@ from screenvoi.memo.style import as_image
 from screenvoi.results.effects import effects
 from screenvoi.results.phrases import chance, percent, shortened
 from screenvoi.results.recommendation import Recommendation
+from screenvoi.study.text import quantity
 
 WINNERS = 5
 PAIRS = 5
@@ -55,7 +56,7 @@ def drivers_page(advice: Recommendation) -> dict[str, Any] | None:
 
 
 def _named(factor: str, level: str) -> str:
-    return shortened(f"{factor} {level}" if level[0].isdigit() else level, 24)
+    return shortened(f"{factor} {level}" if quantity(level) else level, 40)
 
 
 def _title(levels: pd.DataFrame) -> str:

@@ -11,6 +11,7 @@ from screenvoi.study.coverage import runs_by_level
 
 NAME_LENGTH = 28
 LOW_YIELD = 20
+LOW_TOP = 65  # of an earlier screen: clearly under the ceiling that the models expect
 
 
 def firmness(advice: Recommendation) -> list[str]:
@@ -163,6 +164,11 @@ def caveats(advice: Recommendation, if_noisy: Recommendation | None) -> list[str
         caveats.append(
             f"About {incumbent.expected:.0f}% is the best seen, and may be too "
             "low for a process. If so, look for other reagents or another route."
+        )
+    elif "carry" in advice.fit.scalars and (top := study.knowledge.earlier_top or 0) < LOW_TOP:
+        caveats.append(
+            f"An earlier screen reached only about {top:.0f}%, which tempers this forecast. If the "
+            "two reactions are unrelated, a round is worth more."
         )
     elif never:
         named = in_words(never if len(never) < 4 else [*never[:2], f"{len(never) - 2} more levels"])

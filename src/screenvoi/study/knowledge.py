@@ -20,7 +20,10 @@ class Knowledge:
     @property
     def sources(self) -> list[str]:
         related = [f"Likeness of {name}: {known.source}" for name, known in self.likeness.items()]
-        return related + [f"Predictor: {known.source}" for known in self.predictors.values()]
+        predictors = [f"Predictor: {known.source}" for known in self.predictors.values()]
+        top = self.earlier_top
+        earlier = [] if top is None else [f"Ceiling: the earlier screen reached about {top:.0f}%"]
+        return related + predictors + earlier
 
     @property
     def earlier_top(self) -> float | None:

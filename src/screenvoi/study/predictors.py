@@ -71,7 +71,6 @@ def read_predictor(given: Predictor, study: Study) -> Known:
     source = f"'{outcome.name}' in {given.file}, which names {matched.mean():.0%} of the conditions"
     absent = [f.name for f, place in zip(study.factors, places, strict=True) if place is None]
     source += f"; it has no column for {listing(absent, 3)}" * bool(absent)
-    source += f"; that screen reached about {top:.0f}%" if top is not None else ""
     source += f"; not in this study: {listing(strays, 3)}" * bool(strays)
     return Known(source, standardised(scores), top)
 

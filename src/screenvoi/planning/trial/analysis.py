@@ -29,7 +29,7 @@ class TrialResult:
     def __repr__(self) -> str:
         means = ", ".join(f"{name} {mean:.5g}" for name, mean in self.means.items())
         wins = [
-            f"{first} is {'above' if difference > 0 else 'below'} {second}"
+            f"{first} is above {second}" if difference > 0 else f"{second} is above {first}"
             for first, second, difference, *_, p in self.differences.itertuples(index=False)
             if p <= 0.05
         ]
@@ -62,6 +62,8 @@ def analyse_trial(
     if not 99 <= resamples <= MOST_RESAMPLES:
         raise InputError(f"--resamples is {resamples}. Give 99 to {MOST_RESAMPLES:,}.")
     rng, units = assignment.generator(seed), read_units(Path(file), sheet, [TREATMENT, response])
+    if not any(units.column(response).cells):
+        raise InputError(f"{file} has no results yet. Fill in its {response} column.")
     names, split = _groups(units)
     values, rho = _design(units, covariates, rho)
     if units.column(response).name in values:
