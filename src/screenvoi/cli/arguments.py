@@ -1,7 +1,8 @@
 """The commands and their options."""
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import Any
 
 from screenvoi import __version__
 
@@ -29,7 +30,7 @@ def parser() -> ArgumentParser:
     init.add_argument("--out", type=Path, help="the study file (default: study.toml beside FILE)")
     init.add_argument("--response", help="the yield column, if the guess is wrong")
     init.add_argument("--factors", nargs="+", metavar="COLUMN", help="likewise")
-    _file_options(init)
+    _add_file_options(init)
     _economics_options(init)
     init.add_argument("--report-under", type=Path, metavar="DIR", help="then write the memo there")
 
@@ -47,22 +48,13 @@ def parser() -> ArgumentParser:
     check = command("check", "check:check", "predictive checks, cross-validation, sensitivity")
     _study_options(check)
     check.add_argument("--compare", nargs="*", metavar="MODEL", help="in place of the study's list")
-    check.add_argument(
-        "--split",
-        default="random",
-        help="random (the default), level:FACTOR, family:FACTOR or round",
-    )
+    splits = "random (the default), level:FACTOR, family:FACTOR or round"
+    check.add_argument("--split", default="random", help=splits)
     check.add_argument("--folds", type=int, default=5, help="of a random split (default 5)")
     check.add_argument("--level", type=float, default=0.9, help="of conformal intervals (0.9)")
     check.add_argument("--conformal", choices=["cv", "split"], help="default: by the screen's size")
-    check.add_argument(
-        "--sbc",
-        type=int,
-        nargs="?",
-        const=100,
-        metavar="N",
-        help="instead, run simulation-based calibration on N simulated screens (default 100)",
-    )
+    instead = "instead, run simulation-based calibration on N simulated screens (default 100)"
+    check.add_argument("--sbc", type=int, nargs="?", const=100, metavar="N", help=instead)
 
     copy = command("copy-model", "setup:copy_model", "copy a shipped Stan program next to a study")
     copy.add_argument("model", metavar="MODEL", help=MODELS)
@@ -74,7 +66,7 @@ def parser() -> ArgumentParser:
         "out", type=Path, metavar="OUT", help="the output folder of decide or report"
     )
     audit.add_argument("file", type=Path, metavar="FILE", help="yields measured since")
-    _file_options(audit)
+    _add_file_options(audit)
 
     replay = command("replay", "evaluate:replay", "rerun the decision on random screens of a table")
     replay.add_argument(
@@ -156,10 +148,15 @@ def _study_options(sub: ArgumentParser) -> None:
     where.add_argument("--out-under", type=Path, metavar="DIR", help="DIR/<the study's name>")
 
 
-def _file_options(sub: ArgumentParser) -> None:
+def _add_file_options(sub: ArgumentParser) -> None:
     sub.add_argument("--sheet", help="of a workbook")
     sub.add_argument("--unit", choices=["percent", "fraction"], help="of plain numbers")
     sub.add_argument("--layout", type=Path, metavar="FILE", help="what each well of a plate held")
+
+
+def file_options(arguments: Namespace) -> dict[str, Any]:
+    layout = arguments.layout and str(arguments.layout.resolve())
+    return {"sheet": arguments.sheet, "unit": arguments.unit, "layout": layout}
 
 
 def _economics_options(sub: ArgumentParser) -> None:

@@ -3,6 +3,7 @@
 from argparse import Namespace
 from dataclasses import fields
 
+from screenvoi.cli.arguments import file_options
 from screenvoi.evaluation.audit import audit as score_saved
 from screenvoi.evaluation.jobs import EXAMPLE_ECONOMICS, Plan
 from screenvoi.evaluation.replay import replay as run_replay
@@ -14,9 +15,7 @@ from screenvoi.study.validation import changed
 
 
 def audit(arguments: Namespace) -> int:
-    layout = arguments.layout and str(arguments.layout)
-    reading = {"sheet": arguments.sheet, "unit": arguments.unit, "layout": layout}
-    print(score_saved(arguments.out, arguments.file, **reading))
+    print(score_saved(arguments.out, arguments.file, **file_options(arguments)))
     return 0
 
 
@@ -32,14 +31,8 @@ def replay(arguments: Namespace) -> int:
     models: list = arguments.model or [None if study else DEFAULT_MODEL]
     if study:
         models = [chosen_model(study, models[0]), *compared_models(study, models[1:])]
-    scorecard = run_replay(
-        arguments.table,
-        models,
-        arguments.out,
-        arguments.scheduler,
-        economics=changed(study.economics if study else EXAMPLE_ECONOMICS, **amounts),
-        **plan,
-    )
+    plan["economics"] = changed(study.economics if study else EXAMPLE_ECONOMICS, **amounts)
+    scorecard = run_replay(arguments.table, models, arguments.out, arguments.scheduler, **plan)
     contents = {
         "replay.csv": scorecard.screens.round(4),
         "summary.csv": scorecard.figures.round(4),

@@ -5,6 +5,7 @@ from argparse import Namespace
 from itertools import chain, count
 from pathlib import Path
 
+from screenvoi.cli.arguments import file_options
 from screenvoi.cli.main import run
 from screenvoi.errors import InputError, Question
 from screenvoi.results.folder import new_file, own_folder, refuse_existing
@@ -60,13 +61,7 @@ def _write(arguments: Namespace, path: Path) -> None:
 
 def _readable(arguments: Namespace, path: Path) -> tuple[Draft, Study]:
     """A draft that is known to load, asking about the sheet and the unit where they are unclear."""
-    layout = arguments.layout and os.path.realpath(arguments.layout)
-    source = ResultsFile(
-        file=os.path.realpath(arguments.file),
-        sheet=arguments.sheet,
-        unit=arguments.unit,
-        layout=layout,
-    )
+    source = ResultsFile(file=os.path.realpath(arguments.file), **file_options(arguments))
     trial = Economics(value_per_point=1, cost_per_reaction=0, cost_per_round=0)
     beside = Path(source.file).with_name(path.name)
     while True:

@@ -11,9 +11,8 @@ from screenvoi.results.folder import own_folder
 
 def precedent(arguments: Namespace) -> int:
     require_pango()
-    found = learn(
-        arguments.study, arguments.truth, arguments.top, arguments.quantile, arguments.seed
-    )
+    cut = {"top": arguments.top, "quantile": arguments.quantile}
+    found = learn(arguments.study, arguments.truth, seed=arguments.seed, **cut)
     study = found.record.study
     print(found, flush=True)
     out = arguments.out or own_folder(study.folder / "out", study.file)

@@ -15,9 +15,7 @@ def assign(arguments: Namespace) -> int:
     assignment.save(path)
     response = [] if arguments.response == "yield" else ["--response", arguments.response]
     command = shlex.join(["screenvoi", "trial", "test", str(path), *response])
-    print(
-        assignment, f"Wrote {path}. Fill in {arguments.response}, then run `{command}`.", sep="\n"
-    )
+    print(f"{assignment}\nWrote {path}. Fill in {arguments.response}, then run `{command}`.")
     return 0
 
 

@@ -83,9 +83,8 @@ class NoisyRound:
             trust = self.choosing / (self.choosing + 4 * len(seen))
             return moment[np.ix_(seen, columns)] * np.where(seen[:, None] == columns, 1, trust)
 
-        slopes = np.linalg.solve(
-            steadied(variance, seen) + 1e-6 * np.eye(len(seen)), steadied(covariance, options)
-        )
+        spread = steadied(variance, seen) + 1e-6 * np.eye(len(seen))
+        slopes = np.linalg.solve(spread, steadied(covariance, options))
         believed = mean[options] + (self.measured[draws, seen] - usual[seen]) @ slopes
         usable = self.usable[draws, options]
         winner = options[np.where(usable, believed, -np.inf).argmax(1)]

@@ -66,10 +66,8 @@ class Audit:
         if len(self.rounds) == 1:
             return ["No proposed round was measured in full, so none is valued."]
         table = self.rounds.iloc[1:].round(2).round({"expected_net": 0, "realised_net": 0})
-        lines = [
-            "",
-            table.astype({"expected_net": int, "realised_net": int}).to_string(index=False),
-        ]
+        table = table.astype({"expected_net": int, "realised_net": int})
+        lines = ["", table.to_string(index=False)]
         for row in self.rounds[self.rounds.k == (self.advice.recommended_k or -1)].itertuples():
             lines.append(
                 f"\nThe recommended round of {row.k} promised "
@@ -85,9 +83,8 @@ def audit(out: str | Path, file: str | Path, **reading: Any) -> Audit:
     fit = load_fit(out)
     advice = decide(fit, load_fit(second) if fit.study.requirement and second.exists() else None)
     study, source = fit.study, validated(ResultsFile, {"file": str(file)} | reading, "the options")
-    results = read_results(
-        source, Path(), study.factors, Response(study.response), limits.TABLE_LINES
-    )
+    response = Response(study.response)
+    results = read_results(source, Path(), study.factors, response, limits.TABLE_LINES)
 
     place = places_of(study, [reaction.settings for reaction in results.reactions])
     seen = (place >= 0) & (study.runs[place] > 0)
@@ -117,16 +114,13 @@ def audit(out: str | Path, file: str | Path, **reading: Any) -> Audit:
     conditions, worth = measured.index.to_numpy(), np.full(len(study.conditions), np.nan)
     worth[conditions] = _true_yields(advice, measured) - advice.worth.handicap(conditions)
     if advice.worth.noisy:
-        account.append(
-            "Yields are noisy, so gains count each result only as far as it is credible."
-        )
+        account.append("Yields are noisy, so gains count a result only as far as it is credible.")
     if study.requirement:
         meets = _meets_requirement(study, study.requirement, source).reindex(conditions)
         worth[conditions[(meets == 0) | (measured < DETECTION_LIMIT)]] = UNUSABLE
         # Without its second response, a result that would win cannot be valued.
-        worth[conditions[meets.isna() & (worth[conditions] > Outcome(advice, worth).to_beat)]] = (
-            np.nan
-        )
+        winning = worth[conditions] > Outcome(advice, worth).to_beat
+        worth[conditions[meets.isna() & winning]] = np.nan
     return Audit(
         advice,
         account,

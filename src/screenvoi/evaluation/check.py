@@ -108,13 +108,9 @@ class Check:
         instead = "lock in" if self.advice.pricing.best else "run another round"
         warning = f"The advice is sensitive: it would be to {instead} if {', or if '.join(named)}."
         tables = {"comparison": self.comparison.reset_index(), "sensitivity": self.sensitivity}
-        return Findings(
-            decision_key(self.advice),
-            self.verdicts,
-            [warning] if named else [],
-            self.conformal.bounds,
-            {name: json.loads(table.to_json(orient="records")) for name, table in tables.items()},
-        )
+        saved = {name: json.loads(each.to_json(orient="records")) for name, each in tables.items()}
+        key, warnings = decision_key(self.advice), [warning] if named else []
+        return Findings(key, self.verdicts, warnings, self.conformal.bounds, saved)
 
     def __repr__(self) -> str:
         table = self.comparison.drop(columns="rows").round(2).to_string()
@@ -160,12 +156,7 @@ def check(
 
     calibration = own if split == "random" else k_fold(study, advice.fit.model, random, scoring)
     untested = pd.DataFrame({"kind": [], "flips": np.zeros(0, bool)})
-    return Check(
-        advice,
-        compared,
-        f"{method}.",
-        comparison.rename_axis("model"),
-        own,
-        conformal(calibration.posteriors, random, level, conformal_method),
-        sensitivity(advice) if advice.priced else untested,
-    )
+    intervals = conformal(calibration.posteriors, random, level, conformal_method)
+    changes = sensitivity(advice) if advice.priced else untested
+    comparison = comparison.rename_axis("model")
+    return Check(advice, compared, f"{method}.", comparison, own, intervals, changes)

@@ -52,9 +52,8 @@ def conformal(
     method = method or ("cv" if len(study.run) <= LARGEST_FOR_CV else "split")
     # Replicates are not exchangeable with new conditions, so one run stands for each.
     lots = np.random.default_rng(study.sampler.seed).random(len(study.run))
-    one_each = np.searchsorted(screen.condition, study.run) + (lots * study.runs[study.run]).astype(
-        int
-    )
+    first = np.searchsorted(screen.condition, study.run)
+    one_each = first + (lots * study.runs[study.run]).astype(int)
     tested = [one_each[fold.test[one_each]] for fold in folds[: 1 if method == "split" else None]]
     count = sum(map(len, tested))
     rank = math.ceil(level * (count + 1) - 1e-9)
@@ -69,9 +68,7 @@ def conformal(
     ends, scores = [], []
     for posterior, rows in zip(posteriors, tested, strict=False):
         yields = posterior.draw(Request(everything, draws, draws), stream=7).yields
-        ends.append(
-            np.clip(np.quantile(yields, [(1 - level) / 2, (1 + level) / 2], axis=0), 0, 100)
-        )
+        ends.append(np.quantile(yields, [(1 - level) / 2, (1 + level) / 2], axis=0).clip(0, 100))
         low, high = ends[-1][:, screen.condition[rows]]
         scores.append(np.maximum(low - least[rows], most[rows] - high))
     fold = np.repeat(np.arange(len(tested)), list(map(len, tested)))

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import kstest
 
-from screenvoi.arrays import NO_CONDITIONS
+from screenvoi.arrays import NO_CONDITIONS, Floats
 from screenvoi.errors import InputError
 from screenvoi.models.cmdstan import sample
 from screenvoi.models.fit import from_prior
@@ -90,12 +90,11 @@ def sbc(
         data = StanData(replace(study, screen=screen), model, np.ones(len(screen), bool))
         short = changed(study.sampler, chains=2, draws=200, seed=(seed + number + 1) % 2**32)
         fitted = sample(model.program, data.for_sampling(), short)
-        ranks.append(
-            {
-                name: ((draws < truths[name].flat[number]).sum() + rng.random()) / (draws.size + 1)
-                for name, draws in scalars(data, fitted, by_row=False).items()
-                if np.ptp(draws) > 0
-            }
-        )
+        found = scalars(data, fitted, by_row=False).items()
+        ranks.append({n: _rank(truths[n].flat[number], x, rng) for n, x in found if np.ptp(x) > 0})
         divergent.append(fitted.variables()["divergent__"].mean())
     return Calibration(study.title, model.name, pd.DataFrame(ranks), float(np.mean(divergent)))
+
+
+def _rank(truth: float, draws: Floats, rng: np.random.Generator) -> float:
+    return float((draws < truth).sum() + rng.random()) / (draws.size + 1)

@@ -81,9 +81,8 @@ class Scorecard:
         table = shown.pivot(index="figure", columns="model", values="text")
         table = table.loc[list(FIGURES), figures.model.unique()]
         table = table[(table != "none").any(axis=1) | table.index.isin(["gain_of_8", "crps"])]
-        return table.rename(index=lambda name: FIGURES[name][0]).rename_axis(
-            index=None, columns=None
-        )
+        table = table.rename(index=lambda name: FIGURES[name][0])
+        return table.rename_axis(index=None, columns=None)
 
     def by_family(self) -> pd.DataFrame:
         names = ["promised", "realised", "gain_of_8", "crps"]

@@ -18,9 +18,8 @@ TIE = 1e-4  # draws are in single precision
 
 def truth_limits(model: Model) -> Limits:
     """Every model is scored on the same reading of the truth, even one that censors nothing."""
-    return Limits(
-        model.limits.below or USUAL_LIMITS.below, model.limits.above or USUAL_LIMITS.above
-    )
+    own, usual = model.limits, USUAL_LIMITS
+    return Limits(own.below or usual.below, own.above or usual.above)
 
 
 def crps(draws: Floats, truth: Floats) -> Floats:

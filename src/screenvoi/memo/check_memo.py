@@ -85,26 +85,18 @@ def _intervals(checked: Check) -> Table:
         for condition in advice.candidates[:5]
         if bounds is not None
     ]
-    header = [
-        "The most promising conditions",
-        "Bayesian 90%",
-        f"Conformal {checked.conformal.level:.0%}",
-    ]
-    return Table(header, rows)
+    stated = f"Conformal {checked.conformal.level:.0%}"
+    return Table(["The most promising conditions", "Bayesian 90%", stated], rows)
 
 
 def _changes(checked: Check) -> Table:
     table, advice = checked.sensitivity, checked.advice
     moved = (table.net - advice.one_round.expected_net).abs()
-    rows = [
-        [
-            shortened(row.change[0].upper() + row.change[1:], 160),
-            row.method,
-            row.verdict.replace("_", " "),
-            advice.money(row.net, signed=True),
-        ]
-        for row in table.loc[moved.nlargest(8).index].itertuples()
-    ]
+    rows = []
+    for row in table.loc[moved.nlargest(8).index].itertuples():
+        change, verdict = row.change[0].upper() + row.change[1:], row.verdict.replace("_", " ")
+        net = advice.money(row.net, signed=True)
+        rows.append([shortened(change, 160), row.method, verdict, net])
     return Table(["The changes that matter most", "How", "Verdict", "Best round"], rows, 3)
 
 
@@ -184,10 +176,8 @@ def trace_plot(traces: pd.DataFrame) -> p9.ggplot:
 
 
 def rank_plot(traces: pd.DataFrame) -> p9.ggplot:
-    decile = np.ceil(traces["rank"] * 10).rename("decile")
-    table = (
-        traces.assign(decile=decile).groupby(["name", "chain"]).decile.value_counts(normalize=True)
-    )
+    deciles = traces.assign(decile=np.ceil(traces["rank"] * 10)).groupby(["name", "chain"]).decile
+    table = deciles.value_counts(normalize=True)
     return (
         p9.ggplot(table.reset_index(), p9.aes("decile", "proportion", color="chain"))
         + p9.geom_line(size=0.5)

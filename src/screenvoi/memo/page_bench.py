@@ -89,10 +89,8 @@ def cost_lines(advice: Recommendation, entry: int) -> list[tuple[str, float]]:
             for label, cost in levels.items()
             if cost.per_reaction and label in used
         ]
-    bought = purchases(study, conditions).items()
-    return lines + [
-        (f"Buying in {name}", item.cost) for name, item in bought if item.needed_by.any()
-    ]
+    bought = {name: x for name, x in purchases(study, conditions).items() if x.needed_by.any()}
+    return lines + [(f"Buying in {name}", item.cost) for name, item in bought.items()]
 
 
 def forecast_cells(advice: Recommendation, condition: int) -> list[str]:
@@ -116,15 +114,10 @@ def _reactions(advice: Recommendation, conditions: Indices) -> Table:
         itself = name == "p_beats_incumbent" and condition == advice.worth.leaders[0]
         return "is the best" if itself else chance(columns[name][condition])
 
-    rows = [
-        [
-            str(number),
-            *map(str, place),
-            *forecast_cells(advice, condition),
-            *(cell(name, condition) for name in chances),
-        ]
-        for number, (condition, *place) in enumerate(places.itertuples(index=False), 1)
-    ]
+    rows = []
+    for number, (condition, *place) in enumerate(places.itertuples(index=False), 1):
+        odds = [cell(name, condition) for name in chances]
+        rows.append([str(number), *map(str, place), *forecast_cells(advice, condition), *odds])
     words = ["", *(name.title() for name in places.columns[1:]), *(f.name for f in study.factors)]
     return Table([*words, "Forecast (90% range)", *chances.values()], rows, len(words))
 
@@ -145,18 +138,10 @@ def _plate_maps(study: Study, conditions: Indices) -> list[dict[str, Any]]:
             held[well] = (str(number), shown)
         first = study.condition(part.condition.iloc[0])
         shared = in_words([f"{name} {shortened(level_text(first[name]), 40)}" for name in common])
-        maps.append(
-            {
-                "title": f"Plate {plate}" + f": {shared} in every well" * bool(common),
-                "columns": range(1, n_columns + 1),
-                "rows": {
-                    row_letter(row): [
-                        held.get(f"{row_letter(row)}{c + 1}") for c in range(n_columns)
-                    ]
-                    for row in range(n_rows)
-                },
-            }
-        )
+        title = f"Plate {plate}" + f": {shared} in every well" * bool(common)
+        columns, letters = range(1, n_columns + 1), map(row_letter, range(n_rows))
+        rows = {letter: [held.get(f"{letter}{column}") for column in columns] for letter in letters}
+        maps.append({"title": title, "columns": columns, "rows": rows})
     return maps
 
 

@@ -71,9 +71,8 @@ def _situation(advice: Recommendation) -> str:
     if not incumbent:
         tests = [f"meets the required {rule}"] * bool(rule)
         tests += ["repays its plant costs"] * bool(study.costs_of("plant"))
-        return (
-            f"{tried} None {in_words(tests) or 'can be used'}, so there is nothing to lock in yet."
-        )
+        reason = in_words(tests) or "can be used"
+        return f"{tried} None {reason}, so there is nothing to lock in yet."
     if incumbent.mean == 0:
         return f"{tried} None gave product."
     where = shortened(condition_text(study, incumbent.condition, WHOLE_NAME), 220)
@@ -121,9 +120,7 @@ def _key_figures(advice: Recommendation, offer: Offer) -> list[tuple[str, str, s
     pricing, entry, pays = advice.pricing, offer.entry, round(offer.p_pays, 2)
     low, high = np.quantile(offer.net, [0.05, 0.95])
     which = "first " if advice.plan else "" if offer.recommended else "best "
-    spread = (
-        f"{advice.net_money(low, entry).lstrip('+')} to {advice.net_money(high, entry).lstrip('+')}"
-    )
+    spread = " to ".join(advice.net_money(end, entry).lstrip("+") for end in (low, high))
     return [
         (
             f"Cost of the {which}round",
@@ -146,9 +143,8 @@ def _options(advice: Recommendation) -> Table:
         if len(entries) < 4 - bool(advice.plan):
             entries.add(int(np.abs(pricing.sizes[1:] - wanted).argmin()) + 1)
     stop = "Lock in now" if advice.incumbent and advice.incumbent.mean else "Stop now"
-    rows = [
-        ["Add nothing" if len(advice.study.under_way) else stop, "–", "–", advice.money(0), "–"]
-    ]
+    stop = "Add nothing" if len(advice.study.under_way) else stop
+    rows = [[stop, "–", "–", advice.money(0), "–"]]
 
     def add(name: str, entry: int, gain: float, net: float, pays: float, least: str = "") -> None:
         cost, returns = advice.money(pricing.costs[entry], None), advice.net_money(net, entry)
@@ -162,20 +158,16 @@ def _options(advice: Recommendation) -> Table:
         name = f"Run {len(plan.first)}, then decide again"
         add(name, plan.entry, gain, plan.expected_net, plan.p_pays, "from ")
     header = ["Option", "Cost", "Expected gain", "Expected return after cost", "Chance it pays"]
-    return Table(
-        header, rows, marked=len(rows) - 1 if plan else sorted(entries).index(pricing.best)
-    )
+    chosen = len(rows) - 1 if plan else sorted(entries).index(pricing.best)
+    return Table(header, rows, marked=chosen)
 
 
 def _odds(advice: Recommendation) -> str:
     offer = advice.offer
     pays, spending = offer.p_pays, "The plan" if advice.plan else "The round"
     if pays < 0.05:
-        return (
-            f"{spending} hardly ever pays"
-            if offer.recommended
-            else "Another round would hardly ever pay"
-        )
+        unlikely = "Another round would hardly ever pay"
+        return f"{spending} hardly ever pays" if offer.recommended else unlikely
     subject = f"{spending} pays" if offer.recommended else "The best round would pay"
     odds = "almost always" if pays > 0.95 else f"about {counted(round(10 * pays), 'time')} in 10"
     rare_but_large = offer.recommended and pays < 0.45

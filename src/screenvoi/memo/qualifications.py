@@ -9,6 +9,9 @@ from screenvoi.results.summary import action, short_advice
 from screenvoi.results.what_if import SUPPOSED_ERROR
 from screenvoi.study.coverage import runs_by_level
 
+CARRY_OVER = (
+    "Screening yields are assumed to carry over to the plant. If less does, a round is worth less."
+)
 NAME_LENGTH = 28
 LOW_YIELD = 20
 LOW_TOP = 65  # of an earlier screen: clearly under the ceiling that the models expect
@@ -125,63 +128,57 @@ def _with_noise(advice: Recommendation, other: Recommendation | None) -> str:
 
 
 def caveats(advice: Recommendation, if_noisy: Recommendation | None) -> list[str]:
-    study, incumbent = advice.study, advice.incumbent
-    caveats = [
-        "Screening yields are assumed to carry over to the plant. If less does, a round is worth "
-        "less."
-    ]
-    if advice.worth.noisy and incumbent and incumbent.mean:
-        low, high = (advice.outlook.columns[end][incumbent.condition] for end in ("q05", "q95"))
-        caveats.append(
-            f"Repeats scatter, so the best condition's true yield could be {low:.0f}% to "
-            f"{high:.0f}%. The figures allow for that, and for sometimes picking the wrong winner."
-        )
-    elif study.assay_error:
-        caveats.append(
+    return [*filter(None, [CARRY_OVER, _on_the_best(advice, if_noisy), _on_the_rest(advice)])]
+
+
+def _on_the_best(advice: Recommendation, if_noisy: Recommendation | None) -> str:
+    if advice.study.assay_error and not advice.worth.noisy:
+        return (
             "This model ignores the stated assay error and takes yields as exact, so the best "
             "result and a round's gain are both flattered."
         )
-    elif incumbent and incumbent.censored and incumbent.mean:
-        caveats.append(
+    if not (best := advice.incumbent) or not best.mean:
+        return ""
+    if advice.worth.noisy:
+        low, high = (advice.outlook.columns[end][best.condition] for end in ("q05", "q95"))
+        return (
+            f"Repeats scatter, so the best condition's true yield could be {low:.0f}% to "
+            f"{high:.0f}%. The figures allow for that, and for sometimes picking the wrong winner."
+        )
+    if best.censored:
+        return (
             "The best result is known only as a limit, so its yield is estimated. Measure it "
             "exactly: the higher it is, the less a round is worth."
         )
-    elif incumbent and incumbent.mean and incumbent.runs == 1:
-        caveats.append(
-            "The best result is one unconfirmed run, taken as exact. "
-            + _with_noise(advice, if_noisy)
+    if best.runs == 1:
+        supposing = _with_noise(advice, if_noisy)
+        return f"The best result is one unconfirmed run, taken as exact. {supposing}"
+    return (
+        f"The best result is the mean of {best.runs} runs, but a new winner would rest on one. "
+        "Repeat it before it goes to the plant."
+    )
+
+
+def _on_the_rest(advice: Recommendation) -> str:
+    study, best, stopping = advice.study, advice.incumbent, not advice.pricing.best
+    if stopping and best and 0 < best.mean < LOW_YIELD:
+        return (
+            f"About {best.expected:.0f}% is the best seen, and may be too low for a process. If "
+            "so, look for other reagents or another route."
         )
-    elif incumbent and incumbent.mean:
-        caveats.append(
-            f"The best result is the mean of {incumbent.runs} runs, but a new winner would rest on "
-            "one. Repeat it before it goes to the plant."
-        )
-    levels = runs_by_level(study, study.run)
-    names = [factor.name for factor in study.factors if not factor.numeric]
-    unused = levels.level[(levels.runs == 0) & levels.factor.isin(names)]
-    never = [shortened(level, NAME_LENGTH) for level in unused]
-    if incumbent and 0 < incumbent.mean < LOW_YIELD and not advice.pricing.best:
-        caveats.append(
-            f"About {incumbent.expected:.0f}% is the best seen, and may be too "
-            "low for a process. If so, look for other reagents or another route."
-        )
-    elif "carry" in advice.fit.scalars and (top := study.knowledge.earlier_top or 0) < LOW_TOP:
-        caveats.append(
+    if "carry" in advice.fit.scalars and (top := study.knowledge.earlier_top or 0) < LOW_TOP:
+        return (
             f"An earlier screen reached only about {top:.0f}%, which tempers this forecast. If the "
             "two reactions are unrelated, a round is worth more."
         )
-    elif never:
-        named = in_words(never if len(never) < 4 else [*never[:2], f"{len(never) - 2} more levels"])
-        caveats.append(
-            f"Never tried: {named}. The forecast there is a guess from the other levels."
-        )
-    elif len(study.screen) < 12:
-        caveats.append(
+    levels = runs_by_level(study, study.run)
+    named = levels.factor.isin([factor.name for factor in study.factors if not factor.numeric])
+    if never := [shortened(x, NAME_LENGTH) for x in levels.level[named & (levels.runs == 0)]]:
+        some = in_words(never if len(never) < 4 else [*never[:2], f"{len(never) - 2} more levels"])
+        return f"Never tried: {some}. The forecast there is a guess from the other levels."
+    if len(study.screen) < 12:
+        return (
             f"With only {len(study.screen)} reactions, the figures rest more on the model's "
             "assumptions than on this screen."
         )
-    elif not advice.pricing.best:
-        caveats.append(
-            "Only the listed levels were considered. New reagents could still do better."
-        )
-    return caveats
+    return "Only the listed levels were considered. New reagents could still do better." * stopping

@@ -42,12 +42,8 @@ class Chains:
     def variables(self) -> Arrays:
         """Each variable by chain and draw, flattened beyond those in Stan's column order."""
         owners = np.array([column.split(".")[0] for column in self.columns])
-        return {
-            name: self.values[..., self.columns.index(name)]
-            if name in self.columns
-            else self.values[..., owners == name]
-            for name in dict.fromkeys(owners.tolist())
-        }
+        found = {name: self.values[..., owners == name] for name in dict.fromkeys(owners.tolist())}
+        return {name: x[..., 0] if name in self.columns else x for name, x in found.items()}
 
 
 def sample(program: Program, data: dict[str, Any], settings: SamplerSettings) -> Chains:

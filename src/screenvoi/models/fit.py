@@ -102,9 +102,8 @@ class Fit:
     def priors_in_use(self) -> dict[str, float | list[float]]:
         """Without those of parameters that this study has none of."""
         drawn, study = self.posterior.chains.variables(), self.study
-        idle = {
-            name.removesuffix("_free") for name in parameter_names(self.model.program) - {*drawn}
-        }
+        absent = parameter_names(self.model.program) - {*drawn}
+        idle = {name.removesuffix("_free") for name in absent}
         idle |= {"pair_scale"} if not self.model.pairs(study) else set()
         idle |= {"repeat_noise"} if not self.posterior.data.noisy or study.assay_error else set()
         return {name: prior for name, prior in self.model.priors.items() if name not in idle}
@@ -176,11 +175,8 @@ def _forecast(posterior: Posterior) -> Fit:
         checked = replace(checked, coverage=float(inside_90(shortlist.rows["pit"]).mean()))
     elif shortlist.watched.size:
         rhat, ess = rhat_and_ess(shortlist.watched)
-        checked = replace(
-            checked,
-            max_rhat=max(checked.max_rhat, float(rhat.max())),
-            min_ess=min(checked.min_ess, float(ess.min())),
-        )
+        highest, lowest = rhat.max(initial=checked.max_rhat), ess.min(initial=checked.min_ess)
+        checked = replace(checked, max_rhat=float(highest), min_ess=float(lowest))
     return Fit(replace(posterior, diagnostics=checked), survey, shortlist)
 
 

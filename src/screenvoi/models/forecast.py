@@ -76,12 +76,8 @@ def draw(data: StanData, chains: Chains, request: Request, seed: int) -> Draws:
     if request.simulated is not None:
         surfaces = len(request.simulated)
     watched = min(request.watched, len(request.conditions))
-    found = generate(
-        data.model.program,
-        data.for_forecast(request.conditions, surfaces, watched, request.simulated),
-        chains.only(taken),
-        seed,
-    )
+    inputs = data.for_forecast(request.conditions, surfaces, watched, request.simulated)
+    found = generate(data.model.program, inputs, chains.only(taken), seed)
 
     def shaped(name: str, *shape: int) -> Floats:
         values = found.pop(name, np.zeros((n_chains, per_chain, 0), np.float32))

@@ -48,18 +48,15 @@ def parameters(data: StanData, chains: Chains) -> dict[str, Parameter]:
         elif size == "noisy" or size.startswith("any_"):  # a number that some studies lack
             draws = draws[..., 0]
         numbered = f"{name}_index", tuple(range(1, draws.shape[-1] + 1))
-        found[name] = (
-            Parameter(draws, *known.get(size, numbered)) if draws.ndim > 2 else Parameter(draws)
-        )
+        labelling = known.get(size, numbered) if draws.ndim > 2 else ()
+        found[name] = Parameter(draws, *labelling)
     return found
 
 
 def scalars(data: StanData, chains: Chains, by_row: bool = True) -> Arrays:
     """Each scalar by chain and draw, under a name such as `main_scale[ligand]`."""
     found = {}
-    ordered = sorted(
-        parameters(data, chains).items(), key=lambda item: item[1].dimension == "reaction"
-    )
+    ordered = sorted(parameters(data, chains).items(), key=lambda x: x[1].dimension == "reaction")
     for name, parameter in ordered:
         if not parameter.dimension:
             found[name] = parameter.draws

@@ -47,10 +47,6 @@ def _with_effort(usual: SamplerSettings, failed: Diagnostics | None) -> SamplerS
     effort = 2**failed.attempts
     # Smaller steps cost time and cure only divergences, so the first retry does without them.
     cautious = failed.divergences > 0 or failed.attempts > 1
-    return usual.model_copy(
-        update={
-            "warmup": usual.warmup * effort,
-            "draws": usual.draws * effort,
-            "adapt_delta": 1 - (1 - usual.adapt_delta) / (effort**2 if cautious else 1),
-        }
-    )
+    delta = 1 - (1 - usual.adapt_delta) / (effort**2 if cautious else 1)
+    longer = {"warmup": usual.warmup * effort, "draws": usual.draws * effort}
+    return usual.model_copy(update=longer | {"adapt_delta": delta})

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from screenvoi.arrays import Mask
 from screenvoi.errors import InputError
 from screenvoi.models.fit import Fit
 from screenvoi.results.phrases import chance, counted, points
@@ -20,7 +21,8 @@ from screenvoi.study.yields import ABOVE, BELOW
 
 LAST_ROUND = "last_round.json"
 FORMAT_VERSION = 1
-type Result = tuple[tuple[str, ...], float, int]  # levels, value and side
+type Levels = tuple[str, ...]  # in the order of the factors' names
+type Result = tuple[Levels, float, int]  # with the value and the side
 
 
 def look_back(advice: Recommendation, out: Path) -> dict[str, Any] | None:
@@ -45,12 +47,12 @@ def look_back(advice: Recommendation, out: Path) -> dict[str, Any] | None:
 
 def _results(study: Study) -> list[Result]:
     screen = study.screen
-    levels = [_levels(study, study.condition(condition)) for condition in screen.condition]
+    levels = [_levels(study.condition(condition)) for condition in screen.condition]
     return list(zip(levels, screen.value.tolist(), screen.side.tolist(), strict=True))
 
 
-def _levels(study: Study, condition: dict[str, Any]) -> tuple[str, ...]:
-    return tuple(level_text(condition[name]) for name in sorted(f.name for f in study.factors))
+def _levels(condition: dict[str, Any]) -> Levels:
+    return tuple(level_text(condition[name]) for name in sorted(condition))
 
 
 def _scored(
@@ -59,38 +61,40 @@ def _scored(
     study, earlier = advice.study, Counter(_results(old.study))
     if (earlier - Counter(results)).total() > earlier.total() / 10:
         return None  # another screen, not this one with a round added
-    known = Counter(levels for levels, *_ in earlier.elements())
-    added = Counter(levels for levels, *_ in results) - known
+    added = Counter(r[0] for r in results) - Counter(r[0] for r in earlier.elements())
     new = [result for result in (Counter(results) - earlier).elements() if result[0] in added]
-    names = sorted(factor.name for factor in study.factors)
-    order = [names.index(factor.name) for factor in old.study.factors]
-    place = places_of(old.study, [[levels[i] for i in order] for levels, *_ in new])
-    forecast = np.isin(place, old.survey.conditions)
-
-    read = old.model.limits.read
-    draws = read(old.survey.yields[:, old.survey.columns(place[forecast])])
-    low, high = np.quantile(draws, [0.05, 0.95], axis=0)
-    value, side = (np.array([result[i] for result in new])[forecast] for i in (1, 2))
-    inside = ((read(value) >= low) | (side == ABOVE)) & ((read(value) <= high) | (side == BELOW))
-
-    worth = advice.worth.of_run(advice.worth.expected).clip(0)
-    before = promise["incumbent"] and _levels(study, promise["incumbent"]["condition"])
-    started = [_levels(study, old.study.condition(each)) for each in old.study.under_way]
-    stood = [_levels(study, study.condition(each)) in [before, *started] for each in study.run]
+    started = [_levels(old.study.condition(each)) for each in old.study.under_way]
     if not (added := added - Counter(started)):
         return None
-    proposed = Counter(_levels(study, each) for each in promise["batch"][: added.total()]) == added
-    priced = [row for row in promise["value_table"] if proposed and row["k"] == added.total()]
-    if (plan := promise["plan"]) and Counter(_levels(study, c) for c in plan["first"]) == added:
+
+    worth, size = advice.worth.of_run(advice.worth.expected).clip(0), added.total()
+    before = promise["incumbent"] and _levels(promise["incumbent"]["condition"])
+    stood = [_levels(study.condition(each)) in [before, *started] for each in study.run]
+    proposed = Counter(map(_levels, promise["batch"][:size])) == added
+    priced = [row for row in promise["value_table"] if proposed and row["k"] == size]
+    if (plan := promise["plan"]) and Counter(map(_levels, plan["first"])) == added:
         priced = [plan["first_alone"] | {"first_of_two": True}]
+    inside = _inside(old, new)
     return {
-        "reactions": added.total(),
-        "forecast": int(forecast.sum()),
+        "reactions": size,
+        "forecast": len(inside),
         "inside": int(inside.sum()),
         "gain": round(float(worth.max() - worth[stood].max(initial=0)), 2),
         "value_per_point": promise["economics"]["value_per_point"],
         "promised": priced[0] if priced else None,
     }
+
+
+def _inside(old: Fit, new: list[Result]) -> Mask:
+    """For each new result that was forecast, whether it fell in its 90% range."""
+    names, read = [factor.name for factor in old.study.factors], old.model.limits.read
+    order = [sorted(names).index(name) for name in names]
+    place = places_of(old.study, [[levels[i] for i in order] for levels, *_ in new])
+    forecast = np.isin(place, old.survey.conditions)
+    draws = read(old.survey.yields[:, old.survey.columns(place[forecast])])
+    low, high = np.quantile(draws, [0.05, 0.95], axis=0)
+    value, side = (np.array([result[i] for result in new])[forecast] for i in (1, 2))
+    return ((read(value) >= low) | (side == ABOVE)) & ((read(value) <= high) | (side == BELOW))
 
 
 def look_back_text(found: dict[str, Any], advice: Recommendation) -> str:

@@ -271,18 +271,15 @@ def decide(fitted: Fit, second_fit: Fit | None = None, **economics: Any) -> Reco
         second = second_fit.posterior.draw(request, stream=4) if second_fit else None
         return on(Joint(fitted.posterior.draw(request, stream=3), second))
 
-    by_yield_alone = not (study.costs or study.requirement or len(study.under_way))
-    by_yield_alone &= study.rules.rule != "variance" and bool(
-        study.allowed.all() or not worth.noisy
-    )
+    other_rule = study.rules.rule == "variance" or (worth.noisy and not study.allowed.all())
+    by_yield_alone = not (study.costs or study.requirement or len(study.under_way) or other_rule)
     advice = on(Joint(fitted.shortlist)) if by_yield_alone else redrawn(SHORTLIST)
     # Cheap reactions or a large plate call for a round too big to choose from the usual shortlist.
     asked = [study.economics.largest_round or 0, study.rules.step, *(study.rules.sizes or [])]
     wanted = 2 * max(*asked, 2 * advice.pricing.sizes[advice.pricing.best])
     if min(wanted, len(study.open)) > np.sum(study.runs[advice.joint.draws.conditions] == 0):
-        return redrawn(
-            int(np.clip(2 * max(advice.terms.sizes, default=0), SHORTLIST, LONGEST_SHORTLIST))
-        )
+        size = 2 * max(advice.terms.sizes, default=0)
+        return redrawn(int(np.clip(size, SHORTLIST, LONGEST_SHORTLIST)))
     return advice
 
 
@@ -296,8 +293,7 @@ def _most_valuable(worth: Worth, survey: Joint, size: int) -> Indices:
         ranked = by_promise(surveyed, lambda part: worth.of_drawn(survey, part) - to_beat)
     ranked = ranked[study.runs[ranked] == 0]
     plain = ranked[study.level_cost("per_reaction", ranked) + study.level_cost("once", ranked) == 0]
-    wanted = np.concatenate(
-        [study.under_way, ranked[: size // 2], plain[: size // 2], ranked[:size]]
-    )
+    half = size // 2
+    wanted = np.concatenate([study.under_way, ranked[:half], plain[:half], ranked[:size]])
     contenders = worth.leaders[: CONTENDERS * worth.noisy]
     return pd.unique(np.append(pd.unique(wanted)[: size + len(study.under_way)], contenders))

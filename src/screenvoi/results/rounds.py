@@ -43,9 +43,8 @@ def lab_terms(study: Study, plain: Terms, conditions: Indices) -> Terms:
     allowed = rules.sizes or (stepped if rules.step > 1 else plain.sizes)
     plates = None
     if rules.wells:
-        plates = Plates(
-            plate_settings(study, conditions), rules.wells, rules.cost_per_plate, rules.most_plates
-        )
+        setting = plate_settings(study, conditions)
+        plates = Plates(setting, rules.wells, rules.cost_per_plate, rules.most_plates)
     return replace(
         plain,
         reaction_cost=plain.reaction_cost + study.level_cost("per_reaction", conditions),

@@ -40,9 +40,8 @@ class Joint:
         # The two responses are independent, so any draw of one goes with any draw of the other.
         rows = np.arange(len(self.draws.yields)) % len(self.second.yields)
         found = np.zeros((len(rows), len(conditions)), bool)
-        found[:, drawn] = (
-            self.second.yields[:, self.second.columns(conditions[drawn])][rows] >= least
-        )
+        second = self.second.yields[:, self.second.columns(conditions[drawn])]
+        found[:, drawn] = second[rows] >= least
         return found
 
 

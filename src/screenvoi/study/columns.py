@@ -67,11 +67,8 @@ class Column:
     def merged(self) -> list[str]:
         """Spellings that were taken for another."""
         spellings = {" ".join(cell.split()) for cell in self.cells if cell}
-        return (
-            []
-            if self.numbers
-            else sorted(spellings - {" ".join(str(x).split()) for x in self.levels})
-        )
+        kept = {" ".join(str(level).split()) for level in self.levels}
+        return [] if self.numbers else sorted(spellings - kept)
 
     @property
     def is_bookkeeping(self) -> bool:

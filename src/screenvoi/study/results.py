@@ -144,9 +144,8 @@ def _not_a_reaction(reader: ConditionReader, row: Row, cell: Cell, position: int
         return None
     note, labelled = "a note or total, with no conditions", sum(map(bool, cells))
     if is_result(cell.text):
-        return (
-            note if not labelled or any(SUMMARY_ROW.match(fold(text)) for text in cells) else None
-        )
+        summary = any(SUMMARY_ROW.match(fold(text)) for text in cells)
+        return note if summary or not labelled else None
     if position < 2:
         return "a row of units or labels"
     return note if labelled < min(2, len(cells)) else None

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,13 +46,12 @@ class Screen:
     def only(self, rows: Mask | Indices) -> "Screen":
         return Screen(**{name: values[rows] for name, values in vars(self).items()})
 
-    def joined(self, *others: "Screen") -> "Screen":
-        """All these reactions, in order."""
-        parts = [vars(screen) for screen in (self, *others)]
-        whole = Screen(
-            **{name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-        )
-        return whole.only(np.lexsort((whole.round, whole.side, whole.value, whole.condition)))
+    def joined(self, other: "Screen") -> "Screen":
+        whole = Screen(**{name: np.append(x, vars(other)[name]) for name, x in vars(self).items()})
+        return whole.ordered()
+
+    def ordered(self) -> "Screen":
+        return self.only(np.lexsort((self.round, self.side, self.value, self.condition)))
 
 
 @dataclass(frozen=True)
@@ -163,14 +162,13 @@ class Study:
         """Conditions with one column a factor: numbers as numbers, names as categories."""
         import pandas as pd
 
-        return pd.DataFrame(
-            {
-                factor.name: np.array(factor.levels)[codes]
-                if factor.numeric
-                else pd.Categorical.from_codes(codes, pd.Index(factor.labels))
-                for factor, codes in zip(self.factors, self.conditions[indices].T, strict=True)
-            }
-        )
+        columns: dict[str, Any] = {}
+        for factor, codes in zip(self.factors, self.conditions[indices].T, strict=True):
+            if factor.numeric:
+                columns[factor.name] = np.array(factor.levels)[codes]
+            else:
+                columns[factor.name] = pd.Categorical.from_codes(codes, pd.Index(factor.labels))
+        return pd.DataFrame(columns)
 
     def to_frame(self) -> "pd.DataFrame":
         """The screen, one row a reaction."""
@@ -182,9 +180,8 @@ class Study:
     def __repr__(self) -> str:
         shape = " x ".join(f"{len(f.declared)} {f.name}" for f in self.factors)
         size = f"{len(self.screen):,} reactions among {len(self.conditions):,} conditions ({shape})"
-        return "\n".join(
-            [self.title, size, *self.account, *(f"{x}." for x in self.knowledge.sources)]
-        )
+        known = [f"{source}." for source in self.knowledge.sources]
+        return "\n".join([self.title, size, *self.account, *known])
 
 
 def exact_screen(conditions: Indices, values: Floats, round: int = 0) -> Screen:
@@ -228,4 +225,4 @@ def screen_of(
         times = in_time_order([r.when for r, known in zip(reactions, dated, strict=True) if known])
         origin += times.max() + 1
         origin[dated] = times
-    return Screen(condition, value, side, origin).joined()
+    return Screen(condition, value, side, origin).ordered()

@@ -20,6 +20,7 @@ from screenvoi.study.study import Study
 
 MOST_ENTRIES = 600_000  # of the design: they set the time of a gradient
 MOST_EFFECTS = 5_000
+ESTIMATED = ("c", "d", "share")
 FORECAST_DRAWS = 800
 ROUGH = {"chains": 2, "draws": 50}  # enough for a ranking, though not for an interval
 # Sizes of a numeric factor's slope and bend, beside 1 for the effect of a named level.
@@ -49,9 +50,7 @@ class Estimate:
 def estimate(record: Record) -> Estimate:
     program, data = inputs_of(record)
     chains, _, diagnostics = sample_checked(program, data, record.study.sampler)
-    draws = {
-        name: x.ravel() for name, x in chains.variables().items() if name in ("c", "d", "share")
-    }
+    draws = {name: x.ravel() for name, x in chains.variables().items() if name in ESTIMATED}
     return Estimate(*_probabilities(record, program, data, chains), draws, diagnostics)
 
 

@@ -74,9 +74,8 @@ class Precedent:
             p_success=found.p_success,
             p_given_record=found.p_given_record,
         )
-        ranks = table.p_given_record[record.outcome == UNKNOWN].rank(
-            method="first", ascending=False
-        )
+        unrecorded = table.p_given_record[record.outcome == UNKNOWN]
+        ranks = unrecorded.rank(method="first", ascending=False)
         table = table.assign(rank=ranks.astype("Int64"), elkan_noto=self.baseline.p_success)
         if record.count(FAILURE):
             table["self_training"] = self_training(record)

@@ -81,9 +81,8 @@ def assign_trial(
     given = pd.Series(np.array(names)[split], name=TREATMENT)
     kept = {column.name: column.cells for column in units.filled}
     new = dict(zip(added, [given, "", JOINT.join(values), number_text(rho)], strict=True))
-    at_random = balance.discrepancy(
-        features, balance.random_splits(4000, count, groups, rng), groups
-    )
+    shuffled = balance.random_splits(4000, count, groups, rng)
+    at_random = balance.discrepancy(features, shuffled, groups)
     unused = [name for name in kept if name not in values]
     notes = [f"Not balanced on: {listing(unused)}."] if unused else []
     return Assignment(

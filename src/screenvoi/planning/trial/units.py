@@ -105,6 +105,5 @@ def _is_measured(column: Column, first: bool) -> bool:
     numbers = [reading[0] for cell in column.cells if (reading := quantity(cell))]
     counts_up = first and all(b - a == 1 for a, b in pairwise(numbers))
     named = _IDENTIFIER.fullmatch(column.words) or "identifier" in (not_a_factor(column) or "")
-    return (
-        2 * len(numbers) >= len(column.cells) and len(set(numbers)) > 1 and not (counts_up or named)
-    )
+    varies = 2 * len(numbers) >= len(column.cells) and len(set(numbers)) > 1
+    return varies and not (counts_up or named)
