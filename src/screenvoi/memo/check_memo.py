@@ -134,6 +134,7 @@ def uniformity_plot(values: pd.DataFrame, width: float, height: float) -> p9.ggp
         + p9.facet_wrap("name", ncol=min(4, len(names)))
         + p9.labs(x="", y="Excess over uniform")
         + look(height, width, grid="")
+        + p9.theme(panel_spacing_x=0.03)
     )
 
 

@@ -19,7 +19,9 @@ def method_page(advice: Recommendation) -> dict[str, Any]:
     return {
         "method": _method(advice),
         "assumptions": _assumptions(advice),
-        "parameters": parameter_table(advice),
+        "parameters": _parameters(advice),
+        "more_parameters": "The rest are in posterior.nc."
+        * (len(advice.fit.scalars) > MOST_PARAMETERS),
         "priors": Table(
             ["Prior", "Setting"],
             [[name, str(value)] for name, value in advice.fit.priors_in_use.items()],
@@ -29,7 +31,7 @@ def method_page(advice: Recommendation) -> dict[str, Any]:
     }
 
 
-def parameter_table(advice: Recommendation) -> Table:
+def _parameters(advice: Recommendation) -> Table:
     summary = advice.fit.summary(convergence=False).head(MOST_PARAMETERS)
     rows = [
         [shortened(str(name), 38), *(f"{x:.2f}" for x in values)]

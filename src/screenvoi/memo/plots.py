@@ -58,7 +58,7 @@ def outcomes_plot(advice: Recommendation) -> ggplot:
     if (net > 0).mean() < 0.05:
         bands.append(("Pays", net > 0, True))
     else:
-        middle = float(f"{np.median(net[net > 0]):.1g}")
+        middle = float(f"{np.median(net[net > 0]):.2g}")
         bands.append((f"Pays, by up to {advice.money(middle)}", (net > 0) & (net <= middle), True))
         bands.append((f"Pays, by more than {advice.money(middle)}", net > middle, True))
     rows = [(name, float(happens.mean()), pays) for name, happens, pays in bands]

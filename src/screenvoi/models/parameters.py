@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from screenvoi.models.cmdstan import Arrays, Chains
 from screenvoi.models.stan_data import StanData
 
+_LONG = ("level", "reaction")  # listed last
 _WORKING = re.compile(r".*__|.*_free|depth|latent_log_density")
 
 
@@ -56,7 +57,7 @@ def parameters(data: StanData, chains: Chains) -> dict[str, Parameter]:
 def scalars(data: StanData, chains: Chains, by_row: bool = True) -> Arrays:
     """Each scalar by chain and draw, under a name such as `main_scale[ligand]`."""
     found = {}
-    ordered = sorted(parameters(data, chains).items(), key=lambda x: x[1].dimension == "reaction")
+    ordered = sorted(parameters(data, chains).items(), key=lambda x: x[1].dimension in _LONG)
     for name, parameter in ordered:
         if not parameter.dimension:
             found[name] = parameter.draws
