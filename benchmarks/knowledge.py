@@ -102,8 +102,8 @@ def earlier_screen(folder: Path) -> None:
         given = Predictor(file=str(files[20 * list(problems).index(family) + number]))
         return knowing(job, predictors={"earlier": read_predictor(given, job.screened()[0])})
 
-    for screens in (20, 100):
-        plain = jobs(folder / "tables", list(problems), screens=screens)
+    for screens, seed in ((20, 1000), (100, 1000), (100, 3000)):
+        plain = jobs(folder / "tables", list(problems), screens=screens, seed=seed)
         show({"earlier screen": list(map(informed, plain)), "none": plain}, FIGURES, by_family=True)
 
 
