@@ -16,7 +16,7 @@ from screenvoi.models.diagnostics import Diagnostics
 from screenvoi.models.fit import Fit, fit
 from screenvoi.models.forecast import CONTENDERS, SHORTLIST, by_promise, pricing_request
 from screenvoi.results.offer import Offer
-from screenvoi.results.outlook import Outlook, outlook
+from screenvoi.results.outlook import Outlook
 from screenvoi.results.phrases import money
 from screenvoi.results.rounds import (
     constrains_the_round,
@@ -264,7 +264,7 @@ def decide(fitted: Fit, second_fit: Fit | None = None, **economics: Any) -> Reco
     survey = Joint(fitted.survey, second_fit.survey if second_fit else None)
 
     def on(joint: Joint) -> Recommendation:
-        return Recommendation(fitted, second_fit, worth, joint, outlook(worth, survey, joint))
+        return Recommendation(fitted, second_fit, worth, joint, Outlook(worth, survey, joint))
 
     def redrawn(size: int) -> Recommendation:
         request = pricing_request(_most_valuable(worth, survey, size))

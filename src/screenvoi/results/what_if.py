@@ -7,7 +7,7 @@ import numpy as np
 
 from screenvoi.models.fit import Fit, Posterior, sample_posterior
 from screenvoi.models.forecast import CONTENDERS, Request
-from screenvoi.results.outlook import outlook
+from screenvoi.results.outlook import Outlook
 from screenvoi.results.recommendation import Recommendation
 from screenvoi.results.storage import IF_NOISY, saved_fit
 from screenvoi.results.worth import Joint, Worth
@@ -37,7 +37,7 @@ def _priced_on(advice: Recommendation, fit: Fit) -> Recommendation:
     worth = Worth(fit, advice.worth.value_per_point)
     kept = np.isin(conditions, [*worth.leaders[:CONTENDERS], *study.under_way])
     joint = Joint(draws.only(kept | (study.runs[conditions] == 0)), advice.joint.second)
-    return Recommendation(fit, advice.second_fit, worth, joint, outlook(worth, joint, joint))
+    return Recommendation(fit, advice.second_fit, worth, joint, Outlook(worth, joint, joint))
 
 
 def if_noisy(advice: Recommendation, out: Path) -> Recommendation | None:

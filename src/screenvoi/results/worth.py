@@ -138,7 +138,7 @@ class Worth:
         if not self.incumbent:
             return np.zeros(len(draws.yields), np.float32)
         column = np.searchsorted(self.study.run, self.incumbent.condition)
-        if not self.noisy:
+        if self.incumbent.censored and not self.noisy:
             return self.of_run(self.measured(draws))[:, column].astype(np.float32)
         for drawn in np.flatnonzero(draws.conditions == self.incumbent.condition):
             return self._if_usable(draws, slice(drawn, drawn + 1))[:, 0].astype(np.float32)
