@@ -144,9 +144,7 @@ def test_a_ranking_by_the_screen_itself_is_refused_and_one_by_other_records_is_u
 
 
 @pytest.mark.parametrize(("top", "shift"), [(30, logit(28 / 103) - 0.9), (95, 0)])
-def test_an_earlier_screen_lowers_the_prior_of_the_ceiling_and_never_raises_it(
-    tmp_path, top, shift
-):
+def test_an_earlier_screen_lowers_the_prior_median_of_the_ceiling_at_most(tmp_path, top, shift):
     forecast = grid().assign(measured=np.nan, mean=np.arange(24.0) + top - 22)
     saved = forecast.rename(columns=str.upper).to_csv(index=False) + "Total,-,1200,,468\n"
     priors = "\n[model.priors]\ncarry = [1, 0.01]"

@@ -23,7 +23,7 @@ def _finding(fit: Fit, name: str) -> list[str]:
         return [f"Not used by {fit.model.name}", "–"]
     middle, low, high = np.quantile(draws, [0.5, 0.05, 0.95])
     if name == "carry":
-        finding = "Can lower this one, and never raises it"
+        finding = "Mostly assumed, not learned"
     elif name.startswith("kinship"):
         moved = middle - 1 / (1 + np.exp(-np.ravel(fit.model.priors.get("kinship", 0))[0]))
         finding = "Like levels do behave alike" if moved > 0 else "The screen plays it down"

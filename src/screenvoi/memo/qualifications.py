@@ -128,7 +128,13 @@ def _with_noise(advice: Recommendation, other: Recommendation | None) -> str:
 
 
 def caveats(advice: Recommendation, if_noisy: Recommendation | None) -> list[str]:
-    return [*filter(None, [CARRY_OVER, _on_the_best(advice, if_noisy), _on_the_rest(advice)])]
+    found = [CARRY_OVER, _on_the_best(advice, if_noisy), _on_the_rest(advice)]
+    if "carry" in advice.fit.scalars and (top := advice.study.knowledge.earlier_top or 0) < LOW_TOP:
+        found.append(
+            f"An earlier screen reached only about {top:.0f}%, and the forecast allows for that. "
+            "If the two reactions are unrelated, a round could be worth more."
+        )
+    return [caveat for caveat in found if caveat]
 
 
 def _on_the_best(advice: Recommendation, if_noisy: Recommendation | None) -> str:
@@ -165,11 +171,6 @@ def _on_the_rest(advice: Recommendation) -> str:
         return (
             f"About {best.expected:.0f}% is the best seen, and may be too low for a process. If "
             "so, look for other reagents or another route."
-        )
-    if "carry" in advice.fit.scalars and (top := study.knowledge.earlier_top or 0) < LOW_TOP:
-        return (
-            f"An earlier screen reached only about {top:.0f}%, which tempers this forecast. If the "
-            "two reactions are unrelated, a round is worth more."
         )
     levels = runs_by_level(study, study.run)
     named = levels.factor.isin([factor.name for factor in study.factors if not factor.numeric])
