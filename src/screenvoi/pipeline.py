@@ -78,7 +78,7 @@ def save_check(checked: "Check", out: str | Path) -> dict[str, Path]:
 
     advice, out, findings = checked.advice, Path(out), checked.findings()
     contents = {CHECK: check_memo(checked), **findings.files()}
-    if _contradicts(advice, out):
+    if _contradicts(decision_record(advice), out):
         fits = _fits("checked", [advice, *checked.compared])
         return write_files(out, advice.study.inputs, contents | fits)
     fits = _fits("compared", checked.compared)
@@ -112,14 +112,15 @@ def _write(
     if findings and findings.conformal is not None:
         predictions[["conformal_low", "conformal_high"]] = findings.conformal.round(2)
     tables = {SHEET: sheet_to_fill(advice.study, advice.to_run), "predictions.csv": predictions}
+    record = decision_record(advice)
     with outputs(out, advice.study.inputs) as files:
-        _stage(files, contents | {DECISION: decision_record(advice), SECOND: advice.second_fit})
+        _stage(files, contents | {DECISION: record, SECOND: advice.second_fit})
         _stage(files, tables)
         if not files.is_current(POSTERIOR, fit_key(advice.study, advice.fit.model)):
             write_netcdf(advice.fit, files.stage(POSTERIOR))
         # The main fit is always saved afresh, because it carries the study's economics.
         write_fit(advice.fit, files.stage(MAIN))
-        if contradicts := _contradicts(advice, out):
+        if contradicts := _contradicts(record, out):
             files.set_aside += [MEMO, LAST_ROUND] + [CHECK, CHECK_RECORD] * (findings is None)
         if contradicts or MEMO in contents:
             files.discard += [FIRST_SHEET.replace(".", "*."), PLAN]
@@ -149,6 +150,6 @@ def _json(record: dict[str, Any]) -> bytes:
     return (json.dumps(record, indent=1, ensure_ascii=False) + "\n").encode()
 
 
-def _contradicts(advice: Recommendation, out: Path) -> bool:
+def _contradicts(record: dict[str, Any], out: Path) -> bool:
     saved = out / DECISION
-    return saved.is_file() and saved.read_bytes() != _json(decision_record(advice))
+    return saved.is_file() and saved.read_bytes() != _json(record)

@@ -129,7 +129,6 @@ def check(
     """Cross-validate the models of these decisions, and test the first one's sensitivity."""
     if not 0 < level < 1:
         raise InputError(f"--level is {level}. Give a share between 0 and 1, such as 0.9.")
-    advice.fit.prior_screens()  # now, so that the fit is saved with them
     study, scoring = advice.study, truth_limits(advice.fit.model)
     fits = {each.fit.model.name: each.fit for each in (advice, *compared)}
     chosen, random = folds_of(study, split, folds), folds_of(study, "random", folds)

@@ -185,8 +185,9 @@ def from_prior(
 ) -> tuple[Arrays, Draws]:
     """With the likelihood off: the scalar parameters, and the draws made from each of them."""
     data = StanData(study, model, np.zeros(len(study.screen), bool))
-    check_contract(model.program, data.for_sampling())
-    chains = sample(model.program, data.for_sampling(), settings)
+    inputs = data.for_sampling()
+    check_contract(model.program, inputs)
+    chains = sample(model.program, inputs, settings)
     draws = draw(data, chains, request, settings.seed)
     return scalars(data, chains.only(draws.taken)), draws
 

@@ -30,7 +30,7 @@ class Draft:
 
     def text(self, economics: Economics, folder: Path) -> str:
         """The study file, to be saved in `folder`."""
-        screen = {"file": ""} | self.source.model_dump(exclude_defaults=True)
+        screen = {"file": ""} | self.source.model_dump(exclude_defaults=True)  # `file` first
         for name in screen.keys() & {"file", "layout"}:
             screen[name] = Path(os.path.relpath(screen[name], folder)).as_posix()
         amounts = economics.model_dump(exclude_defaults=True)

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from screenvoi.arrays import Floats
 from screenvoi.errors import InputError, listing
 from screenvoi.planning.trial import assignment, balance, significance
 from screenvoi.planning.trial.assignment import BALANCED_ON, JOINT, RHO, RHO_COLUMN, TREATMENT
@@ -125,7 +126,7 @@ def _design(
 
 
 def _is_altered(
-    features: balance.Floats, split: balance.Splits, groups: int, rng: np.random.Generator
+    features: Floats, split: balance.Splits, groups: int, rng: np.random.Generator
 ) -> bool:
     """Is this split worse than any that `assign_trial` would give?"""
     # A search gives another split each time, so it gets a margin.

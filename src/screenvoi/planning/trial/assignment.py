@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from screenvoi.arrays import Floats
 from screenvoi.errors import InputError, listing
 from screenvoi.planning.trial import balance
 from screenvoi.planning.trial.units import read_units
@@ -101,7 +102,7 @@ def generator(seed: int) -> np.random.Generator:
     return np.random.default_rng(seed)
 
 
-def features_of(values: pd.DataFrame, rho: float) -> balance.Floats:
+def features_of(values: pd.DataFrame, rho: float) -> Floats:
     if not 0 <= rho <= LARGEST_RHO:
         raise InputError(f"rho is {rho:g}. Give 0 to {LARGEST_RHO}; {RHO} is usual.")
     return balance.moments(values.to_numpy(), rho)
