@@ -1,5 +1,6 @@
 # make report [STUDY=path]   write reports/<study>/memo.pdf; the default is the example
-# make report SCREEN=file    the same from a results file, drafting its study file first
+# make report SCREEN=file    the same from a results file, drafting its study file first;
+#                            OPTIONS="..." answers its questions in advance
 # make test                  lint, types and tests
 # make bench [TABLES=folder] the speed table in docs/speed.md
 
@@ -10,7 +11,7 @@ STUDY ?= data/arylation
 
 report: setup
 ifdef SCREEN
-	@$(BIN)/screenvoi init "$(SCREEN)" --report-under reports
+	@$(BIN)/screenvoi init "$(SCREEN)" --report-under reports $(OPTIONS)
 else
 	@$(BIN)/screenvoi report "$(STUDY)" --out-under reports
 endif

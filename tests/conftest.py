@@ -1,3 +1,4 @@
+import io
 import os
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -21,3 +22,14 @@ def cli(capsys):
         return status, printed.out + printed.err
 
     return call
+
+
+@pytest.fixture
+def terminal(monkeypatch):
+    """Have someone at a terminal type these lines."""
+
+    class Terminal(io.StringIO):
+        def isatty(self):
+            return True
+
+    return lambda *lines: monkeypatch.setattr("sys.stdin", Terminal("\n".join(lines) + "\n"))

@@ -22,9 +22,10 @@ def export(tmp_path):
 def test_the_draft_is_the_study_one_would_write(cli, export):
     status, said = cli("init", export, *ECONOMICS)
     assert status == 0
-    assert "only restates ligand): ligand_smiles, cone_angle" in said
-    assert "(constant): time" in said
-    assert "(another result): ee" in said
+    assert "ligand_smiles: restatement (fixed by ligand)" in said
+    assert "cone_angle: restatement (fixed by ligand)" in said
+    assert "time: constant" in said
+    assert "ee: result" in said
     assert stan_data(export.parent) == stan_data(EXAMPLE)
 
 
@@ -41,9 +42,9 @@ def test_economics_are_asked_for_and_never_assumed(cli, export, monkeypatch):
     assert economics == {"value_per_point": 5000, "cost_per_reaction": 20, "cost_per_round": 300}
 
 
-def test_an_ambiguous_unit_is_asked_about(cli, tmp_path, monkeypatch):
+def test_an_ambiguous_unit_is_asked_about(cli, tmp_path, terminal):
     small_screen(yields=np.linspace(0, 0.05, 12)).to_csv(tmp_path / "low.csv", index=False)
-    monkeypatch.setattr("sys.stdin", io.StringIO("2\n"))
+    terminal("2")
     assert cli("init", tmp_path / "low.csv", *ECONOMICS)[0] == 0
     assert 'unit = "fraction"' in (tmp_path / "study.toml").read_text()
 

@@ -4,7 +4,7 @@ import sys
 
 from helpers import ROOT
 
-LAYERS = "study models decision results planning evaluation memo pipeline cli"
+LAYERS = "reading study models decision results planning evaluation memo pipeline cli"
 LAYERS = LAYERS.split()
 
 

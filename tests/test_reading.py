@@ -11,8 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import screenvoi as sv
-from screenvoi.study.dates import in_time_order
-from screenvoi.study.text import as_cell, from_cell
+from screenvoi.reading.dates import in_time_order
+from screenvoi.reading.text import as_cell, from_cell
 
 SCREEN = pd.read_csv(EXAMPLE / "screen.csv")
 CLEAN = SCREEN.to_csv(index=False)

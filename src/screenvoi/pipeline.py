@@ -57,7 +57,7 @@ def report(advice: Recommendation, out: str | Path) -> dict[str, Path]:
         two, noisy = advice.two_rounds, if_noisy(advice, out)
     contents = {
         MEMO: import_module(memo).decision_memo(
-            advice, pages.result(), findings, noisy, last_round
+            advice, pages.result(), findings, noisy, last_round, out
         ),
         PLAN: two and plan_record(advice, two),
         FIRST_SHEET: advice.plan and sheet_to_fill(advice.study, advice.plan.first),

@@ -26,10 +26,16 @@ def parser() -> ArgumentParser:
         return sub
 
     init = command("init", "init:init", "draft a study file from a results file")
-    init.add_argument("file", type=Path, metavar="FILE", help="CSV, TSV or xlsx")
+    init.add_argument("file", type=Path, metavar="FILE", help="CSV, TSV, xlsx, xls or ods")
     init.add_argument("--out", type=Path, help="the study file (default: study.toml beside FILE)")
-    init.add_argument("--response", help="the yield column, if the guess is wrong")
-    init.add_argument("--factors", nargs="+", metavar="COLUMN", help="likewise")
+    init.add_argument("--response", help="the column of percent yields")
+    init.add_argument("--factors", nargs="+", metavar="COLUMN", help="all the factors")
+    roles = "factor, names (a factor whose numbers are labels), result, identifier or note"
+    init.add_argument("--role", action="append", metavar="COLUMN=ROLE", help=roles)
+    blanks = "above (the same as the row above) or none"
+    init.add_argument("--blank", action="append", metavar="COLUMN=MEANING", help=blanks)
+    only = "use only the rows of one substrate"
+    init.add_argument("--only", action="append", metavar="COLUMN=LEVEL", help=only)
     _add_file_options(init)
     _economics_options(init)
     init.add_argument("--report-under", type=Path, metavar="DIR", help="then write the memo there")

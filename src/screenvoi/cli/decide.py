@@ -48,6 +48,7 @@ def _run(arguments: Namespace, with_memo: bool) -> int:
     from screenvoi import pipeline  # only now, so that sampling starts sooner
     from screenvoi.results.look_back import LAST_ROUND, look_back_text
     from screenvoi.results.summary import two_rounds_text
+    from screenvoi.results.unlisted import unlisted_sheets, unlisted_text
 
     advice = pipeline.advise(fitted, out)
     written = (pipeline.report if with_memo else pipeline.save)(advice, out)
@@ -64,4 +65,6 @@ def _run(arguments: Namespace, with_memo: bool) -> int:
             f'When the round is done, fill in {sheet.name}, add "{entry}" to `file` in '
             "the study and run this again."
         )
+    if unlisted := unlisted_sheets(study, out):
+        print(f"\n{unlisted_text(unlisted)}")
     return CHECKS_FAILED if advice.verdict == "checks_failed" else 0

@@ -1,18 +1,27 @@
 """`screenvoi init`."""
 
 import os
+import re
+import sys
 from argparse import Namespace
-from itertools import chain, count
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import count
 from pathlib import Path
+from typing import Any
 
 from screenvoi.cli.arguments import file_options
 from screenvoi.cli.main import run
-from screenvoi.errors import InputError, Question
+from screenvoi.errors import InputError, Question, unknown
+from screenvoi.reading.doubts import Answers, Doubt
+from screenvoi.reading.files import read_text
+from screenvoi.reading.roles import ROLE_ANSWERS
 from screenvoi.results.folder import new_file, own_folder, refuse_existing
 from screenvoi.study.draft import Draft, draft
+from screenvoi.study.draft_text import study_text
 from screenvoi.study.loading import study_from
 from screenvoi.study.settings import Economics, ResultsFile, StudyFile
-from screenvoi.study.sheets import read_text
 from screenvoi.study.study import Study
 from screenvoi.study.validation import read_toml, validated
 
@@ -21,16 +30,19 @@ QUESTIONS = {
     "cost_per_reaction": "What does one more reaction cost, analysis included?",
     "cost_per_round": "What does a round cost besides, for set-up and delay?",
 }
+ANSWER_OPTIONS = ("response", "factors", "role", "blank", "only", "sheet", "unit", "layout")
 
 
 def init(arguments: Namespace) -> int:
-    path, exists = _study_file(arguments)
+    path = _study_file(arguments)
     if not arguments.report_under:
         refuse_existing(path)
-    if exists:
-        print(f"Using {path}, which already describes {arguments.file.name}.")
-    else:
+    if not path.exists():
         _write(arguments, path)
+    else:
+        print(f"Using {path}, which already describes {arguments.file.name}.")
+        if any(getattr(arguments, name) is not None for name in (*ANSWER_OPTIONS, *QUESTIONS)):
+            print("It overrules the options given. Edit it, or delete it to start again.")
     if arguments.report_under:
         out = own_folder(arguments.report_under / arguments.file.stem, path)
         return run(["report", str(path), "--out", str(out)])
@@ -38,45 +50,121 @@ def init(arguments: Namespace) -> int:
     return 0
 
 
-def _study_file(arguments: Namespace) -> tuple[Path, bool]:
+def _study_file(arguments: Namespace) -> Path:
     """Beside the results: `study.toml`, unless another screen's study has that name."""
-    if arguments.out:
-        path = arguments.out / "study.toml" if arguments.out.suffix != ".toml" else arguments.out
-        return path, path.exists()
+    if out := arguments.out:
+        return out if out.suffix == ".toml" else out / "study.toml"
     file = arguments.file
-    names = chain(["study", f"{file.stem}.study"], (f"{file.stem}-{n}.study" for n in count(2)))
-    paths = (file.with_name(f"{name}.toml") for name in names)
-    path = next(p for p in paths if not p.exists() or f'"{file.name}"' in read_text(p))
-    return path, path.exists()
+
+    def describes_the_file(path: Path) -> bool:
+        text = read_text(path)
+        return f'"{file.name}"' in text and not re.search(r"^unanswered\b", text, re.MULTILINE)
+
+    for path in _names(file.with_name("study.toml"), file.stem, "study"):
+        if not path.exists():
+            break
+        if describes_the_file(path):
+            return path
+    drafts = sorted(p for p in file.parent.glob("*.draft.toml") if p.name.startswith(file.stem))
+    return next(filter(describes_the_file, drafts), path)
+
+
+def _names(first: Path, stem: str, kind: str) -> Iterator[Path]:
+    yield first
+    yield first.with_name(f"{stem}.{kind}.toml")
+    for number in count(2):
+        yield first.with_name(f"{stem}-{number}.{kind}.toml")
 
 
 def _write(arguments: Namespace, path: Path) -> None:
-    drafted, study = _readable(arguments, path)
-    print(*drafted.choices, *study.account, sep="\n")
-    text = drafted.text(_economics(arguments), path.resolve().parent)
+    drafted, study = _settled(arguments, path)
+    for name, column in drafted.columns.items():
+        print(f"{name}: {column['role']} ({column['reason']})")
+    print(*drafted.remarks, *study.account, sep="\n")
+    economics = _economics(arguments).model_dump(exclude_defaults=True)
     with new_file(path):
-        path.write_text(text, "utf-8")
+        path.write_text(study_text(drafted, economics, path.resolve().parent), "utf-8")
     print(f"Wrote {path}, with {len(study.conditions):,} conditions.")
 
 
-def _readable(arguments: Namespace, path: Path) -> tuple[Draft, Study]:
-    """A draft that is known to load, asking about the sheet and the unit where they are unclear."""
-    source = ResultsFile(file=os.path.realpath(arguments.file), **file_options(arguments))
-    trial = Economics(value_per_point=1, cost_per_reaction=0, cost_per_round=0)
-    beside = Path(source.file).with_name(path.name)
+def _settled(arguments: Namespace, path: Path) -> tuple[Draft, Study]:
+    """A draft that is known to load, once every doubt has been put to the user."""
     while True:
+        source = ResultsFile(file=os.path.realpath(arguments.file), **file_options(arguments))
+        answers, drafted = _answers(arguments), None
         try:
-            drafted = draft(source, arguments.response, arguments.factors)
-            settings = read_toml(StudyFile, drafted.text(trial, beside.parent), beside)
-            return drafted, study_from(settings, beside)
+            drafted = draft(source, answers)
+            if not (doubts := drafted.doubts):
+                return drafted, _loaded(drafted, Path(source.file).with_name(path.name))
         except Question as question:
-            options = dict(enumerate(question.answers, 1))
-            menu = ", ".join(f"{number} for {answer}" for number, answer in options.items())
-            answer = _ask(f"{question.problem}\nType {menu}:", str(question))
-            chosen = options.get(int(answer)) if answer.isdecimal() else answer
-            if chosen not in question.answers:
-                raise
-            source = source.model_copy(update={question.setting: chosen})
+            choices = {answer: {question.setting: answer} for answer in question.answers}
+            doubts = [Doubt(f"{question.problem} Which is it?", choices)]
+            with suppress(InputError):  # a draft on the first answer, if that gives one
+                drafted = draft(source.model_copy(update=choices[question.answers[0]]), answers)
+                drafted = replace(drafted, doubts=doubts + drafted.doubts)
+        if not (sys.stdin and sys.stdin.isatty() and _answer(doubts[0], arguments)):
+            raise _unanswered(doubts, drafted, arguments, path)
+
+
+def _loaded(drafted: Draft, path: Path) -> Study:
+    text = study_text(drafted, dict.fromkeys(QUESTIONS, 1), path.parent)
+    return study_from(read_toml(StudyFile, text, path), path)
+
+
+def _answers(arguments: Namespace) -> Answers:
+    return Answers(
+        arguments.response,
+        arguments.factors,
+        _by_column("role", arguments.role, ROLE_ANSWERS),
+        _by_column("blank", arguments.blank, ("above", "none")),
+        _by_column("only", arguments.only),
+    )
+
+
+def _by_column(option: str, given: list[str] | None, choices: Sequence[str] = ()) -> dict[str, Any]:
+    found = {}
+    for entry in given or []:
+        # A level may be a SMILES, with = in it; a role never has one, but a header may.
+        name, _, value = entry.rpartition("=") if choices else entry.partition("=")
+        if not (name and value):
+            raise InputError(f"--{option} is '{entry}'. Give it as COLUMN=ANSWER.")
+        if choices and value not in choices:
+            raise InputError(f"--{option} for {name} is '{value}'. {unknown(value, choices)}")
+        found[name] = value
+    return found
+
+
+def _answer(doubt: Doubt, arguments: Namespace) -> bool:
+    """Ask at the terminal, and add the answer to the options. False if none was given."""
+    menu = {str(number): answer for number, answer in enumerate(doubt.answers, 1)}
+    lines = [f"  {number}  {answer}" for number, answer in menu.items()]
+    print(doubt.question, *lines, *filter(None, [doubt.otherwise]), sep="\n")
+    while (typed := _typed("Type a number, or only Enter to stop:")) not in menu:
+        if not typed:
+            return False
+    for name, value in doubt.answers[menu[typed]].items():
+        repeatable = name in ("role", "blank", "only")
+        setattr(
+            arguments, name, [*(getattr(arguments, name) or []), value] if repeatable else value
+        )
+    return True
+
+
+def _unanswered(
+    doubts: list[Doubt], drafted: Draft | None, arguments: Namespace, path: Path
+) -> InputError:
+    advice = 'Add the option that answers it (with make, as OPTIONS="...").'
+    if drafted:
+        given = {name: getattr(arguments, name) for name in (*QUESTIONS, "currency")}
+        economics = {name: value for name, value in given.items() if value is not None}
+        text, stem = study_text(drafted, economics, path.resolve().parent), arguments.file.stem
+        names = _names(path.with_name(f"{stem}.draft.toml"), stem, "draft")
+        saved = next(name for name in names if not name.exists() or read_text(name) == text)
+        if not saved.exists():
+            with new_file(saved):
+                saved.write_text(text, "utf-8")
+        advice += f" Or edit the draft {saved}, and run `screenvoi report` on it."
+    return InputError("\n\n".join([*map(str, doubts), advice]))
 
 
 def _economics(arguments: Namespace) -> Economics:
@@ -84,16 +172,21 @@ def _economics(arguments: Namespace) -> Economics:
     missing = [name for name, amount in amounts.items() if amount is None]
     options = ", ".join(f"--{name.replace('_', '-')}" for name in missing)
     for name in missing:
-        unanswered = f"The economics have no defaults. Give {options}, or answer at a terminal."
-        while not (answer := _ask(QUESTIONS[name], unanswered)).replace(".", "", 1).isdecimal():
+        while (answer := _typed(QUESTIONS[name])) is not None:
+            if answer.replace(".", "", 1).isdecimal():
+                break
             print("Type a plain number, such as 1500, with no sign or separator.")
+        else:
+            raise InputError(
+                f"The economics have no defaults. Give {options}, or answer at a terminal."
+            )
         amounts[name] = float(answer)
     return validated(Economics, amounts | {"currency": arguments.currency or "$"}, "the options")
 
 
-def _ask(question: str, unanswered: str) -> str:
+def _typed(question: str) -> str | None:
     try:
         return input(f"{question} ").strip()
     except (EOFError, OSError, RuntimeError):
         print()
-        raise InputError(unanswered) from None
+        return None

@@ -7,20 +7,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from screenvoi import limits
 from screenvoi.arrays import Floats
 from screenvoi.decision.noisy import credited
 from screenvoi.errors import InputError
 from screenvoi.evaluation.scores import GOOD_YIELD, Outcome, forecast_scores, truth_limits
+from screenvoi.reading.yields import BELOW, DETECTION_LIMIT, EXACT, Response
 from screenvoi.results.phrases import condition_text, counted, percent
 from screenvoi.results.recommendation import Recommendation, decide
 from screenvoi.results.storage import SECOND, load_fit
 from screenvoi.results.worth import UNUSABLE
-from screenvoi.study import limits
 from screenvoi.study.results import read_results
-from screenvoi.study.settings import Requirement, ResultsFile
+from screenvoi.study.settings import Requirement, ResultsFile, requirement_response
 from screenvoi.study.study import Study, places_of
 from screenvoi.study.validation import validated
-from screenvoi.study.yields import BELOW, DETECTION_LIMIT, EXACT, Response, requirement_response
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from screenvoi.evaluation.scores import truth_limits
 from screenvoi.evaluation.splits import Fold
 from screenvoi.models.fit import Posterior
 from screenvoi.models.forecast import Request, in_slices
-from screenvoi.study.yields import ABOVE, BELOW, DETECTION_LIMIT
+from screenvoi.reading.yields import ABOVE, BELOW, DETECTION_LIMIT
 
 LARGEST_FOR_CV = 200
 CAVEAT = (

@@ -16,8 +16,8 @@ from screenvoi.models.importance import HIGHEST_K, pareto_smoothed
 from screenvoi.models.model import Limits, Model
 from screenvoi.models.stan_data import StanData, censor
 from screenvoi.progress import progress_bar
+from screenvoi.reading.yields import BELOW, EXACT
 from screenvoi.study.study import Study
-from screenvoi.study.yields import BELOW, EXACT
 
 SCORING_DRAWS = 1200
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from screenvoi import limits
 from screenvoi.arrays import Indices
 from screenvoi.errors import InputError
 from screenvoi.evaluation.campaign import Lab
@@ -20,7 +21,6 @@ from screenvoi.evaluation.problems import (
 from screenvoi.models.fit import fit_key
 from screenvoi.models.model import Model
 from screenvoi.planning.design.choice import design
-from screenvoi.study import limits
 from screenvoi.study.settings import Economics, RoundRules
 from screenvoi.study.study import Study
 from screenvoi.study.validation import changed

@@ -9,22 +9,23 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from screenvoi import limits
 from screenvoi.arrays import NO_CONDITIONS, Codes, Floats, Indices, positions
 from screenvoi.errors import InputError, listing
 from screenvoi.evaluation.campaign import Lab
 from screenvoi.progress import log
-from screenvoi.study import limits
+from screenvoi.reading.columns import columns_of
+from screenvoi.reading.files import read_text
+from screenvoi.reading.roles import judge_columns
+from screenvoi.reading.tables import read_table
+from screenvoi.reading.text import fold
+from screenvoi.reading.yields import BELOW, Response
 from screenvoi.study.candidates import check_grid_size, listed_conditions
-from screenvoi.study.columns import columns_of, not_a_factor
 from screenvoi.study.factors import Factor, declare_factors
 from screenvoi.study.results import read_results
 from screenvoi.study.settings import Economics, ResultsFile, SamplerSettings
-from screenvoi.study.sheets import read_text
 from screenvoi.study.study import Study, codes_of, exact_screen
-from screenvoi.study.tables import read_table
-from screenvoi.study.text import fold
 from screenvoi.study.validation import Section, read_toml
-from screenvoi.study.yields import BELOW, Response
 
 USUAL_SEPARATOR = "substrate"
 SCREEN_COLUMNS = ("screen", "chemist")  # tell apart the screens of one file
@@ -103,10 +104,14 @@ def read_problems(path: Path, size: int, response: str, by: str | None) -> list[
     if separator == outcome:
         raise InputError(f"--by names the response, '{response}'. Name a column of conditions.")
     # Another result, such as a conversion, would tell the model the hidden yields.
+    columns = columns_of(table)
+    given = {} if separator is None else {table.header[separator]: "factor"}
+    roles = judge_columns(columns, columns[outcome], given) if table.rows else {}
     columns = [
         column
-        for i, column in enumerate(columns_of(table))
-        if i == separator or (i != outcome and not not_a_factor(column))
+        for column, judged in roles.items()
+        if judged.role == "factor"
+        or (judged.role == "restatement" and column.header.is_plain_setting)
     ]
     log.info("%s: columns used are %s", path.name, listing([column.name for column in columns], 20))
     if not columns or not table.rows:

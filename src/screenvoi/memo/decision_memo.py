@@ -1,6 +1,7 @@
 """The decision memo."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from screenvoi.evaluation.findings import Findings
@@ -12,8 +13,10 @@ from screenvoi.memo.page_method import method_page
 from screenvoi.memo.page_model import model_page
 from screenvoi.memo.page_screen import screen_page
 from screenvoi.memo.pdf import render
+from screenvoi.results.folder import FIRST_SHEET, SHEET, sheet_path
 from screenvoi.results.look_back import look_back_text
 from screenvoi.results.recommendation import Recommendation
+from screenvoi.results.unlisted import unlisted_sheets, unlisted_text
 
 NOT_RUN = (
     "Not run for these data and settings. The command screenvoi check tests the forecast on "
@@ -37,12 +40,16 @@ def decision_memo(
     findings: Findings | None,
     if_noisy: Recommendation | None,
     last_round: dict[str, Any] | None,
+    out: Path,
 ) -> bytes:
+    study = advice.study
+    sheet = sheet_path(out, FIRST_SHEET if advice.plan else SHEET, study.inputs)
     content = supporting | {
         "title": advice.study.title,
         "decision": decision_page(advice, findings.warnings if findings else [], if_noisy),
         "last_round": look_back_text(last_round, advice) if last_round else "",
-        "bench": bench_page(advice),
+        "bench": bench_page(advice, sheet.name),
+        "unlisted": unlisted_text(unlisted_sheets(study, out)),
         "checks": findings.verdicts if findings else [NOT_RUN],
         "method": method_page(advice),
     }

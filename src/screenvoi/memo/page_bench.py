@@ -9,11 +9,10 @@ from screenvoi.memo.pdf import Table
 from screenvoi.memo.plots import value_plot
 from screenvoi.memo.style import as_image
 from screenvoi.results.bench import placed, plate_shape, row_letter
-from screenvoi.results.folder import FIRST_SHEET, SHEET, sheet_name
 from screenvoi.results.phrases import chance, counted, in_words, shortened
 from screenvoi.results.recommendation import Recommendation
 from screenvoi.results.rounds import purchases
-from screenvoi.results.summary import two_rounds_text
+from screenvoi.results.summary import held_constant, two_rounds_text
 from screenvoi.study.factors import level_text
 from screenvoi.study.study import Study
 
@@ -26,13 +25,13 @@ RULES = {
 }
 
 
-def bench_page(advice: Recommendation) -> dict[str, Any] | None:
+def bench_page(advice: Recommendation, sheet: str) -> dict[str, Any] | None:
+    """`sheet` is the name that the list of reactions is saved under."""
     if not advice.priced:
         return None
     study, offer = advice.study, advice.offer
     conditions = offer.first
     reactions = counted(len(conditions), "reaction")
-    sheet = sheet_name(FIRST_SHEET if advice.plan else SHEET, study.inputs)
     bill = cost_lines(advice, offer.entry)
     rows = [[item, advice.money(amount, None)] for item, amount in bill]
     total = ["Total", advice.money(sum(amount for _, amount in bill), None)]
@@ -45,7 +44,8 @@ def bench_page(advice: Recommendation) -> dict[str, Any] | None:
             else "This is the round that loses least. It is not recommended."
         ),
         "alternatives": [
-            *filter(None, [_repeats(advice), "" if advice.plan else two_rounds_text(advice)])
+            *held_constant(study),
+            *filter(None, [_repeats(advice), "" if advice.plan else two_rounds_text(advice)]),
         ],
         "reactions": _reactions(advice, conditions),
         "plates": _plate_maps(study, conditions),

@@ -29,6 +29,7 @@ from screenvoi.results.summary import (
 )
 
 WHOLE_NAME = 60  # what goes to the plant must be named in full
+MOST_CONSTANTS = 6
 
 
 def decision_page(
@@ -38,7 +39,7 @@ def decision_page(
     title, offer = headline(advice, WHOLE_NAME), advice.offer
     if advice.plan:
         title = running(advice, offer.entry).replace("more ", "") + ", then decide again"
-    elif len(title) > 110 and advice.incumbent:
+    elif len(title) > 110 and title.startswith("Lock in"):
         title = f"Lock in the best condition so far, at {incumbent_yield(advice)}"
     page: dict[str, Any] = {
         "verdict": advice.verdict,
@@ -75,7 +76,7 @@ def _situation(advice: Recommendation) -> str:
         return f"{tried} None {reason}, so there is nothing to lock in yet."
     if incumbent.mean == 0:
         return f"{tried} None gave product."
-    where = shortened(condition_text(study, incumbent.condition, WHOLE_NAME), 220)
+    where = shortened(condition_text(study, incumbent.condition, WHOLE_NAME, MOST_CONSTANTS), 320)
     best = "most valuable" if study.costs_of("plant") else "best"
     qualifier = f" that meets the required {rule}" if rule else ""
     text = f"{tried} The {best}{qualifier} gives {incumbent_yield(advice)}: {where}."
@@ -92,7 +93,7 @@ def _case(advice: Recommendation) -> str:
             "effort, so any price put on another round could be wrong. Spend nothing on the basis "
             "of this memo: ask the statistician to read the section on the model and run it again."
         )
-    if not entry:
+    if not advice.priced:
         return no_round(advice)
     size, cost = counted(pricing.sizes[entry], "reaction"), pricing.costs[entry]
     gain = pricing.expected_gain[entry]

@@ -9,10 +9,10 @@ from screenvoi.memo.page_bench import forecast_cells
 from screenvoi.memo.pdf import Table
 from screenvoi.memo.plots import effects_plot
 from screenvoi.memo.style import as_image
+from screenvoi.reading.text import quantity
 from screenvoi.results.effects import effects
 from screenvoi.results.phrases import chance, percent, shortened
 from screenvoi.results.recommendation import Recommendation
-from screenvoi.study.text import quantity
 
 WINNERS = 5
 PAIRS = 5

@@ -8,10 +8,10 @@ from screenvoi.errors import listing
 from screenvoi.memo.pdf import Table
 from screenvoi.memo.plots import levels_plot, yields_plot
 from screenvoi.memo.style import as_image
+from screenvoi.reading.yields import ABOVE, BELOW, DETECTION_LIMIT, EXACT
 from screenvoi.results.phrases import percent, shortened
 from screenvoi.study.coverage import pairs_covered, runs_by_level
 from screenvoi.study.study import Study
-from screenvoi.study.yields import ABOVE, BELOW, DETECTION_LIMIT, EXACT
 
 MOST_PAIRS_LISTED = 10
 
@@ -42,7 +42,19 @@ def screen_page(study: Study, below: float | None) -> dict[str, Any]:
         "levels": as_image(levels_plot(study)),
         **_coverage(study),
         "account": study.account,
+        "columns": _columns(study),
     }
+
+
+def _columns(study: Study) -> Table:
+    """Columns with one role for one reason share a row."""
+    held = {constant.name: constant.labels[0] for constant in study.constants}
+    groups: dict[tuple[str, str], list[str]] = {}
+    for name, role_and_reason in study.columns.items():
+        named = f"{name} = {held[name]}" if name in held else name
+        groups.setdefault(role_and_reason, []).append(shortened(named, 80))
+    rows = [[", ".join(names), role, reason] for (role, reason), names in groups.items()]
+    return Table(["Column", "Role", "Why"], rows, text_columns=3)
 
 
 def _coverage(study: Study) -> dict[str, Any]:

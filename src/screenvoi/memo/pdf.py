@@ -14,7 +14,7 @@ from jinja2.sandbox import SandboxedEnvironment
 
 from screenvoi.errors import InputError, ToolchainError
 from screenvoi.files import TEMPLATES
-from screenvoi.study.sheets import read_text
+from screenvoi.reading.files import read_text
 
 PAGE_ONE_SCALES = (1.08, 0.98, 0.88, 0.76)
 

@@ -167,7 +167,7 @@ def _on_the_best(advice: Recommendation, if_noisy: Recommendation | None) -> str
 
 def _on_the_rest(advice: Recommendation) -> str:
     study, best, stopping = advice.study, advice.incumbent, not advice.pricing.best
-    if stopping and best and 0 < best.mean < LOW_YIELD:
+    if stopping and advice.verdict != "nothing_listed" and best and 0 < best.mean < LOW_YIELD:
         return (
             f"About {best.expected:.0f}% is the best seen, and may be too low for a process. If "
             "so, look for other reagents or another route."
@@ -182,4 +182,6 @@ def _on_the_rest(advice: Recommendation) -> str:
             f"With only {len(study.screen)} reactions, the figures rest more on the model's "
             "assumptions than on this screen."
         )
-    return "Only the listed levels were considered. New reagents could still do better." * stopping
+    if stopping and advice.priced:
+        return "Only the listed levels were considered. New reagents could still do better."
+    return ""

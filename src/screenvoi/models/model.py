@@ -13,11 +13,11 @@ import numpy as np
 from screenvoi.arrays import Floats
 from screenvoi.errors import InputError, unknown
 from screenvoi.models.program import DEFAULT_MODEL, Program, load_program
+from screenvoi.reading.text import fold
 from screenvoi.study.factors import factor_index
 from screenvoi.study.knowledge import Knowledge
 from screenvoi.study.settings import ModelSettings
 from screenvoi.study.study import Study
-from screenvoi.study.text import fold
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,10 @@ from screenvoi.arrays import NO_CONDITIONS, Codes, Floats, Indices, Mask, distin
 from screenvoi.models.blocks import blocks_of
 from screenvoi.models.lattice import lattice_data
 from screenvoi.models.model import Limits, Model
+from screenvoi.reading.yields import ABOVE, BELOW, DETECTION_LIMIT, EXACT
 from screenvoi.study.factors import Factor
 from screenvoi.study.knowledge import Knowledge
 from screenvoi.study.study import Study
-from screenvoi.study.yields import ABOVE, BELOW, DETECTION_LIMIT, EXACT
 
 # Settings are placed to a thousandth of their range, which bounds the number of distinct gaps.
 POSITIONS = 1000

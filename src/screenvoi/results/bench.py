@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 
 from screenvoi.arrays import Indices
+from screenvoi.reading.text import as_cell
+from screenvoi.reading.units import header_unit
 from screenvoi.results.rounds import plate_settings
+from screenvoi.study.factors import level_text
 from screenvoi.study.study import Study
-from screenvoi.study.text import as_cell
 
 STANDARD_ROWS = {6: 2, 8: 2, 12: 3, 24: 4, 48: 6, 96: 8, 384: 16, 1536: 32}
 
@@ -40,6 +42,10 @@ def placed(study: Study, conditions: Indices) -> pd.DataFrame:
 def sheet_to_fill(study: Study, conditions: Indices) -> pd.DataFrame:
     places = placed(study, conditions)
     frame = study.frame(places.pop("condition").to_numpy())
+    frame = frame.assign(**{constant.name: constant.declared[0] for constant in study.constants})
+    for factor in (*study.factors, *study.constants):
+        if factor.numeric and factor.unit != header_unit(factor.name):
+            frame[factor.name] = [f"{level_text(x)} {factor.unit}" for x in frame[factor.name]]
     places.columns = pd.Index([f"new {name}" if name in frame else name for name in places])
     responses = [study.response, *([study.requirement.response] if study.requirement else [])]
     return pd.concat([places, frame], axis=1).assign(**dict.fromkeys(responses, ""))

@@ -19,6 +19,7 @@ from screenvoi.progress import log
 MANIFEST = ".written.json"  # hashes of what was written, to tell it from what someone has edited
 OWNER = ".study"  # which study a folder that was not named by --out belongs to
 SHEET, FIRST_SHEET = "next_round.csv", "first_of_two_rounds.csv"
+type Manifest = dict[str, dict[str, str | None]]
 
 
 class Outputs:
@@ -38,30 +39,18 @@ class Outputs:
     def is_current(self, name: str, key: str) -> bool:
         """Was this file written under the same key, and left alone since? If so, it can stay."""
         self._keys[name] = key
-        entry, path = self._manifest().get(name, {}), self.folder / name
+        entry, path = _manifest(self.folder).get(name, {}), self.folder / name
         return entry.get("key") == key and path.is_file() and entry["hash"] == _hash(path)
 
-    def _manifest(self) -> dict[str, dict[str, str | None]]:
-        try:
-            return json.loads((self.folder / MANIFEST).read_text())
-        except (FileNotFoundError, ValueError):
-            return {}
-
     def commit(self) -> None:
-        manifest = self._manifest()
+        manifest = _manifest(self.folder)
 
         def replaceable(path: Path) -> bool:
-            ours = path.is_file() and manifest.get(self._name(path), {}).get("hash") == _hash(path)
-            return path.resolve() not in self._inputs and (ours or not path.exists())
+            return _is_replaceable(path, self.folder, self._inputs, manifest)
 
         for name, target in self.written.items():
             if name in (SHEET, FIRST_SHEET):
-                for sheet in _numbered(target, "_"):
-                    if replaceable(sheet):
-                        self.written[name] = sheet
-                        break
-                    if sheet.resolve() not in self._inputs:
-                        log.warning("%s has been edited, but the study does not list it.", sheet)
+                self.written[name] = sheet_path(self.folder, name, self._inputs)
             elif target.resolve() in self._inputs:
                 raise InputError(f"The study reads {target}, an output's name. Use another --out.")
         aside = [path for path in self.written.values() if not replaceable(path)]
@@ -85,10 +74,23 @@ class Outputs:
         return path.relative_to(self.folder).as_posix()
 
 
-def sheet_name(name: str, inputs: Collection[Path]) -> str:
-    """What a new sheet will be called, given those that the study already reads."""
-    read = {path.name for path in inputs}
-    return next(path.name for path in _numbered(Path(name), "_") if path.name not in read)
+def _manifest(folder: Path) -> Manifest:
+    try:
+        return json.loads((folder / MANIFEST).read_text())
+    except (OSError, ValueError):
+        return {}
+
+
+def _is_replaceable(path: Path, folder: Path, inputs: Collection[Path], manifest: Manifest) -> bool:
+    written = manifest.get(path.relative_to(folder).as_posix(), {}).get("hash")
+    ours = path.is_file() and written == _hash(path)
+    return path.resolve() not in inputs and (ours or not path.exists())
+
+
+def sheet_path(folder: Path, name: str, inputs: Collection[Path]) -> Path:
+    """Where a new sheet goes: past those that were filled in, or that the study reads."""
+    paths, manifest = _numbered(folder / name, "_"), _manifest(folder)
+    return next(path for path in paths if _is_replaceable(path, folder, inputs, manifest))
 
 
 def refuse_existing(path: Path, option: str = "--out") -> None:

@@ -11,13 +11,13 @@ import numpy as np
 from screenvoi.arrays import Mask
 from screenvoi.errors import InputError
 from screenvoi.models.fit import Fit
+from screenvoi.reading.yields import ABOVE, BELOW
 from screenvoi.results.phrases import chance, counted, points
 from screenvoi.results.recommendation import Recommendation
 from screenvoi.results.record import DECISION, PLAN
 from screenvoi.results.storage import load_fit
 from screenvoi.study.factors import level_text
 from screenvoi.study.study import Study, places_of
-from screenvoi.study.yields import ABOVE, BELOW
 
 LAST_ROUND = "last_round.json"
 FORMAT_VERSION = 1

@@ -4,9 +4,14 @@ import math
 
 import numpy as np
 
-from screenvoi.study.factors import level_text
+from screenvoi.reading.text import Level, quantity, unit_named, without_unit
+from screenvoi.reading.units import header_unit
+from screenvoi.study.factors import Factor, level_text
 from screenvoi.study.settings import Economics
 from screenvoi.study.study import Study
+
+SELF_EVIDENT_UNITS = ("°C", "K", "°F", "M", "mM", "h", "min", "s", "d", "bar", "nm", "rpm")
+VAGUE_NAMES = ("none", "yes", "nan", "n/a", "true", "false", "low", "medium", "high", "off")
 
 
 def money(amount: float, currency: str, figures: int | None = 2, signed: bool = False) -> str:
@@ -53,11 +58,41 @@ def in_words(items: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
-def condition_text(study: Study, condition: int, most: int = 1000) -> str:
-    """Names speak for themselves; numbers and short answers need their factor."""
-    parts = []
-    for name, level in study.condition(condition).items():
-        text = f"{level:.4g}" if isinstance(level, float) and level < 1e4 else level_text(level)
-        plain = isinstance(level, str) and text.lower() not in ("none", "yes", "no", "na", "nan")
-        parts.append(shortened(text, most) if plain else f"{shortened(name, most)} {text}")
-    return ", ".join(parts)
+def condition_text(study: Study, condition: int, most: int = 1000, held: int = 1000) -> str:
+    """A condition named whole: each name cut to `most`, and up to `held` of the constants."""
+    settings = [*zip(study.factors, study.condition(condition).values(), strict=True)]
+    settings += [(constant, constant.declared[0]) for constant in study.constants[:held]]
+    text = ", ".join(setting_text(study, factor, level, most) for factor, level in settings)
+    return text + _and_other_constants(study, held)
+
+
+def constants_text(study: Study, most: int = 1000, held: int = 1000) -> str:
+    settings = [setting_text(study, c, c.declared[0], most) for c in study.constants[:held]]
+    return ", ".join(settings) + _and_other_constants(study, held)
+
+
+def _and_other_constants(study: Study, shown: int) -> str:
+    others = len(study.constants[shown:])
+    return f" and {counted(others, 'constant', 'other ')}" if others else ""
+
+
+def setting_text(study: Study, factor: Factor, level: Level, most: int = 1000) -> str:
+    """`XPhos` and `120 °C` speak for themselves; `ligand 7` and `base none` need their factor."""
+    others = [each for each in (*study.factors, *study.constants) if each.name != factor.name]
+    name = shortened(_without_its_unit(factor), most)
+    if factor.numeric:
+        number = f"{level:.4g}" if abs(float(level)) < 1e4 else level_text(level)
+        amount = f"{number}{'' if factor.unit == '%' else ' '}{factor.unit}".strip()
+        alone = factor.unit in SELF_EVIDENT_UNITS and all(x.unit != factor.unit for x in others)
+        return amount if alone else f"{name} {amount}".strip()
+    text = level_text(level)
+    vague = len(text) < 3 or quantity(text) or text.lower() in VAGUE_NAMES
+    shared = any(text in other.labels for other in others)
+    return f"{name} {shortened(text, most)}" if vague or shared else shortened(text, most)
+
+
+def _without_its_unit(factor: Factor) -> str:
+    if not header_unit(factor.name):
+        return factor.name
+    name = factor.name[: len(without_unit(factor.name))].replace("_", " ").strip()
+    return "" if unit_named(name) else name

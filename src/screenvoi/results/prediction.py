@@ -8,11 +8,11 @@ import pandas as pd
 from screenvoi.errors import InputError
 from screenvoi.models.fit import Fit
 from screenvoi.models.forecast import survey_request
+from screenvoi.reading.text import Unreadable
 from screenvoi.study.factors import level_text
 from screenvoi.study.knowledge import Knowledge
 from screenvoi.study.predictors import nearest_settings, spread_over
 from screenvoi.study.study import Study
-from screenvoi.study.tables import Unreadable
 
 
 def predict(fit: Fit, rows: pd.DataFrame) -> pd.DataFrame:

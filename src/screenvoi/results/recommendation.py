@@ -134,12 +134,33 @@ class Recommendation:
 
     @property
     def verdict(self) -> str:
-        return self.pricing.verdict if self.diagnostics.passed else "checks_failed"
+        if not self.diagnostics.passed:
+            return "checks_failed"
+        return "nothing_listed" if self._untried_could_pay else self.pricing.verdict
+
+    @property
+    def most_gain(self) -> float:
+        """Points between the incumbent and a perfect yield."""
+        if not self.incumbent:
+            return 100
+        handicap = self.worth.handicap(np.array([self.incumbent.condition]))[0]
+        return float(100 - self.incumbent.expected + handicap)
+
+    @property
+    def _untried_could_pay(self) -> bool:
+        """With every listed condition run, only the economics can rule out one that is not."""
+        study, economics = self.study, self.study.economics
+        if len(study.open) or self.pricing.best:
+            return False
+        cheapest = economics.cost_per_round + economics.cost_per_reaction
+        return self.most_gain * self.worth.value_per_point > cheapest
 
     @property
     def priced(self) -> bool:
         """Is there a round to run, at a price that can be trusted?"""
-        return self.diagnostics.passed and self.pricing.best_round > 0
+        return (
+            self.verdict not in ("checks_failed", "nothing_listed") and self.pricing.best_round > 0
+        )
 
     @property
     def recommended_k(self) -> int | None:

@@ -46,6 +46,7 @@ def decision_record(advice: Recommendation) -> dict[str, Any]:
             "runs": incumbent.runs,
             "censored": incumbent.censored,
         },
+        "constants": {constant.name: constant.declared[0] for constant in study.constants},
         "noisy_yields": advice.worth.noisy,
         "verdict": advice.verdict,
         "recommended_k": advice.recommended_k,
@@ -69,6 +70,7 @@ def decision_record(advice: Recommendation) -> dict[str, Any]:
         },
         "economics": study.economics.model_dump(),
         "rows": list(study.account),
+        "columns": {name: role for name, (role, _) in study.columns.items()},
         "provenance": provenance(advice),
     }
 

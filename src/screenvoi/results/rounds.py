@@ -8,7 +8,7 @@ import numpy as np
 
 from screenvoi.arrays import Indices, distinct
 from screenvoi.decision.terms import Plates, Purchase, Terms
-from screenvoi.study.limits import LARGEST_ROUND
+from screenvoi.limits import LARGEST_ROUND
 from screenvoi.study.study import Study
 
 ALWAYS_PRICED = 48

@@ -4,7 +4,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from screenvoi.results.phrases import chance, condition_text, counted, percent, points
+from screenvoi.results.phrases import (
+    chance,
+    condition_text,
+    constants_text,
+    counted,
+    percent,
+    points,
+)
+from screenvoi.study.study import Study
 
 if TYPE_CHECKING:
     from screenvoi.results.recommendation import Recommendation
@@ -36,6 +44,8 @@ def action(advice: "Recommendation", most: int = 1000) -> str:
 def headline(advice: "Recommendation", most: int = 1000) -> str:
     if advice.verdict == "checks_failed":
         return "No recommendation: the model's checks failed"
+    if advice.verdict == "nothing_listed":
+        return "No advice can be given until more levels are listed"
     if advice.verdict == "too_close":
         leaning = "another round" if advice.pricing.best else "stopping here"
         return f"Too close to call, leaning towards {leaning}"
@@ -45,6 +55,8 @@ def headline(advice: "Recommendation", most: int = 1000) -> str:
 def short_advice(advice: "Recommendation") -> str:
     if advice.recommended_k is None:
         return "Checks failed"
+    if advice.verdict == "nothing_listed":
+        return "No advice"
     stop = "lock in" if advice.incumbent and advice.incumbent.mean else "stop"
     step = f"run {advice.recommended_k}" if advice.recommended_k else stop
     return f"Too close ({step})" if advice.verdict == "too_close" else step.capitalize()
@@ -68,7 +80,8 @@ def summary(advice: "Recommendation") -> str:
     if advice.verdict == "checks_failed":
         lines += [str(advice.diagnostics), advice.diagnostics.remedy]
         return "\n".join(lines)
-    if entry := pricing.best_round:
+    if advice.priced:
+        entry = pricing.best_round
         net = advice.net_money(pricing.expected_net[entry], entry)
         lines += [
             f"The best round is {counted(pricing.sizes[entry], 'reaction')}: it costs "
@@ -83,7 +96,7 @@ def summary(advice: "Recommendation") -> str:
     if advice.recommended_k:
         table = advice.batch[[*(f.name for f in study.factors), "mean", "p_beats_incumbent"]]
         rounded = table.round({"mean": 1, "p_beats_incumbent": 2})
-        lines += ["", rounded.to_string(index=False, max_rows=24), ""]
+        lines += ["", rounded.to_string(index=False, max_rows=24), *held_constant(study), ""]
     return "\n".join([*lines, f"Model {advice.fit.model.name}. {advice.diagnostics}"])
 
 
@@ -104,10 +117,24 @@ def two_rounds_text(advice: "Recommendation") -> str:
     )
 
 
+def held_constant(study: Study) -> list[str]:
+    return [f"In every reaction: {constants_text(study)}."] if study.constants else []
+
+
 def no_round(advice: "Recommendation") -> str:
-    if len(advice.candidates):
+    study = advice.study
+    if len(np.setdiff1d(study.open, study.under_way)):
         return (
             "No round fits the study's budget, sizes and plates with the conditions that are left."
         )
-    waiting = " or is under way" * bool(len(advice.study.under_way))
-    return f"There is nothing left to run: every candidate condition has been screened{waiting}."
+    if len(study.under_way):
+        return "There is nothing left to run: every listed condition is screened or under way."
+    most = advice.money(advice.most_gain * advice.worth.value_per_point)
+    done = "There is nothing left to run: every listed condition has been screened."
+    if advice.verdict != "nothing_listed":
+        return f"{done} Even a yield of 100% would add only {most}, too little to cover a round."
+    return (
+        f"{done} That is no reason to stop, since a better one could be worth up to {most}. Add "
+        f"the reagents and settings that you could try under [factors] in {study.file.name}, and "
+        "run this again."
+    )

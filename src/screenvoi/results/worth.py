@@ -10,8 +10,8 @@ from screenvoi.decision.noisy import NoisyRound
 from screenvoi.decision.prospects import ExactRound, Prospects
 from screenvoi.models.fit import Fit
 from screenvoi.models.forecast import Draws
+from screenvoi.reading.yields import BELOW, EXACT
 from screenvoi.study.study import Study
-from screenvoi.study.yields import BELOW, EXACT
 
 UNUSABLE = -1e30  # the worth of a condition that may not go to the plant
 

@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import combinations, permutations
 
+from screenvoi import limits
 from screenvoi.errors import InputError, listing
-from screenvoi.study import limits
+from screenvoi.reading.tables import is_named
+from screenvoi.reading.yields import EXACT
 from screenvoi.study.factors import Factor
 from screenvoi.study.results import Results
-from screenvoi.study.yields import EXACT
+from screenvoi.study.settings import StudyFile
 
 
 def check_amount(files: Sequence[Results]) -> None:
@@ -31,6 +33,26 @@ def check_amount(files: Sequence[Results]) -> None:
                 f"{late.name} repeats {repeated:,} results of {early.name}, so they would count "
                 "twice. List only the one that is complete under [screen]."
             )
+
+
+def column_roles(settings: StudyFile, files: Sequence[Results]) -> dict[str, tuple[str, str]]:
+    """The role of each column of the results files, and the reason. The study has the last word."""
+    used = dict.fromkeys(settings.constants, "constant") | dict.fromkeys(settings.factors, "factor")
+    used[settings.screen.response] = "response"
+    if settings.requirement:
+        used[settings.requirement.response] = "requirement"
+    roles = {}
+    for header in dict.fromkeys(name for results in files for name in results.columns):
+        role = used.get(header) or next((x for n, x in used.items() if is_named(header, n)), None)
+        drafted = settings.columns.get(header)
+        unused = drafted and drafted.role not in ("response", "factor", "constant")
+        if drafted and (drafted.role == role or (unused and not role)):
+            roles[header] = (str(drafted.role), drafted.reason)
+        elif role:
+            roles[header] = (role, "the study says so")
+        else:
+            roles[header] = ("not used", "the study does not name it")
+    return roles
 
 
 def notes(factors: Sequence[Factor], files: Sequence[Results]) -> list[str]:

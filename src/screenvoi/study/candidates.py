@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from screenvoi import limits
 from screenvoi.arrays import Codes, Mask
 from screenvoi.errors import InputError
-from screenvoi.study import limits
+from screenvoi.reading.tables import Table, refuse
 from screenvoi.study.conditions import ConditionReader
 from screenvoi.study.factors import Factor, factor_index, level_code
-from screenvoi.study.tables import Table, refuse
 from screenvoi.study.validation import Section, validated
 
 
@@ -41,7 +41,7 @@ def on_grid(factors: Sequence[Factor], conditions: Codes) -> Mask:
 
 def listed_conditions(table: Table, factors: Sequence[Factor]) -> Codes:
     check_grid_size(factors, len(table.rows))
-    reader = ConditionReader(table, factors, {})
+    reader = ConditionReader(table, factors)
     codes, problems = [], []
     for row in table.rows:
         settings, faults = reader.read(row)

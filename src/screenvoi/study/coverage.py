@@ -5,8 +5,8 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from screenvoi import limits
 from screenvoi.arrays import Indices
-from screenvoi.study import limits
 from screenvoi.study.study import Study
 
 

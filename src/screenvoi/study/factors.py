@@ -3,15 +3,15 @@
 import math
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+from screenvoi import limits
 from screenvoi.errors import InputError, listing, nearest, unknown
-from screenvoi.study import limits
-from screenvoi.study.settings import Level, Steps
-from screenvoi.study.tables import Unreadable
-from screenvoi.study.text import fold, number_text, quantity
+from screenvoi.reading.text import UNITS, Level, Unreadable, fold, number_text, quantity, unit_named
+from screenvoi.reading.units import header_unit
+from screenvoi.study.settings import Steps
 from screenvoi.study.validation import validated
 
 _YES_NO = {"yes": True, "y": True, "1": True, "no": False, "n": False, "0": False}
@@ -25,7 +25,7 @@ def level_text(level: Level) -> str:
 
 def _key(text: str) -> str:
     found = quantity(text)
-    return number_text(found[0]) + found[1] if found else fold(text)
+    return number_text(found[0]) + fold(found[1]) if found else fold(text)
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,7 @@ class Factor:
     name: str
     declared: tuple[Level, ...]
     off_grid: tuple[float, ...] = ()  # settings that were run but are not candidates
+    unit: str = field(default="", repr=False)  # of its numbers; the model never sees it
 
     @cached_property
     def numeric(self) -> bool:
@@ -71,7 +72,10 @@ class Factor:
         if text in self._codes:
             return self.levels[self._codes[text]]
         if not text:
-            raise Unreadable(f"{self.name} is blank. Fill it in; write a word for 'none'.")
+            raise Unreadable(
+                f"{self.name} is blank. Fill it in, or say what a blank means with `blanks` under "
+                "[screen]."
+            )
         return self._setting(text) if self.numeric else self._name(text)
 
     def _name(self, text: str) -> Level:
@@ -117,10 +121,21 @@ class Factor:
         return plausible[0]
 
 
-def declare_factors(declared: dict[str, Any], where: str) -> tuple[Factor, ...]:
+def declare_factors(
+    declared: dict[str, Any], where: str, units: dict[str, str] | None = None
+) -> tuple[Factor, ...]:
     if len(declared) > limits.FACTORS:
         raise InputError(f"{where} has {len(declared)} factors; the limit is {limits.FACTORS}.")
-    return tuple(Factor(name, _levels(name, given, where)) for name, given in declared.items())
+    return tuple(declare_factor(name, x, where, units or {}) for name, x in declared.items())
+
+
+def declare_factor(name: str, given: Any, where: str, units: dict[str, str]) -> Factor:
+    if name in units and not unit_named(units[name]):
+        raise InputError(
+            f"In {where}, the unit of '{name}' is '{units[name]}'. {unknown(units[name], [*UNITS])}"
+        )
+    unit = unit_named(units.get(name, "")) or header_unit(name)
+    return Factor(name, _levels(name, given, where), unit=unit)
 
 
 def _levels(name: str, given: Any, where: str) -> tuple[Level, ...]:

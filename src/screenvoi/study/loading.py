@@ -6,10 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
+from screenvoi import limits
 from screenvoi.arrays import Codes, Indices, Mask, positions
 from screenvoi.errors import InputError, asked_under
-from screenvoi.study import limits
-from screenvoi.study.account import check_amount, notes
+from screenvoi.reading.files import hashes, read_bytes, read_text
+from screenvoi.reading.response_column import refuse_other_response
+from screenvoi.reading.tables import read_table
+from screenvoi.reading.text import fold
+from screenvoi.reading.workbooks import WORKBOOK_READERS
+from screenvoi.reading.yields import BELOW, DETECTION_LIMIT, Response
+from screenvoi.study.account import check_amount, column_roles, notes
 from screenvoi.study.candidates import (
     check_grid_size,
     excluded,
@@ -17,18 +23,27 @@ from screenvoi.study.candidates import (
     listed_conditions,
     on_grid,
 )
-from screenvoi.study.factors import Factor, declare_factors, factor_index, level_code
+from screenvoi.study.factors import (
+    Factor,
+    declare_factor,
+    declare_factors,
+    factor_index,
+    level_code,
+)
 from screenvoi.study.knowledge import Knowledge
 from screenvoi.study.predictors import predictor_file, read_predictor
 from screenvoi.study.results import Reaction, Results, read_results
-from screenvoi.study.settings import LevelCost, Reading, Requirement, ResultsFile, StudyFile
-from screenvoi.study.sheets import hashes, read_bytes, read_text
+from screenvoi.study.settings import (
+    LevelCost,
+    Reading,
+    Requirement,
+    ResultsFile,
+    StudyFile,
+    requirement_response,
+)
 from screenvoi.study.similarity import likeness
 from screenvoi.study.study import Study, codes_of, including, screen_of
-from screenvoi.study.tables import read_table
-from screenvoi.study.text import fold
-from screenvoi.study.validation import read_toml
-from screenvoi.study.yields import BELOW, DETECTION_LIMIT, Response, requirement_response
+from screenvoi.study.validation import parsed_toml, read_toml
 
 # Columns that the outputs put beside the factors.
 FORECAST_COLUMNS = ("measured", "mean", "q05", "q95", "p_best", "p_beats_incumbent")
@@ -41,9 +56,15 @@ def load_study(path: str | Path, with_results: bool = True) -> Study:
 
 def study_file(path: str | Path) -> tuple[StudyFile, Path]:
     path = Path(path) / "study.toml" if Path(path).is_dir() else Path(path)
-    if path.suffix.lower() in (".csv", ".tsv", ".xlsx"):
+    if path.suffix.lower() in (".csv", ".tsv", *WORKBOOK_READERS):
         raise InputError(f"{path} holds results, not a study. Run `screenvoi init {path}` first.")
-    return read_toml(StudyFile, read_text(path), path), path
+    text = read_text(path)
+    if questions := parsed_toml(text, path).get("unanswered"):
+        raise InputError(
+            f"{path} is a draft that rests on guesses. Correct it, then delete its `unanswered` "
+            f"list, which says: {' '.join(map(str, np.ravel(questions)))}"
+        )
+    return read_toml(StudyFile, text, path), path
 
 
 def study_from(settings: StudyFile, path: Path, with_results: bool = True) -> Study:
@@ -52,7 +73,15 @@ def study_from(settings: StudyFile, path: Path, with_results: bool = True) -> St
         if with_results and section not in settings.model_fields_set:
             raise InputError(f"In {path}, `{section}` is missing. Add it.")
     folder, response, listed = path.parent, settings.screen.response, settings.screen.candidates
-    declared = declare_factors(settings.factors, str(path))
+    declared = declare_factors(settings.factors, str(path), settings.units)
+    constants = tuple(
+        declare_factor(name, [level], str(path), settings.units)
+        for name, level in settings.constants.items()
+        if name not in settings.factors
+    )
+    for name in settings.units:
+        factor_index([*declared, *constants], name, "[units]")
+    refuse_other_response(response)
     _check_names(declared, response, path)
     for name in settings.round.shared:
         factor_index(declared, name, "round.shared")
@@ -60,7 +89,10 @@ def study_from(settings: StudyFile, path: Path, with_results: bool = True) -> St
         check_grid_size(declared)
 
     sources = results_files(settings) if with_results else []
-    files = [read_results(source, folder, declared, Response(response)) for source in sources]
+    files = [
+        read_results(source, folder, declared, Response(response), constants=constants)
+        for source in sources
+    ]
     if with_results:
         check_amount(files)
     reactions = [reaction for results in files for reaction in results.reactions]
@@ -111,6 +143,8 @@ def study_from(settings: StudyFile, path: Path, with_results: bool = True) -> St
         screen=screen,
         economics=settings.economics,
         response=response,
+        constants=constants,
+        columns=column_roles(settings, files),
         rules=settings.round,
         costs=_level_costs(settings, factors),
         under_way=np.unique(positions(conditions, codes_of(factors, started))),

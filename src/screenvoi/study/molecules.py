@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from screenvoi import limits
 from screenvoi.arrays import Floats
 from screenvoi.errors import InputError
-from screenvoi.study import limits
-from screenvoi.study.tables import Unreadable
+from screenvoi.reading.text import Unreadable
 
 WIDTH = 512  # so wide that the draw of the fixed weights hardly matters
 STEPS = 3  # bonds that a message travels

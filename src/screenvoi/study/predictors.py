@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 
 from screenvoi.arrays import Floats, Indices, distinct, positions
 from screenvoi.errors import InputError, listing
-from screenvoi.study.columns import Column, columns_of, data_rows
+from screenvoi.reading.columns import Column, columns_of
+from screenvoi.reading.numbers import numbers_in
+from screenvoi.reading.tables import Table, read_table
+from screenvoi.reading.text import Level, Unreadable, fold
 from screenvoi.study.factors import Factor
 from screenvoi.study.knowledge import Known
-from screenvoi.study.numbers import numbers_in
-from screenvoi.study.settings import Level, Predictor
+from screenvoi.study.settings import Predictor
 from screenvoi.study.study import Study
-from screenvoi.study.tables import Table, Unreadable, read_table
-from screenvoi.study.text import fold
 
 USUAL_COLUMNS = ("mean", "p_success")  # of a saved forecast, and of a ranking by precedent
 FURTHEST = 4  # standard deviations; one wild value would otherwise become a sure winner
@@ -38,7 +38,7 @@ def read_predictor(given: Predictor, study: Study) -> Known:
     if not (shared := {n: place for n, place in enumerate(places) if place is not None}):
         table.columns([factor.name for factor in study.factors])
     outcome = _value_column(table, columns, given.column, places)
-    values = numbers_in(table.sheet, rows := data_rows(table), columns.index(outcome))
+    values = numbers_in(table.sheet, rows := table.rows, columns.index(outcome))
     filled = np.isfinite(values)
 
     theirs, ours, strays = [], [], []
@@ -63,7 +63,7 @@ def read_predictor(given: Predictor, study: Study) -> Known:
     if (measured := table.column("measured")) is not None:  # a saved forecast
         seen = np.nan_to_num(numbers_in(table.sheet, rows, measured))[filled]
         _refuse_own_results(given, study, spread_over(known, seen, wanted))
-        if outcome.words == "mean":
+        if fold(outcome.name) == "mean":
             # Good against bad carries over to another substrate better than the order of the best.
             scores = np.sqrt(scores - scores.min(initial=0))
             rank = min(TOP_RANK, 1 + int(filled.sum()) // 20)

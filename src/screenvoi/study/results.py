@@ -1,30 +1,28 @@
 """Read one results file into reactions, accounting for every row."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from screenvoi import limits
 from screenvoi.errors import InputError, listing
-from screenvoi.study import limits
-from screenvoi.study.conditions import ConditionReader
-from screenvoi.study.factors import Factor
-from screenvoi.study.plates import Cell, is_matrix, results_by_well, rows_by_well
-from screenvoi.study.settings import Level, ResultsFile
-from screenvoi.study.sheets import Row, Sheet, read_sheets
-from screenvoi.study.tables import Table, Unreadable, has_columns, refuse, table_with
-from screenvoi.study.text import fold
-from screenvoi.study.yields import (
+from screenvoi.reading.columns import filled_in
+from screenvoi.reading.files import read_sheets
+from screenvoi.reading.plates import Cell, is_matrix, results_by_well, rows_by_well
+from screenvoi.reading.sheets import Row, Sheet
+from screenvoi.reading.tables import Table, has_columns, refuse, table_with
+from screenvoi.reading.text import Level, Unreadable, fold
+from screenvoi.reading.yields import (
     EXACT,
     Measurement,
     Response,
     in_percent,
-    is_result,
     multiplier,
     read_value,
 )
-
-SUMMARY_ROW = re.compile(r"(total|sum|average|avg|mean|median|max|min|best|sd|std ?dev)(imum)?\b")
+from screenvoi.study.conditions import ConditionReader
+from screenvoi.study.factors import Factor
+from screenvoi.study.settings import ResultsFile
 
 
 @dataclass(frozen=True)
@@ -45,6 +43,8 @@ class Results:
     not_run: list[tuple[tuple[Level, ...], list[str]]] = field(default_factory=list)  # with faults
     fractions: bool = False
     left_out: list[tuple[int, str]] = field(default_factory=list)  # row and reason
+    notes: list[str] = field(default_factory=list)  # what some cells were taken to mean
+    columns: list[str] = field(default_factory=list)  # the header
 
     def pending(self, value: float) -> list[Reaction]:
         """The rows with no result, given this one. Their conditions must now be readable."""
@@ -62,7 +62,8 @@ class Results:
             lines = [line for line, why in self.left_out if why == reason]
             rows = f"row{'s' * (len(lines) > 1)} {listing(lines, 5)}"
             parts.append(f"{len(lines):,} left out as {reason} ({rows})")
-        return f"{self.name}: {', '.join(parts)}.{' Read as fractions.' * self.fractions}"
+        notes = ["Read as fractions."] if self.fractions else []
+        return " ".join([f"{self.name}: {', '.join(parts)}.", *notes, *self.notes])
 
 
 def read_results(
@@ -71,6 +72,7 @@ def read_results(
     factors: Sequence[Factor],
     response: Response,
     most: int = limits.RESULT_LINES,
+    constants: Sequence[Factor] = (),
 ) -> Results:
     sheets = read_sheets(folder / source.file, source.sheet, most)
     names = [factor.name for factor in factors if factor.name not in source.fixed]
@@ -96,10 +98,18 @@ def read_results(
 
     timing = table.column(source.round) if source.round else None
     when = {cell.row.line: "" if timing is None else row[timing] for row, cell in entries}
-    results = Results(name)
-    reader = ConditionReader(table, factors, source.fixed)
+    reader = ConditionReader(table, factors, source.fixed, source.blanks)
+    results = Results(name, left_out=[*table.left_out], notes=reader.notes)
+    results.columns = [cell for cell in table.header.cells if cell]
+    entries = _only_the_wanted(table, entries, source.only or {}, results)
     measured, problems = _sort_rows(reader, entries, response, results)
-    reader.check_units([row for row, _ in entries])
+    used = {cell.row.line for _, cell, _ in measured}
+    rows = [row for row, cell in entries if cell.row.line in used]
+    problems += _changed_constants(table, constants, rows)
+    if hidden := [c.row.line for _, c, _ in measured if c.row.line in c.sheet.hidden_lines]:
+        results.notes.append(
+            f"Hidden rows are used too: {listing(hidden, 5)}. Delete any that should not be."
+        )
     unit = response.unit or (source.unit if response.is_yield else None)
     factor = 1 if problems else multiplier([m for *_, m in measured], unit, header, name)
     results.fractions = factor != 1
@@ -119,12 +129,12 @@ def _sort_rows(
 ) -> tuple[list[tuple[tuple[Level, ...], Cell, Measurement]], list[str]]:
     """Count rows that are no measurement in `results`; return the others, and the bad cells."""
     measured, problems = [], []
-    for position, (row, cell) in enumerate(entries):
-        settings, faults = reader.read(row)
-        if faults and (reason := _not_a_reaction(reader, row, cell, position)):
-            results.left_out.append((row.line, reason))
+    for row, cell in entries:
+        if reader.has_no_conditions(row):
+            results.left_out.append((row.line, "having no conditions"))
             continue
-        problems += overflow(reader.table, row)
+        settings, faults = reader.read(row)
+        problems += reader.table.overflow(row)
         try:
             if measurement := read_value(cell.text, response):
                 measured.append((settings, cell, measurement))
@@ -136,30 +146,33 @@ def _sort_rows(
     return measured, problems
 
 
-def _not_a_reaction(reader: ConditionReader, row: Row, cell: Cell, position: int) -> str | None:
-    cells = reader.cells(row)
-    if list(map(fold, cells)) == list(map(fold, reader.cells(reader.table.header))):
-        return "a repeated header"
-    if len(reader.read(row)[1]) < len(cells):
-        return None
-    note, labelled = "a note or total, with no conditions", sum(map(bool, cells))
-    if is_result(cell.text):
-        summary = any(SUMMARY_ROW.match(fold(text)) for text in cells)
-        return note if summary or not labelled else None
-    if position < 2:
-        return "a row of units or labels"
-    return note if labelled < min(2, len(cells)) else None
+def _only_the_wanted(
+    table: Table, entries: list[tuple[Row, Cell]], only: dict[str, str], results: Results
+) -> list[tuple[Row, Cell]]:
+    """A file without such a column, as a later round may be, is all of the wanted kind."""
+    for name, level in only.items():
+        if (place := table.column(name)) is not None:
+            cells = filled_in([row[place] for row in table.rows], "above", numeric=False)
+            pairs = zip(table.rows, cells, strict=True)
+            others = {row.line for row, cell in pairs if cell and fold(cell) != fold(level)}
+            results.left_out += [(line, f"another {name}") for line in sorted(others)]
+            entries = [(row, cell) for row, cell in entries if row.line not in others]
+    return entries
 
 
-def overflow(table: Table, row: Row) -> list[str]:
-    """A separator inside a cell shifts its neighbours, which could pass for other values."""
-    width = len(table.header.cells)
-    if table.sheet.tab or not any(row.cells[width:]):
-        return []
-    return [
-        f"{table.sheet.name}, row {row.line} has {len(row.cells)} cells under {width} headings. "
-        "Put quotes around names and decimals that hold the separator."
-    ]
+def _changed_constants(table: Table, constants: Sequence[Factor], rows: list[Row]) -> list[str]:
+    """Reactions at another setting must not be pooled with the rest."""
+    problems = []
+    for constant in (each for each in constants if table.column(each.name) is not None):
+        held, place = constant.declared[0], table.index(constant.name)
+        reader = ConditionReader(table, [constant], {constant.name: held})
+        problems += [
+            f"{table.sheet.place(row, place)}: {constant.name} is '{row[place]}', but the study "
+            f"holds it at {constant.labels[0]}. Move it from [constants] to [factors], with both."
+            for row in rows
+            if reader.read(row)[0] != (held,)
+        ]
+    return problems
 
 
 def _require_conditions(table: Table, names: Sequence[str]) -> None:

@@ -4,12 +4,13 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from screenvoi.study import limits
-from screenvoi.study.text import without_unit
+from screenvoi import limits
+from screenvoi.reading.columns import BlankMeaning
+from screenvoi.reading.roles import Role
+from screenvoi.reading.text import Level
+from screenvoi.reading.yields import Response, Unit
 from screenvoi.study.validation import Section
 
-type Level = str | bool | int | float
-type Unit = Literal["percent", "fraction"]
 Amount = Annotated[float, Field(ge=0, le=1e15)]
 Worth = Annotated[float, Field(gt=0, le=1e15)]
 Size = Annotated[int, Field(ge=1, le=limits.LARGEST_ROUND)]
@@ -21,6 +22,8 @@ class Reading(Section):
     unit: Unit | None = None
     layout: str | None = None
     round: str | None = None  # a column of round numbers or dates
+    blanks: dict[str, BlankMeaning] | None = None  # by factor
+    only: dict[str, str] | None = None  # by column: the one level whose rows are used
 
 
 class ResultsFile(Reading):
@@ -99,7 +102,7 @@ class Requirement(Section):
 
     @property
     def ends(self) -> tuple[float, float]:
-        signed = without_unit(self.response).replace(".", "").strip("% ") in ("ee", "de")
+        signed = Response(self.response).is_excess
         low, high = self.range or ((-100, 100) if signed else (0, 100))
         return low, high
 
@@ -117,6 +120,10 @@ class Requirement(Section):
         if not self.ends[0] < self.at_least < self.ends[1]:
             raise ValueError(f"`at_least`, {self.at_least:g}, must lie inside `range`, {self.ends}")
         return self
+
+
+def requirement_response(requirement: Requirement) -> Response:
+    return Response(requirement.response, *requirement.ends, False, requirement.unit)
 
 
 class Similarity(Section):
@@ -176,10 +183,18 @@ class MemoSettings(Section):
     template: str | None = None
 
 
+class ColumnRole(Section):
+    role: Role
+    reason: str = ""
+
+
 class StudyFile(Section):
     title: Annotated[str, Field(max_length=200)] | None = None
     screen: ScreenSettings = ScreenSettings(file=[ResultsFile(file="screen.csv")], response="yield")
     factors: Annotated[dict[str, Any], Field(min_length=1)]
+    constants: dict[str, Level] = {}
+    units: dict[str, str] = {}
+    columns: dict[str, ColumnRole] = {}
     exclude: list[dict[str, Any]] = []
     economics: Economics = Economics(value_per_point=1, cost_per_reaction=0, cost_per_round=0)
     round: RoundRules = RoundRules()

@@ -9,15 +9,15 @@ import numpy as np
 
 from screenvoi.arrays import Floats, Indices
 from screenvoi.errors import InputError, listing
+from screenvoi.reading.columns import Column
+from screenvoi.reading.numbers import MISSING, numbers_in
+from screenvoi.reading.sheets import Row
+from screenvoi.reading.tables import Table, read_table, refuse
+from screenvoi.reading.text import Level, Unreadable, fold, quantity
 from screenvoi.study import molecules
-from screenvoi.study.columns import Column
 from screenvoi.study.factors import Factor, level_code
 from screenvoi.study.knowledge import Known
-from screenvoi.study.numbers import MISSING, numbers_in
-from screenvoi.study.settings import Level, Similarity
-from screenvoi.study.sheets import Row
-from screenvoi.study.tables import Table, Unreadable, read_table, refuse
-from screenvoi.study.text import fold, quantity
+from screenvoi.study.settings import Similarity
 
 FEWEST_DESCRIBED = 3
 _ODD_NUMBER = re.compile(r"[-+(]*\d[\d.,\s]*[-)]*")  # such as (0.19) or 1,476.7
@@ -137,7 +137,7 @@ def _standardised(table: Table, rows: Sequence[Row], factor: Factor) -> Floats:
         numeric = sum(bool(quantity(c) or _ODD_NUMBER.fullmatch(c)) for c in column.cells)
         if (
             2 * numeric > len(rows)
-            and not column.is_bookkeeping
+            and not column.header.is_bookkeeping
             and fold(name) != fold(factor.name)
         ):
             numbers = numbers_in(table.sheet, rows, place)

@@ -10,14 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from screenvoi.arrays import NO_CONDITIONS, Codes, Floats, Indices, Mask, distinct, positions
+from screenvoi.reading.dates import in_time_order
+from screenvoi.reading.text import Level
+from screenvoi.reading.yields import DETECTION_LIMIT, EXACT
 from screenvoi.study.candidates import on_grid
-from screenvoi.study.dates import in_time_order
 from screenvoi.study.factors import Factor, factor_index, level_text
 from screenvoi.study.knowledge import Knowledge
 from screenvoi.study.results import Reaction
 from screenvoi.study.settings import (
     Economics,
-    Level,
     LevelCost,
     ModelSettings,
     Requirement,
@@ -25,7 +26,6 @@ from screenvoi.study.settings import (
     SamplerSettings,
 )
 from screenvoi.study.validation import changed
-from screenvoi.study.yields import DETECTION_LIMIT, EXACT
 
 if TYPE_CHECKING:  # pandas loads while Stan samples
     import pandas as pd
@@ -63,6 +63,8 @@ class Study:
     screen: Screen
     economics: Economics
     response: str = "yield"
+    constants: tuple[Factor, ...] = ()  # each with the one level that it was held at
+    columns: dict[str, tuple[str, str]] = field(default_factory=dict)  # the role, and the reason
     rules: RoundRules = field(default_factory=RoundRules)
     costs: dict[str, dict[str, LevelCost]] = field(default_factory=dict)  # by factor and label
     under_way: Indices = field(default_factory=NO_CONDITIONS.copy)

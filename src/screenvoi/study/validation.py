@@ -17,8 +17,12 @@ class Section(BaseModel):
 
 
 def read_toml[S: Section](section: type[S], text: str, path: Path) -> S:
+    return validated(section, parsed_toml(text, path), str(path))
+
+
+def parsed_toml(text: str, path: Path) -> dict[str, Any]:
     try:
-        return validated(section, tomllib.loads(text), str(path))
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise InputError(
             f"{path} is not valid TOML: {error}. Put text in quotes, and write numbers with a "

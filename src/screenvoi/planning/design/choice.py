@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from screenvoi import limits
 from screenvoi.arrays import NO_CONDITIONS, Indices
 from screenvoi.errors import InputError, listing
 from screenvoi.models.model import Model, chosen_model
@@ -15,7 +16,6 @@ from screenvoi.planning.design.spread import Likeness, evened, shortlist, spread
 from screenvoi.results.bench import placed, sheet_to_fill
 from screenvoi.results.phrases import counted, money
 from screenvoi.results.rounds import plate_settings
-from screenvoi.study import limits
 from screenvoi.study.coverage import pairs_covered, runs_by_level
 from screenvoi.study.study import Study
 

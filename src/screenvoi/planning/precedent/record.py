@@ -10,17 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import model_validator
 
+from screenvoi import limits
 from screenvoi.arrays import Indices, positions
 from screenvoi.errors import InputError, asked_under
-from screenvoi.study import limits
+from screenvoi.reading.files import hashes
+from screenvoi.reading.text import fold
+from screenvoi.reading.yields import ABOVE, BELOW, Response
 from screenvoi.study.loading import results_files, study_file, study_from
 from screenvoi.study.results import Reaction, Results, read_results
 from screenvoi.study.settings import ResultsFile, ScreenSettings
-from screenvoi.study.sheets import hashes
 from screenvoi.study.study import Study, codes_of, including
-from screenvoi.study.text import fold
 from screenvoi.study.validation import validated
-from screenvoi.study.yields import ABOVE, BELOW, Response
 
 type Outcomes = NDArray[np.int8]  # one for each of a study's conditions
 SUCCESS, FAILURE, UNKNOWN = 0, 1, 2  # the order in which Stan takes the conditions

@@ -12,9 +12,9 @@ from screenvoi.arrays import Floats
 from screenvoi.errors import InputError, listing
 from screenvoi.planning.trial import balance
 from screenvoi.planning.trial.units import read_units
+from screenvoi.reading.text import fold, number_text
 from screenvoi.results.bench import write_table
 from screenvoi.results.folder import new_file
-from screenvoi.study.text import fold, number_text
 
 RHO, LARGEST_RHO = 0.5, 100
 # The sheet carries its own settings, in columns, which survive sorting and saving as a workbook.

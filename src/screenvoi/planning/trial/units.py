@@ -10,12 +10,11 @@ import pandas as pd
 
 from screenvoi.arrays import Floats
 from screenvoi.errors import InputError, Question, listing
-from screenvoi.study.columns import Column, not_a_factor
-from screenvoi.study.numbers import numbers_in
-from screenvoi.study.results import SUMMARY_ROW, overflow
-from screenvoi.study.sheets import Row, read_sheets
-from screenvoi.study.tables import Table, likely_table, refuse, table_with
-from screenvoi.study.text import fold, quantity
+from screenvoi.reading.columns import Column
+from screenvoi.reading.files import read_sheets
+from screenvoi.reading.numbers import numbers_in
+from screenvoi.reading.tables import Table, likely_table, refuse, table_with
+from screenvoi.reading.text import quantity
 
 FEWEST_UNITS, MOST_UNITS = 4, 60
 MOST_COVARIATES = 8
@@ -24,7 +23,7 @@ _IDENTIFIER = re.compile(r"(unit|reactor|vessel|flask|drum|subject)( ?(id|no|nr|
 
 @dataclass(frozen=True)
 class Units:
-    table: Table  # with only the rows that are units
+    table: Table
     notes: list[str]
 
     def column(self, name: str) -> Column:
@@ -80,30 +79,24 @@ def read_units(path: Path, tab: str | None, names: Sequence[str] | None) -> Unit
         table = table_with(sheets, names) if names else likely_table(sheets)
     except Question as question:
         raise InputError(f"{question.problem} Name one with --sheet.") from None
-    rows = [row for row in table.rows if _is_unit(row, table)]
-    refuse([problem for row in rows for problem in overflow(table, row)])
+    rows = table.rows
+    refuse([problem for row in rows for problem in table.overflow(row)])
     if not FEWEST_UNITS <= len(rows) <= MOST_UNITS:
         raise InputError(
             f"{table.sheet.name} lists {len(rows):,} units under its header in row "
             f"{table.header.line}. Give {FEWEST_UNITS} to {MOST_UNITS}, one to a row."
         )
-    others = [row.line for row in table.rows if row not in rows]
+    others = [line for line, _ in table.left_out]
     notes = [f"Rows left out as headings, notes or totals: {listing(others)}."] if others else []
-    return Units(Table(table.sheet, table.header, rows), notes)
-
-
-def _is_unit(row: Row, table: Table) -> bool:
-    """When in doubt it is, so that a unit with a missing value is reported and not dropped."""
-    cells = [fold(cell) for cell in row.cells if cell]
-    header = cells == [fold(cell) for cell in table.header.cells if cell]
-    note = len(cells) == 1 and (len(cells[0].split()) > 3 or cells[0].startswith(("#", "```")))
-    measures = row is table.rows[0] and not row[0] and not any(map(quantity, cells))
-    return not (header or note or measures or SUMMARY_ROW.fullmatch(cells[0].rstrip(":")))
+    return Units(table, notes)
 
 
 def _is_measured(column: Column, first: bool) -> bool:
     numbers = [reading[0] for cell in column.cells if (reading := quantity(cell))]
     counts_up = first and all(b - a == 1 for a, b in pairwise(numbers))
-    named = _IDENTIFIER.fullmatch(column.words) or "identifier" in (not_a_factor(column) or "")
+    header = column.header
+    numbered = header.names_a_number and column.is_unique
+    named = _IDENTIFIER.fullmatch(" ".join(header.words)) or header.is_bookkeeping or numbered
+    counts_up |= column.is_serial and len(numbers) > 7 and min(numbers) <= 1
     varies = 2 * len(numbers) >= len(column.cells) and len(set(numbers)) > 1
     return varies and not (counts_up or named)

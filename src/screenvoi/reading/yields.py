@@ -3,12 +3,12 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from screenvoi.errors import Question
-from screenvoi.study.settings import Requirement, Unit
-from screenvoi.study.tables import Unreadable
-from screenvoi.study.text import fold, quantity
+from screenvoi.reading.text import Unreadable, fold, quantity, without_unit
 
+type Unit = Literal["percent", "fraction"]
 BELOW, EXACT, ABOVE = -1, 0, 1
 LARGEST_FRACTION = 1.2
 DETECTION_LIMIT = 1.0  # what `trace` lies under, unless the model has a limit of its own
@@ -16,6 +16,7 @@ DETECTION_LIMIT = 1.0  # what `trace` lies under, unless the model has a limit o
 _NOT_RUN = {"", "pending", "na", "n/a", "#n/a", "nan", "tbd", "not run", "not measured"}
 _UNDETECTED = {"trace", "traces", "tr", "nd", "not detected", "<lod", "<loq", "bdl", "no reaction"}
 _LIMIT = re.compile(r"(<=?|≤|>=?|≥)? ?(.*)")
+_RATIO = re.compile(r"(\d+(?:[.,]\d+)?) ?: ?(\d+(?:[.,]\d+)?)")
 
 
 @dataclass(frozen=True)
@@ -35,21 +36,34 @@ class Response:
     optional: bool = False  # a file without the column has no results
 
     @property
+    def is_excess(self) -> bool:
+        """Is it an ee or a de, which may be written as a ratio?"""
+        return without_unit(self.name).replace(".", "").strip("% ") in ("ee", "de")
+
+    @property
     def accepted(self) -> tuple[float, float]:
         """Beyond these a value is a mistake, not assay error."""
         span = self.high - self.low
         return self.low - 0.1 * span, self.high + 0.2 * span
 
 
-def requirement_response(requirement: Requirement) -> Response:
-    return Response(requirement.response, *requirement.ends, False, requirement.unit)
+def is_missing(text: str) -> bool:
+    return fold(text).replace(".", "") in _NOT_RUN and text != "."
+
+
+def excess(text: str) -> float | None:
+    """The ee or de of a ratio: 56 for 78:22."""
+    if not (found := _RATIO.fullmatch(fold(text))):
+        return None
+    first, second = (float(part.replace(",", ".")) for part in found.groups())
+    return round(100 * (first - second) / (first + second), 10) if first + second else None
 
 
 def read_value(text: str, response: Response) -> Measurement | None:
     """None where there is no result."""
     folded = fold(text)
     word = folded.replace(".", "").replace("< ", "<").replace("n d", "nd")
-    if word in _NOT_RUN and folded != ".":
+    if is_missing(text):
         return None
     if not response.is_yield and (word in _UNDETECTED or word == "-"):
         return None  # nothing formed, so it has no purity or ee
@@ -57,6 +71,8 @@ def read_value(text: str, response: Response) -> Measurement | None:
         return Measurement(0, BELOW, in_percent=True)
     sign, rest = _LIMIT.findall(folded)[0]
     found = quantity(rest)
+    if response.is_excess and (from_ratio := excess(rest)) is not None:
+        found = from_ratio, "%"
     if not found or found[1] not in ("", "%"):
         raise Unreadable(
             f"'{text}' is not a number. Write a value such as 85 or 85%, a limit such as <5, "

@@ -6,13 +6,19 @@ from collections.abc import Sequence
 import numpy as np
 
 from screenvoi.arrays import Floats
-from screenvoi.study.sheets import Row, Sheet
-from screenvoi.study.tables import refuse
-from screenvoi.study.text import fold, quantity
-from screenvoi.study.yields import LARGEST_FRACTION
+from screenvoi.reading.sheets import Row, Sheet
+from screenvoi.reading.tables import refuse
+from screenvoi.reading.text import fold, quantity
+from screenvoi.reading.yields import LARGEST_FRACTION
 
 MISSING = ("", "na", "n/a", "nan", "#n/a", "-")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}(?!\d)")
+
+
+def commas_are_unclear(cells: Sequence[str]) -> bool:
+    """Could they all separate thousands, as in a column of 500 and 1,000?"""
+    commas = [cell for cell in cells if "," in cell]
+    return 0 < len(commas) < len(cells) and all(map(_THOUSANDS.match, commas))
 
 
 def numbers_in(sheet: Sheet, rows: Sequence[Row], column: int, needed: str = "") -> Floats:
@@ -20,8 +26,7 @@ def numbers_in(sheet: Sheet, rows: Sequence[Row], column: int, needed: str = "")
     cells = [row[column] for row in rows]
     read = {cell: quantity(cell) for cell in dict.fromkeys(cells)}
     unit = next((reading[1] for reading in read.values() if reading and reading[1]), "")
-    commas = [cell for cell in cells if "," in cell]
-    unclear = len(commas) < len(cells) and all(map(_THOUSANDS.match, commas))
+    unclear = commas_are_unclear(cells)
 
     def fault(cell: str, reading: tuple[float, str] | None) -> str:
         if not reading:

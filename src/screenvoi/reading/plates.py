@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from screenvoi.errors import InputError
-from screenvoi.study.sheets import Row, Sheet, ask_which
-from screenvoi.study.tables import HEADER_DEPTH, Table, table_with
+from screenvoi.reading.sheets import Row, Sheet, ask_which
+from screenvoi.reading.tables import HEADER_DEPTH, Table, table_with
 
 _WELL = re.compile(r"([A-Z]{1,2})[ :-]?0*(\d{1,2})")
 
@@ -19,7 +19,8 @@ class Cell:
 
     @property
     def text(self) -> str:
-        return self.row[self.column]
+        """One result merged over several rows counts once."""
+        return "" if (self.row.line, self.column) in self.sheet.merged else self.row[self.column]
 
     @property
     def place(self) -> str:
@@ -55,6 +56,10 @@ def _matrix(sheet: Sheet) -> dict[str, Cell]:
         counts = [int(header[column]) for column in numbered]
         if len(counts) > 1 and counts == list(range(1, len(counts) + 1)) and numbered[0] > 0:
             letter = numbered[0] - 1
+            first = next((row for row in sheet.rows if row.line > header.line), header)
+            if not re.fullmatch("[A-Pa-p]", first[letter]) or len(header[letter]) == 1:
+                continue  # a row of data that happens to hold 1 and 2
+            sheet.require_values(numbered)
             lettered = [
                 (row[letter] + header[column], Cell(sheet, row, column))
                 for row in sheet.rows

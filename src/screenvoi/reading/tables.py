@@ -4,10 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from screenvoi import limits
 from screenvoi.errors import InputError, listing, nearest
-from screenvoi.study import limits
-from screenvoi.study.sheets import Row, Sheet, ask_which, read_sheets
-from screenvoi.study.text import fold, quantity, without_unit
+from screenvoi.reading.files import read_sheets
+from screenvoi.reading.rows import data_rows
+from screenvoi.reading.sheets import Row, Sheet, ask_which
+from screenvoi.reading.text import fold, quantity, without_unit
 
 HEADER_DEPTH = 60  # rows of titles and notes that may come before a header
 
@@ -16,7 +18,8 @@ HEADER_DEPTH = 60  # rows of titles and notes that may come before a header
 class Table:
     sheet: Sheet
     header: Row
-    rows: list[Row]
+    rows: list[Row]  # those that are data
+    left_out: list[tuple[int, str]]  # the line of each other row, and what it is
 
     def column(self, name: str) -> int | None:
         found = _columns_named(self.header, name)
@@ -42,7 +45,19 @@ class Table:
                 f"{self.sheet.name} has no column {quoted}. Its header, in row {self.header.line}, "
                 f"has: {listing(headers)}. {advice}"
             )
-        return [column for column in found.values() if column is not None]
+        columns = [column for column in found.values() if column is not None]
+        self.sheet.require_values(columns)
+        return columns
+
+    def overflow(self, row: Row) -> list[str]:
+        """A separator inside a cell shifts its neighbours, which could pass for other values."""
+        width = len(self.header.cells)
+        if self.sheet.tab or not any(row.cells[width:]):
+            return []
+        return [
+            f"{self.sheet.name}, row {row.line} has {len(row.cells)} cells under {width} headings. "
+            "Put quotes around names and decimals that hold the separator."
+        ]
 
 
 def _columns_named(header: Row, name: str) -> list[int]:
@@ -57,17 +72,21 @@ def _columns_named(header: Row, name: str) -> list[int]:
     return []
 
 
+def is_named(header: str, name: str) -> bool:
+    return bool(_columns_named(Row(0, [header]), name))
+
+
 def table_with(sheets: Sequence[Sheet], names: Sequence[str]) -> Table:
     """The table whose header has most of these names."""
 
     def matches(row: Row) -> int:
         return sum(bool(_columns_named(row, name)) for name in names)
 
-    tables = [_table_under(sheet, max(sheet.rows[:HEADER_DEPTH], key=matches)) for sheet in sheets]
-    if len(complete := [t.sheet for t in tables if matches(t.header) == len(names)]) > 1:
+    headers = [(sheet, max(sheet.rows[:HEADER_DEPTH], key=matches)) for sheet in sheets]
+    if len(complete := [sheet for sheet, header in headers if matches(header) == len(names)]) > 1:
         raise ask_which(complete)
-    best = max(tables, key=lambda table: matches(table.header))
-    return best if matches(best.header) else likely_table([best.sheet])
+    sheet, header = max(headers, key=lambda found: matches(found[1]))
+    return _table_under(sheet, header) if matches(header) else likely_table([sheet])
 
 
 def read_table(path: Path, names: Sequence[str], tab: str | None = None) -> Table:
@@ -90,7 +109,8 @@ def likely_table(sheets: Sequence[Sheet]) -> Table:
 
 
 def _table_under(sheet: Sheet, header: Row) -> Table:
-    return Table(sheet, header, [row for row in sheet.rows if row.line > header.line])
+    below = [row for row in sheet.rows if row.line > header.line]
+    return Table(sheet, header, *data_rows(header, below))
 
 
 def refuse(problems: Sequence[str]) -> None:
@@ -101,7 +121,3 @@ def refuse(problems: Sequence[str]) -> None:
         more = f"\n... and {len(problems) - 8:,} more." if len(problems) > 8 else ""
         lines = "".join(f"\n- {problem}" for problem in problems[:8])
         raise InputError(f"{len(problems):,} cells cannot be read:{lines}{more}")
-
-
-class Unreadable(ValueError):
-    """One cell is bad. Whoever catches this adds where it is."""

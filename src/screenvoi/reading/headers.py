@@ -1,0 +1,177 @@
+"""What a column's header says about it.
+
+A header is `plain` only when every word of it is known, so an unfamiliar word never makes the
+reader sure of a factor or of the yield: it leaves the question to the data.
+"""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from screenvoi.reading.text import fold, unit_named
+from screenvoi.reading.units import TEMPERATURES, header_unit
+
+
+def _words(text: str) -> re.Pattern[str]:
+    return re.compile(f"(?:{'|'.join(text.split())})s?")
+
+
+_REAGENT = _words(
+    r"\w*ligand[oe]? lig \w*catalyst \w*cat catalyseur katalysator base \w*solvent solv solvant "
+    r"l[öo]sungsmittel lösemittel \w*additive? additif reagent reagenz activator promoter oxidant "
+    r"reductant initiator \w*sensiti[sz]er precursor metal pd ni cu ir ru rh salt acid buffer "
+    r"electrolyte electrode anode cathode enzyme cofactor phosphine az[ao]dicarboxylate surfactant "
+    r"\w*source atmosphere gas light lamp led water oxidi[sz]er agent mediator scavenger support "
+    r"配体 碱 溶剂 催化剂 添加剂"
+)
+_DOSE = _words(
+    r"eq equiv\w* äquiv\w* loading load conc\w* konz\w* molarity stoich\w* mol amount dose charge "
+    r"浓度 当量"
+)
+_SETTING = _words(
+    r"t temp\w* heat\w* time zeit temps duration residence res tau pressure druck ph volume vol "
+    r"flow\w* rate stir\w* speed wavelength power intensity current voltage potential ratio "
+    r"fraction scale dilution degassed degas\w* addition 温度 时间 压力"
+)
+_SUBSTRATE = _words(
+    r"substra\w* edukt startingmat starting sm reactant electrophile nucleophile partner scaffold "
+    r"aryl ar[xb]? r halide bromide chloride iodide amine aniline boronic boronate carboxylic "
+    r"alcohol aldehyde ketone alkene olefin alkyne \w*arene compound informer core 底物"
+)
+_FILLER = _words(
+    r"pair system name smiles inchi\w* cas index id no nr number code type reaction "
+    r"rxn set point setpoint of in co pre photo coupling reducing "
+    r"actual logged percent deg used material total"
+)
+_YIELD = _words(r"yield yld ausbeute rendement rendimiento resa 产率 收率 収率")
+_PRODUCT = _words(r"product prod pdt produkt produit")
+_YIELD_DETAIL = _words(
+    r"% percent\w* pct fraction assay isolated iso crude corrected corr calibrated mean average "
+    r"avg q?nmr [hf] gc fid [hu]?plc lc ms lcms uv cad sfc area lcap desired final total overall "
+    r"measured observed solution reaction chemical of by in the [a-z]{1,2}"
+)
+# Results that nobody maximises as a percentage.
+_NEVER_A_YIELD = _words(
+    r"cost price by\W?product side\w* impurit\w* imp dimer\w* homo\w+ des\w*halo\w* \w*dehalo\w* "
+    r"remaining recovered residual unreacted waste pmi ton tof turnover sty throughput "
+    r"productivity [$€£]"
+)
+_OTHER_RESULT = _words(
+    r"conv\w* umsatz 转化率 area\w* lcap purity selectivity ee er de dr rr balance "
+    r"recovery retention peak signal response result outcome score"
+)
+_NOTE = _words(
+    r"note comment remark observation appearance colou?r description bemerkung\w* "
+    r"kommentar\w* 备注"
+)
+_BOOKKEEPING = re.compile(
+    r"(.* )?(date|datum|timestamp|file|barcode|operator|analyst|chemist|user|project|notebook|eln)"
+    r"|((entry|index|row|col|column|well|vial|plate|location|position|run|round|order|rep|replicate"
+    r"|repeat|sample|exp|experiment|reaction|rxn|batch|lot|std|trial|day|block|序号|编号) ?)?"
+    r"(id|no|nr|number|#|name|order)?|type|priority|status|unnamed.*"
+)
+
+
+@dataclass(frozen=True)
+class Header:
+    text: str
+
+    @cached_property
+    def words(self) -> list[str]:
+        whole = fold(self.text)
+        if not _REAGENT.fullmatch(whole) and not _SETTING.fullmatch(whole):
+            whole = fold(re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", self.text))
+        return re.findall(r"[^\W\d_]+|[%$€£#]", whole.replace("by-product", "byproduct"))
+
+    @cached_property
+    def unit(self) -> str:
+        return header_unit(self.text)
+
+    def _has(self, *kinds: re.Pattern[str]) -> bool:
+        return any(kind.fullmatch(word) for word in self.words for kind in kinds)
+
+    def _only(self, *kinds: re.Pattern[str]) -> bool:
+        """Units and single letters, as in `Solvent B`, count as known too."""
+        unknown = [word for word in self.words if not any(kind.fullmatch(word) for kind in kinds)]
+        return all(len(word) == 1 or unit_named(word) for word in unknown)
+
+    @cached_property
+    def is_plain_setting(self) -> bool:
+        known = self._only(_REAGENT, _DOSE, _SETTING, _SUBSTRATE, _FILLER)
+        if self.words in (["sm", "%"], ["starting", "material", "%"]):  # what is left of it
+            return False
+        return known and (self.names_a_setting or self.names_a_substrate)
+
+    @property
+    def names_a_setting(self) -> bool:
+        return self._has(_REAGENT, _DOSE, _SETTING) or self.unit in TEMPERATURES
+
+    @property
+    def names_a_reagent(self) -> bool:
+        return self._has(_REAGENT)
+
+    @property
+    def names_a_dose(self) -> bool:
+        return self._has(_DOSE) or self.unit in ("equiv", "mol%", "M", "mM")
+
+    @property
+    def names_an_amount(self) -> bool:
+        return self._has(_DOSE, _SETTING) or bool(self.unit)
+
+    @property
+    def names_a_substrate(self) -> bool:
+        reagents = [word for word in self.words if _REAGENT.fullmatch(word) and word != "acid"]
+        return self._has(_SUBSTRATE) and not reagents
+
+    @property
+    def is_temperature(self) -> bool:
+        named = self.words == ["t"] or any(word.startswith(("temp", "温度")) for word in self.words)
+        return self.unit in TEMPERATURES or (named and not self.unit)
+
+    @property
+    def names_a_yield(self) -> bool:
+        return self._has(_YIELD)
+
+    @property
+    def names_the_product(self) -> bool:
+        return self._has(_PRODUCT)
+
+    @cached_property
+    def is_plain_yield(self) -> bool:
+        """`Assay yield (%)` or `product_1_area%`, but not `Dimer yield` or `Product`."""
+        in_percent = "%" in self.words or "lcap" in self.words
+        known = (
+            any(kind.fullmatch(word) for kind in (_YIELD, _PRODUCT, _YIELD_DETAIL))
+            and word not in ("sm", "sd", "se", "bp", "sp", "is", "ee", "de", "er", "dr")
+            for word in self.words
+        )
+        named = self.names_a_yield or (self.names_the_product and in_percent)
+        return named and all(known) and not self.why_never_a_yield
+
+    @property
+    def why_never_a_yield(self) -> str:
+        if self._has(_NEVER_A_YIELD):
+            return "its header names a cost, a rate or something unwanted"
+        if self.unit not in ("", "%", "mol%", "wt%"):
+            return f"it is in {self.unit}"
+        ratio = re.search(r"\bratio\b|\w ?/ ?(?!percent)[^\W\d]", fold(self.text).replace("_", " "))
+        if ratio and not self.names_a_yield and "%" not in self.words:
+            return "its header names a ratio"
+        return ""
+
+    @property
+    def names_a_result(self) -> bool:
+        return self._has(_YIELD, _PRODUCT, _NEVER_A_YIELD, _OTHER_RESULT)
+
+    @property
+    def names_a_note(self) -> bool:
+        return self._has(_NOTE) and not self._has(re.compile("light|led|lamp"))
+
+    @property
+    def is_bookkeeping(self) -> bool:
+        return bool(_BOOKKEEPING.fullmatch(" ".join(self.words)))
+
+    @property
+    def names_a_number(self) -> bool:
+        """As in `Ligand no.`"""
+        return bool({"id", "no", "nr", "number", "code", "#"} & set(self.words))

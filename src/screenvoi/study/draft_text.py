@@ -1,0 +1,69 @@
+"""A draft as the text of a study file."""
+
+import json
+import os
+import textwrap
+from pathlib import Path
+
+from screenvoi.reading.text import number_text
+from screenvoi.study.draft import Draft
+
+AMOUNTS = {
+    "value_per_point": "what one more point of yield is worth at the plant",
+    "cost_per_reaction": "each further reaction, analysis included",
+    "cost_per_round": "setting up a round, and the delay",
+}
+
+
+def study_text(drafted: Draft, economics: dict[str, object], folder: Path) -> str:
+    """To be saved in `folder`. An amount that `economics` lacks is left for the user to write."""
+    screen = {"file": ""} | drafted.source.model_dump(exclude_defaults=True)  # `file` first
+    for name in screen.keys() & {"file", "layout"}:
+        screen[name] = Path(os.path.relpath(screen[name], folder)).as_posix()
+    lines = [f"# {line}" for remark in drafted.remarks for line in textwrap.wrap(remark, 96)]
+    lines.append(f"title = {_toml(Path(drafted.source.file).stem.replace('_', ' '))}")
+    if drafted.doubts:
+        lines += [
+            "\n# What follows is a guess. Correct it where it is wrong, then delete this list.",
+            f"unanswered = {_toml([doubt.question for doubt in drafted.doubts])}",
+        ]
+    lines += [
+        "\n[screen]  # for a further round, make `file` a list and add its results file",
+        *(f"{name} = {_toml(value)}" for name, value in screen.items()),
+        f"response = {_toml(drafted.response)}",
+        *_section("factors", "add every level worth considering, screened or not", drafted.factors),
+        *_section("constants", "to vary one, move it to [factors]", drafted.constants),
+        *_section("units", "of the numbers above", drafted.units),
+        "\n[economics]",
+    ]
+    for name, note in AMOUNTS.items():
+        given = name in economics
+        lines.append(
+            f"{name} = {_toml(economics[name])}  # {note}" if given else f"# {name} = {note}"
+        )
+    if "currency" in economics:
+        lines.append(f"currency = {_toml(economics['currency'])}  # only for display")
+    lines += _section(
+        "columns", "for the memo only: what each column was taken for", drafted.columns
+    )
+    return "\n".join(lines) + "\n"
+
+
+def _section(name: str, note: str, entries: dict) -> list[str]:
+    lines = [f"{_toml(key)} = {_toml(value)}" for key, value in entries.items()]
+    return [f"\n[{name}]  # {note}", *lines] if lines else []
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, dict):
+        keys = [key if key.isascii() and key.isidentifier() else _toml(key) for key in value]
+        pairs = (f"{key} = {_toml(item)}" for key, item in zip(keys, value.values(), strict=True))
+        return f"{{ {', '.join(pairs)} }}"
+    if isinstance(value, list):
+        items = [_toml(item) for item in value]
+        if len(inline := ", ".join(items)) <= 76:
+            return f"[{inline}]"
+        return "[\n" + "".join(f"  {item},\n" for item in items) + "]"
+    if isinstance(value, float):
+        return number_text(value)
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
