@@ -6,6 +6,7 @@ import zipfile
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import numpy as np
+import pandas as pd
 import plotnine as p9
 import pytest
 from helpers import (
@@ -79,6 +80,29 @@ def test_odd_screens_keep_page_one_to_one_page(cli, tmp_path, name):
     assert "Before you act" in text[0]
     assert re.match("FOR THE BENCH|THE SCREEN", re.sub(r"(?<=[A-Z]) (?=[A-Z]\b)", "", text[1]))
     assert not re.search(r"\b(nan|None|inf)\b(?! gave|\. Only| is yet)|e-\d", " ".join(text))
+
+
+@pytest.mark.parametrize(("top", "verdict"), [(55, "nothing_listed"), (99.6, "lock_in")])
+def test_a_full_plate_is_locked_in_only_if_no_gain_could_pay(cli, tmp_path, top, verdict):
+    first = memo(cli, write_study(tmp_path, small_screen(size=24, yields=np.linspace(0, top, 24))))[
+        0
+    ]
+    assert decision(tmp_path / "out")["verdict"] == verdict
+    assert ("Lock in" in first) == (verdict == "lock_in")
+    assert ("until more levels are listed" in first) == (verdict == "nothing_listed")
+
+
+def test_a_filled_sheet_that_the_study_lacks_heads_page_one(cli, tmp_path):
+    write_study(tmp_path, rest="[round]\ntime_for_two = false")
+    assert "Results are missing" not in memo(cli, tmp_path)[0]
+    sheet = pd.read_csv(tmp_path / "out" / "next_round.csv").assign(**{"yield": 20})
+    sheet.to_csv(tmp_path / "out" / "next_round.csv", index=False)
+    first, bench = memo(cli, tmp_path)[:2]
+    assert 'filled in on "out/next_round.csv"' in first
+    assert "next_round_2.csv" in bench
+    assert (tmp_path / "out" / "next_round_2.csv").exists()
+    pasted = pd.concat([small_screen(), sheet])
+    assert "Results are missing" not in memo(cli, write_study(tmp_path, pasted))[0]
 
 
 def test_failed_checks_put_no_price_on_page_one(cli, tmp_path):

@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 from importlib import import_module
+from io import TextIOWrapper
 
 from screenvoi.cli.arguments import parser
 from screenvoi.errors import ScreenvoiError
@@ -30,6 +31,8 @@ def run(argv: list[str] | None = None) -> int:
 def main() -> None:
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
+    if isinstance(sys.stdout, TextIOWrapper):  # a terminal that cannot show °C is no reason to stop
+        sys.stdout.reconfigure(errors="replace")
     # The cores are Stan's; idle BLAS threads would spin on them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(200_000)  # imports make millions of objects and no garbage

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -13,7 +13,7 @@ import numpy as np
 from screenvoi.arrays import Floats, Indices
 from screenvoi.reading.headers import Header
 from screenvoi.reading.tables import Table
-from screenvoi.reading.text import Level, Unreadable, fold, quantity
+from screenvoi.reading.text import Level, Unreadable, fold, level_key, quantity
 from screenvoi.reading.units import (
     TEMPERATURES,
     commonest_unit,
@@ -26,20 +26,9 @@ from screenvoi.reading.yields import Response, excess, is_missing, is_result, re
 type BlankMeaning = Literal["above", "none"]
 NONE = "none"
 MOST_LISTED_SETTINGS = 12
-_DITTO_MARKS = {
-    '"',
-    "''",
-    "″",
-    "′′",
-    "〃",
-    "”",
-    "“",
-    "↓",
-    "ditto",
-    "same",
-    "as above",
-    "same as above",
-}
+_DITTO = re.compile(
+    r"-?(\"|''|′′|〃|”|“|//)-?|↓|ditto|d(t|it)?o\.|idem|id\.|同上|(same )?as above|same|s\. ?o\."
+)
 _NO_AMOUNT = {"", "-", NONE}
 
 _REAGENT_NAME = re.compile(
@@ -53,7 +42,7 @@ _REAGENT_NAME = re.compile(
 _COMPOUND_NAME = re.compile(
     r"\d{1,2}[a-z]{1,2}|(s|sm|ar|sub\w*)[- ]?\d+|.*\b(\d|[omp])-[(a-z].*"
     r"|.*(bromo|chloro|iodo|fluoro|methyl|methoxy|phenyl|benz|anilin|pyrid|indol|amine|boronic"
-    r"|naphth|aldehyde|anisole).*"
+    r"|naphth|aldehyde).*|.*(ole?|[ie]ne|one|ide|ate|acid)"
 )
 _STRUCTURE = re.compile(
     r"InChI=.*|\d{2,7}-\d\d-\d"
@@ -63,6 +52,7 @@ _APPEARANCE = re.compile(
     r"\b(cloudy|clear|turbid|hazy|ppt|precipit\w*|slurry|suspension|gel|tar|gum|oily?|colou?rless"
     r"|black|brown|yellow|orange|pale|messy|clean|decomp\w*|leak\w*|ok|fail\w*|good|bad|poor)\b"
 )
+_FOOTNOTED = re.compile(r"\d+ ?(\D+)")
 _WELL_OR_TIME = re.compile(r"[a-p]\d\d?|.*\d[-/.:]\d\d?[-/.:]\d.*|\d\d?:\d\d")
 
 
@@ -70,10 +60,11 @@ _WELL_OR_TIME = re.compile(r"[a-p]\d\d?|.*\d[-/.:]\d\d?[-/.:]\d.*|\d\d?:\d\d")
 class Column:
     name: str
     cells: list[str]
+    unit_below: str = ""  # from a row of units under the header
 
     @cached_property
     def header(self) -> Header:
-        return Header(self.name)
+        return Header(f"{self.name} ({self.unit_below})" if self.unit_below else self.name)
 
     @cached_property
     def filled(self) -> list[str]:
@@ -107,14 +98,14 @@ class Column:
             return None
         values = [self.logged[cell] for cell in self.cells if cell in self.logged]
         set_points = likely_set_points(values, self.is_temperature)
-        if len({set_points.get(x, x) for x in values}) == 1 and not self.header.names_an_amount:
+        if len({set_points.get(x, x) for x in values}) == 1 and not self.header.is_plain_setting:
             return self.logged  # a descriptor may well vary by only a percent
         return {cell: set_points.get(value, value) for cell, value in self.logged.items()}
 
     @cached_property
     def codes(self) -> Indices:
         """For each row, the number of its level. A blank is a level of its own."""
-        keys: dict[str, str | float] = {cell: fold(cell) for cell in set(self.cells)}
+        keys: dict[str, str | float] = {cell: level_key(cell) for cell in set(self.cells)}
         keys |= self.numbers or {}
         order: dict[str | float, int] = {}
         return np.array([order.setdefault(keys[cell], len(order)) for cell in self.cells], np.intp)
@@ -127,7 +118,7 @@ class Column:
     def names(self) -> list[str]:
         """Sorted, each in its commonest spelling."""
         spellings = reversed(Counter(self.filled).most_common())
-        distinct = {fold(cell): cell for cell, _ in spellings}.values()
+        distinct = {level_key(cell): cell for cell, _ in spellings}.values()
         numbers = self.logged or {}
         return sorted(distinct, key=lambda name: (numbers.get(name, 0), name))
 
@@ -242,13 +233,23 @@ class Column:
         remarks = [len(n.split()) > 3 or bool(_APPEARANCE.search(fold(n))) for n in self.names]
         return 2 * sum(remarks) >= len(remarks) > 0 and not self.holds_compounds
 
+    @property
+    def footnotes(self) -> "Column":
+        """The marks on entries such as 7[c], where other entries have none."""
+        marks = [found[1] if (found := _FOOTNOTED.fullmatch(cell)) else "" for cell in self.cells]
+        return Column(
+            self.name, marks if any(map(str.isdecimal, self.cells)) else [""] * len(marks)
+        )
+
     def only(self, rows: Iterable[int]) -> "Column":
-        return Column(self.name, [self.cells[row] for row in rows])
+        return replace(self, cells=[self.cells[row] for row in rows])
 
 
 def columns_of(table: Table) -> list[Column]:
-    names = enumerate(table.header.cells)
-    return [Column(name, [row[place] for row in table.rows]) for place, name in names]
+    return [
+        Column(name, [row[place] for row in table.rows], table.unit_below(place))
+        for place, name in enumerate(table.header.cells)
+    ]
 
 
 def is_round(value: float) -> bool:
@@ -264,7 +265,7 @@ def filled_in(cells: Sequence[str], blank: BlankMeaning | None, numeric: bool) -
     """With ditto marks written out, and blanks too if their meaning is known."""
     written: list[str] = []
     for cell in cells:
-        if written and (fold(cell) in _DITTO_MARKS or (not cell and blank == "above")):
+        if written and (_DITTO.fullmatch(fold(cell)) or (not cell and blank == "above")):
             cell = written[-1]
         elif blank == "none" and numeric and is_no_amount(cell):
             cell = "0"

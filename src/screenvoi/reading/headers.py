@@ -29,24 +29,24 @@ _DOSE = _words(
     r"浓度 当量"
 )
 _SETTING = _words(
-    r"t temp\w* heat\w* time zeit temps duration residence res tau pressure druck ph volume vol "
+    r"t temp\w* heat\w* time zeit temps duration residence res tr tau pressure druck ph volume vol "
     r"flow\w* rate stir\w* speed wavelength power intensity current voltage potential ratio "
     r"fraction scale dilution degassed degas\w* addition 温度 时间 压力"
 )
 _SUBSTRATE = _words(
     r"substra\w* edukt startingmat starting sm reactant electrophile nucleophile partner scaffold "
     r"aryl ar[xb]? r halide bromide chloride iodide amine aniline boronic boronate carboxylic "
-    r"alcohol aldehyde ketone alkene olefin alkyne \w*arene compound informer core 底物"
+    r"alcohol aldehyde ketone alkene olefin alkyne \w*arene compound monomer informer core 底物"
 )
 _FILLER = _words(
     r"pair system name smiles inchi\w* cas index id no nr number code type reaction "
     r"rxn set point setpoint of in co pre photo coupling reducing "
     r"actual logged percent deg used material total"
 )
-_YIELD = _words(r"yield yld ausbeute rendement rendimiento resa 产率 收率 収率")
+_YIELD = _words(r"yield yld ay ausbeute rendement rendimi?ento resa выход 产率 收率 収率")
 _PRODUCT = _words(r"product prod pdt produkt produit")
 _YIELD_DETAIL = _words(
-    r"% percent\w* pct fraction assay isolated iso crude corrected corr calibrated mean average "
+    r"% percent\w* pct fraction assay isolated isol? crude corrected corr calibrated mean average "
     r"avg q?nmr [hf] gc fid [hu]?plc lc ms lcms uv cad sfc area lcap desired final total overall "
     r"measured observed solution reaction chemical of by in the [a-z]{1,2}"
 )
@@ -54,7 +54,7 @@ _YIELD_DETAIL = _words(
 _NEVER_A_YIELD = _words(
     r"cost price by\W?product side\w* impurit\w* imp dimer\w* homo\w+ des\w*halo\w* \w*dehalo\w* "
     r"remaining recovered residual unreacted waste pmi ton tof turnover sty throughput "
-    r"productivity [$€£]"
+    r"productivity loss lost nebenprodukt\w* [$€£]"
 )
 _OTHER_RESULT = _words(
     r"conv\w* umsatz 转化率 area\w* lcap purity selectivity ee er de dr rr balance "
@@ -90,21 +90,22 @@ class Header:
     def _has(self, *kinds: re.Pattern[str]) -> bool:
         return any(kind.fullmatch(word) for word in self.words for kind in kinds)
 
-    def _only(self, *kinds: re.Pattern[str]) -> bool:
-        """Units and single letters, as in `Solvent B`, count as known too."""
-        unknown = [word for word in self.words if not any(kind.fullmatch(word) for kind in kinds)]
-        return all(len(word) == 1 or unit_named(word) for word in unknown)
+    @cached_property
+    def unfamiliar_words(self) -> list[str]:
+        """As a setting's. Units and single letters, as in `Solvent B`, are familiar."""
+        kinds = (_REAGENT, _DOSE, _SETTING, _SUBSTRATE, _FILLER)
+        others = [word for word in self.words if not any(kind.fullmatch(word) for kind in kinds)]
+        return [word for word in others if len(word) > 1 and not unit_named(word)]
 
     @cached_property
     def is_plain_setting(self) -> bool:
-        known = self._only(_REAGENT, _DOSE, _SETTING, _SUBSTRATE, _FILLER)
         if self.words in (["sm", "%"], ["starting", "material", "%"]):  # what is left of it
             return False
-        return known and (self.names_a_setting or self.names_a_substrate)
+        return not self.unfamiliar_words and (self.names_a_setting or self.names_a_substrate)
 
     @property
     def names_a_setting(self) -> bool:
-        return self._has(_REAGENT, _DOSE, _SETTING) or self.unit in TEMPERATURES
+        return self._has(_REAGENT, _DOSE, _SETTING) or self.unit in (*TEMPERATURES, "bar", "psi")
 
     @property
     def names_a_reagent(self) -> bool:
@@ -116,7 +117,8 @@ class Header:
 
     @property
     def names_an_amount(self) -> bool:
-        return self._has(_DOSE, _SETTING) or bool(self.unit)
+        counted = self.words[:2] in (["no", "of"], ["number", "of"])
+        return self._has(_DOSE, _SETTING) or bool(self.unit) or counted
 
     @property
     def names_a_substrate(self) -> bool:

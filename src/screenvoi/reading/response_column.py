@@ -11,11 +11,11 @@ ONLY_YIELDS = "Only a percent yield that is to be maximised can be priced."
 MOST_OFFERED = 8
 
 
-def refuse_other_response(name: str) -> None:
-    if reason := Header(name).why_never_a_yield:
+def refuse_other_response(header: Header) -> None:
+    if reason := header.why_never_a_yield:
         raise InputError(
-            f"'{name}' is not a percent yield: {reason}. {ONLY_YIELDS} Name the yield as the "
-            "response, or add a column of it."
+            f"'{header.text}' is not a percent yield: {reason}. {ONLY_YIELDS} Name the yield "
+            "as the response, or add a column of it."
         )
 
 

@@ -10,6 +10,7 @@ or written down afterwards. The steps, in order:
 5. Doubt any column whose loss would turn reactions that disagree into replicates.
 """
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -19,6 +20,8 @@ from screenvoi.errors import listing
 from screenvoi.reading import layout
 from screenvoi.reading.columns import Column
 from screenvoi.reading.doubts import Doubt
+from screenvoi.reading.headers import Header
+from screenvoi.reading.text import fold
 from screenvoi.reading.yields import excess
 
 type Role = Literal["response", "factor", "result", "constant", "restatement", "identifier", "note"]
@@ -87,8 +90,14 @@ def _evident(column: Column, columns: list[Column]) -> Judgement | None:
             return Judgement("restatement", f"the structure or number of {names[0].name}")
         if not header.is_plain_setting and column.holds_remarks:
             return Judgement("note", "the same remark in every row")
-        return Judgement("constant", "the same in every row")
-    if column.is_serial and not header.names_a_setting and not header.names_a_substrate:
+        return Judgement("constant", "it was held at one level")
+    is_ratio = excess(column.filled[0]) is not None
+    if (
+        column.is_serial
+        and not is_ratio
+        and not header.names_a_setting
+        and not header.names_a_substrate
+    ):
         return Judgement("identifier", "a different label in every row")
     return None
 
@@ -178,6 +187,9 @@ class _Judge:
                 self.found[column] = judged
         for column in self.undecided:
             tells_rows_apart = layout.splits_repeats(column, self.factors, self.yields) > 0.25
+            tells_rows_apart |= not column.is_scattered and layout.tells_all_apart(
+                column, self.factors
+            )
             why = "neither its header nor the layout of the screen shows which"
             likelier = tells_rows_apart or column.header.is_plain_setting
             self.found[column] = self._in_doubt(column, why, likelier)
@@ -205,7 +217,8 @@ class _Judge:
         header = column.header
         observed: Role = "result" if column.holds_readings else "note"
         set_like = column.holds_reagents or (column.is_round and header.names_a_dose)
-        if set_like and not self.is_closed and column.counts.max() > 1:
+        named = column.holds_reagents or self._names_only_a_chemical(header)
+        if set_like and named and not self.is_closed and column.counts.max() > 1:
             return Judgement("factor", "its levels repeat, and are reagents or their amounts")
         if set_like:
             return None
@@ -219,10 +232,18 @@ class _Judge:
             if column.is_seldom_filled and not column.holds_readings and column.holds_plain_words:
                 return Judgement("note", "a few words, in a few rows")
         # A fractional design adds a factor to a full grid, and balances it exactly.
-        balanced = layout.unevenness(column) == 0 and not column.is_unique
+        balanced = all(layout.is_full_grid([column, factor]) for factor in self.factors)
+        balanced = balanced and layout.unevenness(column) == 0
         if self.is_closed and not balanced and not header.is_plain_setting:
             return Judgement(observed, "the design is whole without it")
         return None
+
+    def _names_only_a_chemical(self, header: Header) -> bool:
+        """`NaOH equiv`, or `phos equiv` beside `phosphine`, but not `H2 uptake (equiv)`."""
+        formulas = map(fold, re.findall(r"[A-Z][a-z]?(?:[A-Z][A-Za-z]*)+", header.text))
+        others = [word for c in self.factors if not c.numbers for word in c.header.words]
+        known = [*formulas, *others]
+        return all(any(x.startswith(word) for x in known) for word in header.unfamiliar_words)
 
     def _in_doubt(self, column: Column, why: str, likely_a_factor: bool) -> Judgement:
         observed: Role = "result" if column.holds_readings else "note"
@@ -246,6 +267,10 @@ class _Judge:
             if judged.role not in ("result", "note", "identifier"):
                 continue
             if column.holds_readings and self._behaves_as_a_result(column):
+                continue
+            footnoted = layout.splits_repeats(column.footnotes, factors, self.yields)
+            if judged.role == "identifier" and footnoted:
+                self.found[column] = Judgement("identifier", "a guess", _doubt_of_footnotes(column))
                 continue
             split = layout.splits_repeats(column, factors, self.yields)
             header = column.header
@@ -273,11 +298,8 @@ class _Judge:
 
     def _kind_of_factor(self, column: Column, judged: Judgement) -> Judgement:
         header, labels = column.header, _numbers_are_labels(column)
-        reagent = header.names_a_reagent and header.words != ["acid"]
-        names = not column.numbers or (labels is not False and header.names_a_substrate)
-        if names and (
-            header.names_a_substrate
-            or (column.holds_compounds and not reagent and not header.names_an_amount)
+        if _could_be_substrates(column, labels is not False) and (
+            header.names_a_substrate or not judged.doubt
         ):
             return Judgement("factor", "a guess", _doubt_of_substrates(column), as_names=True)
         if judged.doubt:
@@ -299,6 +321,8 @@ def _restates(column: Column, source: Column) -> bool:
     same_thing = column.header.words[:1] == source.header.words[:1]
     if plain and not (column.numbers or structure or same_thing):
         return False  # two reagents that changed together are still both reagents
+    if plain and not source.numbers and column.header.is_temperature:
+        return False  # the winner has to be named with its temperature
     if plain and source.numbers and len(source.counts) > len(column.counts):
         return False  # a finely set number decides much that is a factor in its own right
     if not (
@@ -330,6 +354,20 @@ def _unreadability(column: Column) -> tuple[object, ...]:
     )
 
 
+def _could_be_substrates(column: Column, numbered: bool) -> bool:
+    """Substrates cross the other factors as reagents do, so only their names tell them apart."""
+    header = column.header
+    if column.numbers:
+        return numbered and header.names_a_substrate
+    if header.names_a_substrate:
+        return not header.names_an_amount or column.holds_compounds
+    if column.holds_reagents or column.holds_readings:
+        return False
+    if header.names_a_setting and header.words != ["acid"]:
+        return False
+    return column.holds_compounds or not column.holds_plain_words
+
+
 def _numbers_are_labels(column: Column) -> bool | None:
     """None where they could be either labels or amounts."""
     header = column.header
@@ -356,11 +394,22 @@ def _doubt_of_numbers(column: Column) -> Doubt:
     )
 
 
+def _doubt_of_footnotes(column: Column) -> Doubt:
+    marked = [cell for cell, mark in zip(column.cells, column.footnotes.cells, strict=True) if mark]
+    return Doubt(
+        f"Entries with footnotes ({listing(marked, 4)}) have the same conditions as others, but "
+        "very different yields. Are they true repeats?",
+        {"Yes": {"role": f"{column.name}=identifier"}},
+        "If not, add a column for what the footnotes change, or delete those rows.",
+    )
+
+
 def _doubt_of_substrates(column: Column) -> Doubt:
     offered = column.names[:MOST_SUBSTRATES_OFFERED]
     answers = {f"Decide for {name} alone": {"only": f"{column.name}={name}"} for name in offered}
+    free = {"Any: it is ours to choose, like a reagent": {"role": f"{column.name}=names"}}
     return Doubt(
-        f"'{column.name}' looks like {len(column.names)} substrates. The best yield would then "
-        "only pick the easiest one. Which do you need conditions for?",
-        answers | {"Any: it is ours to choose, like a reagent": {"role": f"{column.name}=names"}},
+        f"'{column.name}' may be {len(column.names)} substrates, and then the best yield would "
+        "only pick the easiest. Which do you need conditions for?",
+        answers | free if column.header.names_a_substrate else free | answers,
     )

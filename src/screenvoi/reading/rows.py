@@ -13,6 +13,7 @@ from screenvoi.reading.text import fold, quantity
 from screenvoi.reading.units import is_room_temperature
 from screenvoi.reading.yields import is_missing, is_result
 
+LABELS = "a row of units or labels"
 SAMPLE = 200  # rows that show what a column usually holds
 _SUMMARY = re.compile(
     r"(?:(?P<plain>(?:grand |sub-?)?total|sum|average|avg|mean|median|std\.? ?dev|summe|mittelwert)"
@@ -27,7 +28,7 @@ def data_rows(header: Row, rows: Sequence[Row]) -> tuple[list[Row], list[tuple[i
         if body.repeats_header(row):
             left_out.append((row.line, "a repeated header"))
         elif position < 2 and not data and body.holds_labels(row):
-            left_out.append((row.line, "a row of units or labels"))
+            left_out.append((row.line, LABELS))
         elif body.is_summary(position) or body.is_note(row):
             left_out.append((row.line, "a note or total"))
         else:

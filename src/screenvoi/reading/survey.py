@@ -1,6 +1,6 @@
 """Survey a results table: its response, its columns' roles, its blanks, and what is in doubt."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -53,7 +53,7 @@ def survey(table: Table, response: Column, answers: Answers) -> Survey:
 
 
 def _filled_in(column: Column, blank: BlankMeaning | None) -> Column:
-    return Column(column.name, filled_in(column.cells, blank, bool(column.logged)))
+    return replace(column, cells=filled_in(column.cells, blank, bool(column.logged)))
 
 
 def _place_of(response: Column, table: Table) -> int:

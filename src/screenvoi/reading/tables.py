@@ -7,9 +7,9 @@ from pathlib import Path
 from screenvoi import limits
 from screenvoi.errors import InputError, listing, nearest
 from screenvoi.reading.files import read_sheets
-from screenvoi.reading.rows import data_rows
+from screenvoi.reading.rows import LABELS, data_rows
 from screenvoi.reading.sheets import Row, Sheet, ask_which
-from screenvoi.reading.text import fold, quantity, without_unit
+from screenvoi.reading.text import fold, quantity, unit_named, without_unit
 
 HEADER_DEPTH = 60  # rows of titles and notes that may come before a header
 
@@ -30,6 +30,12 @@ class Table:
                 "Rename all but one."
             )
         return found[0] if found else None
+
+    def unit_below(self, column: int) -> str:
+        """The unit that a row under the header gives this column, if any."""
+        lines = [line for line, what in self.left_out[:2] if what == LABELS]
+        cells = [row[column] for row in self.sheet.rows[: HEADER_DEPTH + 2] if row.line in lines]
+        return next(filter(None, (unit_named(cell.strip("()[]/ ")) for cell in cells)), "")
 
     def index(self, name: str) -> int:
         return self.columns([name])[0]

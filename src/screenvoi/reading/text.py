@@ -66,6 +66,11 @@ def fold(text: str) -> str:
     return " ".join(re.sub("[\u200b\ufeff]", "", plain).split())
 
 
+def level_key(name: str) -> str:
+    """The same for the name of a level, which a stray full stop does not change."""
+    return fold(name).rstrip(".") or name
+
+
 def without_unit(header: str) -> str:
     """`Yield (%)` and `Temp /°C` as `yield` and `temp`."""
     return _HEADER_UNIT.sub("", fold(header)).replace("_", " ")

@@ -14,7 +14,18 @@ LARGEST_FRACTION = 1.2
 DETECTION_LIMIT = 1.0  # what `trace` lies under, unless the model has a limit of its own
 
 _NOT_RUN = {"", "pending", "na", "n/a", "#n/a", "nan", "tbd", "not run", "not measured"}
-_UNDETECTED = {"trace", "traces", "tr", "nd", "not detected", "<lod", "<loq", "bdl", "no reaction"}
+_UNDETECTED = {
+    "trace",
+    "traces",
+    "tr",
+    "nd",
+    "not detected",
+    "<lod",
+    "<loq",
+    "bdl",
+    "no reaction",
+    "nr",
+}
 _LIMIT = re.compile(r"(<=?|≤|>=?|≥)? ?(.*)")
 _RATIO = re.compile(r"(\d+(?:[.,]\d+)?) ?: ?(\d+(?:[.,]\d+)?)")
 

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from screenvoi.reading.headers import Header
 from screenvoi.reading.text import Level, quantity, unit_named, without_unit
 from screenvoi.reading.units import header_unit
 from screenvoi.study.factors import Factor, level_text
@@ -87,6 +88,9 @@ def setting_text(study: Study, factor: Factor, level: Level, most: int = 1000) -
         return amount if alone else f"{name} {amount}".strip()
     text = level_text(level)
     vague = len(text) < 3 or quantity(text) or text.lower() in VAGUE_NAMES
+    header = Header(factor.name)
+    if factor in study.constants and not (header.names_a_reagent or header.names_a_substrate):
+        vague = True
     shared = any(text in other.labels for other in others)
     return f"{name} {shortened(text, most)}" if vague or shared else shortened(text, most)
 

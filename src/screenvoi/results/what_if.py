@@ -47,7 +47,7 @@ def if_noisy(advice: Recommendation, out: Path) -> Recommendation | None:
     assumed = not advice.worth.noisy and advice.study.assay_error is None
     best = advice.incumbent
     unconfirmed = best and best.mean and best.runs == 1 and not best.censored
-    if not (assumed and unconfirmed and data.noisy and advice.diagnostics.passed):
+    if not (assumed and unconfirmed and data.noisy and advice.priced):
         return None
     saved = saved_fit([out / IF_NOISY], study, data.model)
     needed = np.append(advice.one_round.first, study.under_way)

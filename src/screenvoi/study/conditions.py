@@ -8,7 +8,7 @@ from screenvoi.reading.columns import BlankMeaning, Column, filled_in
 from screenvoi.reading.sheets import Row
 from screenvoi.reading.tables import Table
 from screenvoi.reading.text import Level, Unreadable, number_text, quantity
-from screenvoi.reading.units import is_room_temperature, onto_set_points, plain_number
+from screenvoi.reading.units import header_unit, is_room_temperature, onto_set_points, plain_number
 from screenvoi.study.factors import Factor, level_text
 
 _TIMES = {"s", "min", "h", "d"}
@@ -84,7 +84,9 @@ class ConditionReader:
     def _units(self, factor: Factor, column: Column) -> tuple[str, str]:
         """The unit of the factor's levels, and that of this column's plain numbers."""
         place = self._places.get(factor.name)
-        in_header = "" if place is None else Column(self.table.header[place], []).header.unit
+        in_header = ""
+        if place is not None:
+            in_header = header_unit(self.table.header[place]) or self.table.unit_below(place)
         found = [reading for cell in set(column.filled) if (reading := quantity(cell))]
         units = {own or in_header for _, own in found}
         unit = factor.unit or in_header or _unit_that_fits(factor, column, units)

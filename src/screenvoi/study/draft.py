@@ -18,10 +18,11 @@ from screenvoi.reading.response_column import (
     likely_response,
     refuse_other_response,
 )
+from screenvoi.reading.sheets import Sheet
 from screenvoi.reading.survey import survey
 from screenvoi.reading.tables import Table, likely_table, refuse, table_with
 from screenvoi.reading.text import Level, Unreadable, quantity
-from screenvoi.reading.units import is_room_temperature, plain_number
+from screenvoi.reading.units import header_unit, is_room_temperature, plain_number
 from screenvoi.study.results import conditions_missing, has_wells
 from screenvoi.study.settings import ResultsFile
 
@@ -61,7 +62,9 @@ def draft(source: ResultsFile, answers: Answers) -> Draft:
     }
     # Temperatures and times come first, since a long list of constants is cut short.
     constants = sorted(found.having("constant"), key=_interest)
-    with_units = [c for c in [*amounts, *constants] if c.numbers and c.unit and not c.header.unit]
+    with_units = [
+        c for c in [*amounts, *constants] if c.numbers and c.unit and not header_unit(c.name)
+    ]
     return Draft(
         source.model_copy(update={"blanks": found.blanks or None, "only": answers.only or None}),
         response.name,
@@ -85,7 +88,7 @@ def _table(source: ResultsFile, answers: Answers) -> Table:
         raise conditions_missing(sheets[0])
     else:
         named = [*filter(None, [answers.response]), *(answers.factors or [])]
-        table = table_with(sheets, named) if named else likely_table(sheets)
+        table = table_with(sheets, named) if named else likely_table(_with_yields(sheets))
     if not table.rows:
         raise InputError(f"{table.sheet.name} has a header but no reactions under it.")
     refuse([problem for row in table.rows for problem in table.overflow(row)])
@@ -93,6 +96,17 @@ def _table(source: ResultsFile, answers: Answers) -> Table:
         if name and table.header.cells.index(name) < place:
             table.column(name)  # refuses a name that is there twice
     return table
+
+
+def _with_yields(sheets: list[Sheet]) -> list[Sheet]:
+    """A sheet of notes beside the results needs no question."""
+    if len(sheets) == 1:
+        return sheets
+    tables = [likely_table([sheet]) for sheet in sheets]
+    named = [
+        t for t in tables if any(c.header.names_a_result for c in columns_of(t) if c.holds_readings)
+    ]
+    return [table.sheet for table in named] or sheets
 
 
 def _as_the_header_has_them(answers: Answers, table: Table) -> Answers:
@@ -126,7 +140,7 @@ def _response(table: Table, source: ResultsFile, name: str | None) -> tuple[Colu
         column, doubt = likely_response(columns, table.sheet.name)
         settled_by_unit = source.unit and doubt and "Yes" in doubt.answers
         return column, None if settled_by_unit else doubt
-    refuse_other_response(column.name)
+    refuse_other_response(column.header)
     return column, None if source.unit else doubt_of_scale(column)
 
 
@@ -137,6 +151,10 @@ def _refuse_bad_numbers(column: Column, table: Table) -> None:
     if column.numbers and commas_are_unclear(numbers):
         advice = "could hold thousands or decimals. Write it without the comma."
         faults = {cell: f"'{cell}' {advice}" for cell in numbers if "," in cell}
+    elif column.numbers and column.unit not in ("", "°C", "%", column.header.unit):
+        advice = "has no unit, among cells that have. Use several units only if each cell has one."
+        bare = [cell for cell in numbers if (found := quantity(cell)) and found[0] and not found[1]]
+        faults = {cell: f"'{cell}' {advice}" for cell in bare}
     elif not column.numbers and len(numbers) >= 0.75 * len(column.filled):
         for cell in set(column.filled):
             try:
@@ -167,6 +185,11 @@ def _remarks(factors: list[Column], ranged: list[Column]) -> list[str]:
         f"{listing(column.other_spellings, 6)}. Add any that is a level of its own."
         for column in factors
         if column.other_spellings
+    ]
+    remarks += [
+        f"{column.name} has words among its numbers, so all its levels are taken as names."
+        for column in factors
+        if column.holds_readings and not column.logged
     ]
     if ranged:
         remarks.append(

@@ -9,7 +9,16 @@ from typing import Any
 
 from screenvoi import limits
 from screenvoi.errors import InputError, listing, nearest, unknown
-from screenvoi.reading.text import UNITS, Level, Unreadable, fold, number_text, quantity, unit_named
+from screenvoi.reading.text import (
+    UNITS,
+    Level,
+    Unreadable,
+    fold,
+    level_key,
+    number_text,
+    quantity,
+    unit_named,
+)
 from screenvoi.reading.units import header_unit
 from screenvoi.study.settings import Steps
 from screenvoi.study.validation import validated
@@ -25,7 +34,7 @@ def level_text(level: Level) -> str:
 
 def _key(text: str) -> str:
     found = quantity(text)
-    return number_text(found[0]) + fold(found[1]) if found else fold(text)
+    return number_text(found[0]) + fold(found[1]) if found else level_key(text)
 
 
 @dataclass(frozen=True)
@@ -109,7 +118,7 @@ class Factor:
         if len(known) == 1:
             return self.levels[known[0]]
         low, high = (pick(map(float, self.declared)) for pick in (min, max))
-        reach = max(high - low, 0.25 * abs(high))
+        reach = max(high - low, 0.25 * abs(high), 2 if self.unit == "°C" else 0)
         plausible = [value for value in readings if low - reach <= value <= high + reach]
         if len(plausible) > 1:
             raise Unreadable(f"{self.name} '{text}' is ambiguous. Write it without the comma.")

@@ -10,6 +10,7 @@ from screenvoi import limits
 from screenvoi.arrays import Codes, Indices, Mask, positions
 from screenvoi.errors import InputError, asked_under
 from screenvoi.reading.files import hashes, read_bytes, read_text
+from screenvoi.reading.headers import Header
 from screenvoi.reading.response_column import refuse_other_response
 from screenvoi.reading.tables import read_table
 from screenvoi.reading.text import fold
@@ -81,7 +82,7 @@ def study_from(settings: StudyFile, path: Path, with_results: bool = True) -> St
     )
     for name in settings.units:
         factor_index([*declared, *constants], name, "[units]")
-    refuse_other_response(response)
+    refuse_other_response(Header(response))
     _check_names(declared, response, path)
     for name in settings.round.shared:
         factor_index(declared, name, "round.shared")
