@@ -7,10 +7,21 @@ import time
 from pathlib import Path
 
 import arviz as az
+import numpy as np
 import pandas as pd
 import psutil
 import pytest
-from helpers import COMMAND, LEVELS, advice_for, decision, edit, loaded, small_screen, write_study
+from helpers import (
+    COMMAND,
+    LEVELS,
+    advice_for,
+    decision,
+    edit,
+    example_fit,
+    loaded,
+    small_screen,
+    write_study,
+)
 
 import screenvoi as sv
 from screenvoi import pipeline
@@ -185,13 +196,18 @@ def test_two_studies_of_one_name_keep_their_own_outputs(cli, tmp_path):
     assert sorted(path.name for path in (tmp_path / "reports").iterdir()) == ["screen", "screen_2"]
 
 
-def test_a_fit_saved_in_format_1_opens_and_gives_its_decision():
-    fit = sv.load_fit(Path(__file__).with_name("saved") / "fit-format-1.npz")
-    advice = sv.decide(fit)
-    assert (fit.model.name, len(fit.study.screen), advice.recommended_k) == (
-        "logit-additive",
-        12,
-        12,
-    )
-    assert advice.pricing.expected_gain[12] == pytest.approx(25.5, abs=0.05)
-    assert advice.two_rounds is None
+@pytest.mark.parametrize(("version", "model"), [(1, "logit-additive"), (2, "plateau")])
+def test_an_older_fit_opens_but_its_forecast_is_not_reused(version, model):
+    fit = sv.load_fit(Path(__file__).with_name("saved") / f"fit-format-{version}.npz")
+    assert (fit.model.name, len(fit.study.screen)) == (model, 12)
+    assert fit.summary().rhat.max() < 1.05
+    fresh = sv.decide(fit).fit
+    assert fresh.independent_chains
+    assert not np.array_equal(fresh.survey.yields, fit.survey.yields)
+    assert fresh.survey.yields.mean() == pytest.approx(fit.survey.yields.mean(), abs=3)
+
+
+def test_chains_forecast_with_their_own_random_numbers():
+    yields = example_fit("plateau").shortlist.yields
+    by_chain = (yields - yields.mean(0)).reshape(4, -1)
+    assert np.abs(np.corrcoef(by_chain)[np.triu_indices(4, 1)]).max() < 0.05

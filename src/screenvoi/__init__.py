@@ -9,7 +9,7 @@ screenvoi.report(decision, "out")
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Loaded on first use, so that `screenvoi --help` imports none of the numerical libraries.
 _HOMES = {

@@ -14,7 +14,7 @@ from screenvoi.errors import InputError
 from screenvoi.evaluation.scores import GOOD_YIELD, Outcome, forecast_scores, truth_limits
 from screenvoi.reading.yields import BELOW, DETECTION_LIMIT, EXACT, Response
 from screenvoi.results.phrases import condition_text, counted, percent
-from screenvoi.results.recommendation import Recommendation, decide
+from screenvoi.results.recommendation import Recommendation, as_forecast
 from screenvoi.results.storage import SECOND, load_fit
 from screenvoi.results.worth import UNUSABLE
 from screenvoi.study.results import read_results
@@ -81,7 +81,9 @@ def audit(out: str | Path, file: str | Path, **reading: Any) -> Audit:
     """`reading` may give the file's `sheet`, `unit` and `layout`."""
     second = Path(out) / SECOND
     fit = load_fit(out)
-    advice = decide(fit, load_fit(second) if fit.study.requirement and second.exists() else None)
+    advice = as_forecast(
+        fit, load_fit(second) if fit.study.requirement and second.exists() else None
+    )
     study, source = fit.study, validated(ResultsFile, {"file": str(file)} | reading, "the options")
     response = Response(study.response)
     results = read_results(source, Path(), study.factors, response, limits.TABLE_LINES)

@@ -108,10 +108,12 @@ def generate(
     program: Program, data: dict[str, Any], chains: Chains, seed: int, label: str = "Forecasting"
 ) -> Arrays:
     """Generated quantities by chain and draw, flattened beyond those in Stan's column order."""
+    # CmdStan ignores `id` here (stan-dev/stan 3401), so each chain needs a seed of its own.
+    seeds = np.random.SeedSequence(seed).generate_state(len(chains.values)).tolist()
     with _workspace(data) as folder, progress_bar(label, len(chains.values)) as bar:
         commands = [
             _on_draws(program, chains, folder, chain, "generate_quantities fitted_params")
-            + _common(folder, chain, seed, digits=7)
+            + _common(folder, chain, seeds[chain], digits=7)
             for chain in range(len(chains.values))
         ]
 

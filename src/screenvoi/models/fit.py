@@ -24,10 +24,12 @@ from screenvoi.models.forecast import (
     pricing_request,
     survey_request,
 )
-from screenvoi.models.model import Model, chosen_model
+from screenvoi.models.model import Model, chosen_model, configure
 from screenvoi.models.parameters import Parameter, parameters, scalars
+from screenvoi.models.program import SHIPPED, load_program
 from screenvoi.models.sampling import sample_checked
 from screenvoi.models.stan_data import StanData
+from screenvoi.progress import log
 from screenvoi.study.settings import SamplerSettings
 from screenvoi.study.study import Study
 from screenvoi.study.validation import changed
@@ -63,6 +65,7 @@ class Fit:
     survey: Draws  # every condition not yet run and, if yields are noisy, the others too
     shortlist: Draws  # the most promising of them, with more draws
     simulated: Arrays = field(default_factory=dict)  # on request, and then saved with the fit
+    independent_chains: bool = True  # false if saved when their forecasts shared random numbers
 
     @property
     def study(self) -> Study:
@@ -148,6 +151,18 @@ def fit(
         if result.diagnostics.passed or posterior.diagnostics.attempts > study.sampler.retries:
             return result
         posterior = sample_posterior(data, after=result.diagnostics)
+
+
+def with_independent_chains(saved: Fit) -> Fit:
+    """The fit itself or, if its forecasts shared their random numbers, a fresh one."""
+    if saved.independent_chains:
+        return saved
+    model = saved.model
+    log.info("Fitting %s again: the saved forecast is from before version 0.3", model.name)
+    if model.name in SHIPPED:
+        model = configure(load_program(model.name), saved.study.model)
+        model = replace(model, limits=saved.model.limits)
+    return fit(saved.study, model)
 
 
 def sample_posterior(data: StanData, after: Diagnostics | None = None) -> Posterior:

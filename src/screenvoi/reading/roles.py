@@ -308,11 +308,16 @@ class _Judge:
             return Judgement("factor", "its numbers label reagents, so are names", as_names=True)
         if labels is None:
             return Judgement("factor", "a guess", _doubt_of_numbers(column))
-        familiar = header.names_a_setting or column.holds_reagents or column.unit
+        familiar = (
+            header.is_plain_setting
+            or header.names_a_setting
+            or column.holds_reagents
+            or column.unit
+        )
         others = [factor for factor in self.factors if factor is not column]
         idle = not familiar and layout.splits_repeats(column, others, self.yields) < 0.1
         if idle and layout.combinations_run(others, self.rows) < 0.6 * self.rows:
-            return self._in_doubt(column, "its levels give much the same yields", False)
+            return self._in_doubt(column, "its levels give much the same yields", True)
         return judged
 
 

@@ -13,7 +13,7 @@ from screenvoi.decision.pricing import Pricing, monte_carlo_error, price
 from screenvoi.decision.prospects import Prospects
 from screenvoi.decision.terms import Terms
 from screenvoi.models.diagnostics import Diagnostics
-from screenvoi.models.fit import Fit, fit
+from screenvoi.models.fit import Fit, fit, with_independent_chains
 from screenvoi.models.forecast import CONTENDERS, SHORTLIST, by_promise, pricing_request
 from screenvoi.results.offer import Offer
 from screenvoi.results.outlook import Outlook
@@ -272,6 +272,12 @@ class Recommendation:
 
 def decide(fitted: Fit, second_fit: Fit | None = None, **economics: Any) -> Recommendation:
     """Price a fit. Keywords such as `value_per_point=8000` replace the study's economics."""
+    second_fit = second_fit and with_independent_chains(second_fit)
+    return as_forecast(with_independent_chains(fitted), second_fit, **economics)
+
+
+def as_forecast(fitted: Fit, second_fit: Fit | None = None, **economics: Any) -> Recommendation:
+    """The same on the fit's own draws, whatever version made them."""
     study = fitted.study
     if economics:
         unbounded = {"value_per_point_low": None, "value_per_point_high": None}

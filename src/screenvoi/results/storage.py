@@ -29,7 +29,7 @@ from screenvoi.study.settings import (
 )
 from screenvoi.study.study import Screen, Study
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 FOLDER = "fits"
 MAIN, SECOND = f"{FOLDER}/fit.npz", f"{FOLDER}/second-response.npz"
 IF_NOISY = f"{FOLDER}/if-noisy.partial"  # not .npz: it forecasts too few conditions to be reused
@@ -62,6 +62,7 @@ def write_fit(fit: Fit, path: Path) -> None:
             "columns": study.columns,
             "inputs": {str(file): digest for file, digest in study.inputs.items()},
         },
+        "independent_chains": fit.independent_chains,
         "model": asdict(model),
         "largest_block": posterior.data.largest_block,
         "settings": posterior.settings,
@@ -116,7 +117,7 @@ def saved_fit(paths: list[Path], study: Study, model: Model) -> Fit | None:
         try:
             with np.load(path) as arrays:
                 described = json.loads(arrays["described"].tobytes())
-                if described["key"] == key:
+                if described["key"] == key and described["independent_chains"]:
                     return _fit(described, arrays).for_study(study)
         except _UNREADABLE:
             continue
@@ -166,7 +167,13 @@ def _fit(described: dict[str, Any], arrays: Any) -> Fit:
         Diagnostics(**described["diagnostics"]),
     )
     simulated = {name: arrays[name] for name in arrays if name == "prior_screens"}
-    return Fit(posterior, draws("survey"), draws("shortlist"), simulated)
+    return Fit(
+        posterior,
+        draws("survey"),
+        draws("shortlist"),
+        simulated,
+        described.get("independent_chains", False),
+    )
 
 
 def _as(kind: Any, saved: Any) -> Any:
