@@ -12,24 +12,32 @@ from paired import JOURNAL, PLATEAU
 
 import screenvoi
 from screenvoi.evaluation.scorecard import Scorecard
-from screenvoi.evaluation.track_record import RECORD
 from screenvoi.models.model import Model
+from screenvoi.results.track_record import RECORD, fingerprint
 
 HERE = Path(__file__).parent
+
+
+# The default model's priors were chosen on these.
+SEEN = ("arylation", "suzuki", "amination", "amide", "buchwald", "chan_lam", "elimination")
 
 
 def write_track_record(scorecard: Scorecard, model: Model) -> None:
     screens = scorecard.screens[scorecard.screens.model == model.name]
     answered = screens[screens.verdict != "checks_failed"]
-    figures = scorecard.figures.set_index(["family", "model", "figure"])
+    tables = {
+        family: {
+            "screen_size": int(part["size"].iloc[0]),
+            **{name: round(part[name].mean()) for name in ("promised", "realised", "always_8")},
+            "shaped_the_priors": family in SEEN,
+        }
+        for family, part in screens.groupby("family", sort=False)
+    }
     record = {
-        "fingerprint": model.fingerprint,
+        "fingerprint": fingerprint(model),
         "economics": scorecard.economics.model_dump(exclude_none=True),
-        "screen_size": screens.groupby("family", sort=False)["size"].first().to_dict(),
         "screens": len(screens),
-        "promised": round(screens.promised.mean()),
-        "realised": round(screens.realised.mean()),
-        "realised_error": round(figures.se["all", model.name, "realised"]),
+        "tables": tables,
         "stated": answered.best_round_p_pays.round(3).tolist(),
         "paid": (answered.best_round_realised > 0).astype(int).tolist(),
     }
@@ -39,7 +47,7 @@ def write_track_record(scorecard: Scorecard, model: Model) -> None:
 
 if __name__ == "__main__":
     screenvoi.show_progress()
-    benchmark, screens = Path(sys.argv[1]) / "benchmark.toml", int((sys.argv[2:] or [100])[0])
+    benchmark, screens = Path(sys.argv[1]) / "benchmark.toml", int((sys.argv[2:] or [40])[0])
     scorecard = screenvoi.replay(benchmark, [PLATEAU, "logit"], JOURNAL, screens=screens)
     print(scorecard)
     (HERE / "results").mkdir(exist_ok=True)

@@ -70,6 +70,12 @@ def test_two_rounds_win_when_delay_is_free_and_never_beat_perfect_information():
     assert free.expected_net < free.two_rounds.expected_net < 5000 * free.perfect_gain
 
 
+def test_a_plan_is_never_recommended_against_the_verdict():
+    for value in (900, 1300, 1700):
+        advice = sv.decide(example_fit("plateau"), value_per_point=value, cost_per_round=0)
+        assert advice.verdict == "buy" or not advice.two_rounds.recommended
+
+
 def test_a_campaign_through_the_command_line(tmp_path, cli):
     table, out = complete_table(), tmp_path / "out"
     write_study(tmp_path, table.sample(8, random_state=3), LEVELS, economics=CHEAP_ROUNDS)
@@ -77,7 +83,9 @@ def test_a_campaign_through_the_command_line(tmp_path, cli):
     promised, sheet = decision(out), out / "first_of_two_rounds.csv"
     first = pd.read_csv(sheet).drop(columns="yield").merge(table)
     assert (status, sheet.name in said) == (0, True)
-    assert f"Run {len(first)} reactions, then decide again" in pages(out / "memo.pdf")[0]
+    page_one, bench = pages(out / "memo.pdf")[:2]
+    assert f"Run {promised['recommended_k']} more reactions" in page_one
+    assert f"running {len(first)} reactions and then deciding again" in bench
     assert len(first) < promised["recommended_k"] == len(pd.read_csv(out / "next_round.csv"))
 
     before = pd.read_csv(out / "predictions.csv").merge(first)

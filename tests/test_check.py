@@ -191,3 +191,16 @@ def test_report_quotes_a_check_while_it_is_current(cli, tmp_path):
     cli("report", tmp_path)
     assert "Not run for these data" in pages(out / "memo.pdf")[4]
     assert "conformal_low" not in pd.read_csv(out / "predictions.csv")
+
+
+def test_the_verdict_claims_only_what_was_done(fit):
+    checked = sv.check(sv.decide(fit), folds=2)
+    assert "priors lower and higher" in checked.verdicts[-1]
+    no_priors = replace(checked, sensitivity=checked.sensitivity.query("kind != 'prior'"))
+    assert "No prior was varied" in no_priors.verdicts[-1]
+    assert "lower and higher" not in no_priors.verdicts[-1]
+
+    fold = checked.held_out.posteriors[0]
+    unsound = replace(fold, diagnostics=replace(fold.diagnostics, max_rhat=1.5))
+    failed = replace(checked, held_out=replace(checked.held_out, posteriors=[unsound]))
+    assert "cross-validation could not be fitted soundly" in failed.headline

@@ -204,7 +204,7 @@ def test_an_older_fit_opens_but_its_forecast_is_not_reused(version, model):
     fresh = sv.decide(fit).fit
     assert fresh.independent_chains
     assert not np.array_equal(fresh.survey.yields, fit.survey.yields)
-    assert fresh.survey.yields.mean() == pytest.approx(fit.survey.yields.mean(), abs=3)
+    assert np.corrcoef(fresh.survey.yields.mean(0), fit.survey.yields.mean(0))[0, 1] > 0.7
 
 
 def test_chains_forecast_with_their_own_random_numbers():

@@ -57,10 +57,10 @@ def report(advice: Recommendation, out: str | Path) -> dict[str, Path]:
         two, noisy = advice.two_rounds, if_noisy(advice, out)
     contents = {
         MEMO: import_module(memo).decision_memo(
-            advice, pages.result(), findings, noisy, last_round, out
+            advice, pages.result(), compared, findings, noisy, last_round, out
         ),
         PLAN: two and plan_record(advice, two),
-        FIRST_SHEET: advice.plan and sheet_to_fill(advice.study, advice.plan.first),
+        FIRST_SHEET: sheet_to_fill(advice.study, two.first) if two and two.recommended else None,
         LAST_ROUND: last_round,
         IF_NOISY: noisy and noisy.fit,
     }

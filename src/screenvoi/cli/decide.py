@@ -55,11 +55,12 @@ def _run(arguments: Namespace, with_memo: bool) -> int:
     names = ", ".join(path.name for path in written.values() if path.parent == out)
     if LAST_ROUND in written:
         print(look_back_text(json.loads(written[LAST_ROUND].read_bytes()), advice), end="\n\n")
+    print(advice, end="\n\n")
     if FIRST_SHEET in written:
-        print(f"The memo advises two rounds. {two_rounds_text(advice)}\n\nWith time for only one:")
-    print(f"{advice}\n\nWrote {names} in {out}")
-    if advice.recommended_k or FIRST_SHEET in written:
-        sheet = written.get(FIRST_SHEET, written[SHEET])
+        print(f"{two_rounds_text(advice)} Its sheet is {written[FIRST_SHEET].name}.\n")
+    print(f"Wrote {names} in {out}")
+    if advice.recommended_k:
+        sheet = written[SHEET]
         entry = Path(os.path.relpath(sheet, study.folder)).as_posix()
         print(
             f'When the round is done, fill in {sheet.name}, add "{entry}" to `file` in '

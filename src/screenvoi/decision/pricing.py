@@ -45,25 +45,42 @@ class Pricing:
 
     @property
     def best(self) -> int:
-        """The entry with the highest expected net value, locking in included."""
-        return int(self.expected_net.argmax())
+        """The entry to buy: the best round if it is expected to pay, and otherwise locking in."""
+        return self.best_round if self.expected_net[self.best_round] > 0 else 0
 
-    @property
+    @cached_property
     def best_round(self) -> int:
-        """The same with locking in left out, unless no round can be run."""
-        return int(self.expected_net[1:].argmax()) + 1 if len(self.batches) > 1 else 0
+        """The smallest round within Monte Carlo error of the most valuable; 0 if there is none.
+
+        A larger one would risk more for a lead that may be only noise. The smaller must have the
+        same verdict, so that thrift never changes the advice.
+        """
+        if len(self.batches) == 1:
+            return 0
+        peak = int(self.expected_net[1:].argmax()) + 1
+        top = self.expected_net[peak]
+        least = top - monte_carlo_error(self.net[peak])
+        return next(
+            entry
+            for entry in range(1, peak + 1)
+            if self.expected_net[entry] >= least
+            and (self.expected_net[entry] > 0) == (top > 0)
+            and self._verdict_on(entry) == self._verdict_on(peak)
+        )
 
     @property
     def verdict(self) -> str:
-        entry = self.best_round
-        margin = max(2 * monte_carlo_error(self.net[entry]), 0.1 * self.costs[entry])
-        if self.expected_gain[entry] > 0 and abs(self.expected_net[entry]) <= margin:
+        return self._verdict_on(self.best_round)
+
+    def _verdict_on(self, entry: int) -> str:
+        net, error = self.expected_net[entry], monte_carlo_error(self.net[entry])
+        if self.expected_gain[entry] > 0 and not is_clear(net, error, self.costs[entry]):
             return "too_close"
-        return "buy" if self.best else "lock_in"
+        return "buy" if net > 0 else "lock_in"
 
     @property
     def nearly_as_good(self) -> tuple[int, int]:
-        """The smallest and largest size worth nearly as much as the best."""
+        """The smallest and largest size worth nearly as much as the one to buy."""
         top = self.expected_net[self.best]
         close = self.sizes[self.expected_net >= top - NEARLY * top]
         return (int(close.min()), int(close.max())) if self.best else (0, 0)
@@ -74,6 +91,11 @@ class Pricing:
         gaining = self.expected_gain > 0
         ratios = self.costs[gaining] / self.expected_gain[gaining]
         return float(ratios.min()) if gaining.any() else None
+
+
+def is_clear(margin: float, error: float, cost: float) -> bool:
+    """The one standard of evidence: beyond two Monte Carlo errors, and a tenth of the cost."""
+    return bool(abs(margin) > max(2 * error, 0.1 * cost))
 
 
 def price(prospects: Prospects, terms: Terms, ranking: Floats | None = None) -> Pricing:

@@ -56,13 +56,9 @@ def followed(advice: Recommendation, lab: Lab, most_rounds: int, offer: Offer) -
             try:
                 advice = decide(fit(study, advice.fit.model))
                 expected = advice.worth.expected
-                offer = offer_for(advice, most_rounds - len(sizes))
+                offer = advice.one_round
             except SamplerError:  # the money is spent all the same
                 break
     economics = study.economics
     spent = len(sizes) * economics.cost_per_round + sum(sizes) * economics.cost_per_reaction
     return Campaign(len(sizes), sum(sizes), spent, int(study.run[np.argmax(expected)]))
-
-
-def offer_for(advice: Recommendation, rounds_left: int) -> Offer:
-    return advice.offer if rounds_left > 1 else advice.one_round

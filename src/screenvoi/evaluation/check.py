@@ -39,10 +39,21 @@ class Check:
         return int(inside.sum()), len(inside)
 
     @property
+    def unsound_folds(self) -> int:
+        return sum(not fold.diagnostics.passed for fold in self.held_out.posteriors)
+
+    @property
+    def unsound_changes(self) -> int:
+        return int((self.sensitivity.verdict == "checks_failed").sum())
+
+    @property
     def concerns(self) -> list[str]:
         """What a statistician should look into, in a few words each."""
         found = {
             "sampling failed": not self.advice.diagnostics.passed,
+            "cross-validation could not be fitted soundly": self.unsound_folds > 0,
+            "its sensitivity could not be tested soundly": self.unsound_changes
+            > len(self.sensitivity) / 4,
             "it misses part of the screen": bool(misfits(predictive_checks(self.advice.fit))),
             "its intervals are miscalibrated": binomtest(*self.coverage, 0.9).pvalue < 0.01,
             "another model predicts better": (self.comparison.gap > 2 * self.comparison.se).any(),
@@ -60,7 +71,7 @@ class Check:
     @property
     def verdicts(self) -> list[str]:
         inside, tested = self.coverage
-        unsound = sum(not fold.diagnostics.passed for fold in self.held_out.posteriors)
+        unsound = self.unsound_folds
         return [
             *self._ranking(),
             f"90% intervals held {inside} of {tested} held-out reactions ({inside / tested:.0%})."
@@ -83,16 +94,24 @@ class Check:
         table = self.sensitivity
         if table.empty:
             return "Sensitivity was not tested, because there is no priced decision."
-        limit = " the detection limit halved and doubled," * bool((table.kind == "limit").any())
-        tried = (
-            f"{len(table)} changes were tried: each prior lower and higher,{limit} and single "
-            "reactions left out."
-        )
-        if failed := (table.verdict == "checks_failed").sum():
-            tried += f" {failed} could not be fitted soundly."
+        kinds = table.kind.value_counts()
+        left_out = kinds.get("reaction", 0) + kinds.get("incumbent", 0)
+        changes = {
+            f"{counted(kinds.get('prior', 0) // 2, 'prior')} lower and higher": "prior" in kinds,
+            "the detection limit halved and doubled": "limit" in kinds,
+            f"{counted(left_out, 'result')} left out in turn": left_out,
+        }
+        made = in_words([change for change, was_made in changes.items() if was_made])
+        tried = f"{counted(len(table), 'change')} tried: {made}."
+        if "prior" not in kinds:
+            tried += " No prior was varied, because the program's header lists none."
+        if self.unsound_changes:
+            tried += f" {self.unsound_changes} could not be fitted soundly, and so say nothing."
         flips = [shortened(text, 90) for text in table.change[table.flips]]
         if not flips:
-            return f"{tried} None reverses the advice."
+            return (
+                f"{tried} None {'of the rest ' if self.unsound_changes else ''}reverses the advice."
+            )
         more = f", and {len(flips) - 3} more" * (len(flips) > 3)
         return f"{tried} The advice reverses with {'; '.join(flips[:3])}{more}."
 
@@ -154,7 +173,7 @@ def check(
     comparison["advice"] = list(map(short_advice, (advice, *compared)))
 
     calibration = own if split == "random" else k_fold(study, advice.fit.model, random, scoring)
-    untested = pd.DataFrame({"kind": [], "flips": np.zeros(0, bool)})
+    untested = pd.DataFrame({"kind": [], "verdict": [], "flips": np.zeros(0, bool)})
     intervals = conformal(calibration.posteriors, random, level, conformal_method)
     changes = sensitivity(advice) if advice.priced else untested
     comparison = comparison.rename_axis("model")

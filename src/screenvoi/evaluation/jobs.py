@@ -21,6 +21,7 @@ from screenvoi.evaluation.problems import (
 from screenvoi.models.fit import fit_key
 from screenvoi.models.model import Model
 from screenvoi.planning.design.choice import design
+from screenvoi.results.track_record import pricing_code
 from screenvoi.study.settings import Economics, RoundRules
 from screenvoi.study.study import Study
 from screenvoi.study.validation import changed
@@ -60,7 +61,7 @@ class Job:
         plan, study = self.plan, self.study
         labels = [self.problem.family, self.problem.name, self.number, study.economics, study.rules]
         labels += [self.rows.tolist(), plan.start == "design", plan.rounds, plan.hide_replicates]
-        described = repr(labels) + fit_key(study, self.model)
+        described = repr(labels) + fit_key(study, self.model) + pricing_code()
         return hashlib.sha256(described.encode() + self.problem.runs.tobytes()).hexdigest()
 
     def screened(self) -> tuple[Study, Lab]:

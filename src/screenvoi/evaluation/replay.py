@@ -11,7 +11,7 @@ import pandas as pd
 
 from screenvoi.arrays import Floats
 from screenvoi.errors import InputError, SamplerError
-from screenvoi.evaluation.campaign import Campaign, followed, offer_for
+from screenvoi.evaluation.campaign import Campaign, followed
 from screenvoi.evaluation.jobs import Job, Plan, planned_jobs
 from screenvoi.evaluation.scorecard import Scorecard
 from screenvoi.evaluation.scores import Outcome, forecast_scores
@@ -89,7 +89,7 @@ def play(job: Job) -> tuple[str, dict[str, Any]]:
     incumbent = int(study.screen.condition[study.screen.value.argmax()])
     try:
         advice = decide(fit(study, job.model))
-        offer = offer_for(advice, rounds)
+        offer = advice.one_round
     except SamplerError:
         row |= {"verdict": "checks_failed", "k": 0, "promised": 0}
         campaign = Campaign(0, 0, 0, incumbent)
@@ -99,11 +99,11 @@ def play(job: Job) -> tuple[str, dict[str, Any]]:
             incumbent, row["incumbent"] = advice.incumbent.condition, advice.incumbent.expected
         row |= {
             "verdict": advice.verdict,
+            "suspected": bool(advice.suspects),
             "attempts": advice.diagnostics.attempts,
             "k": len(offer.first) * offer.recommended,
             "promised": offer.expected_net if offer.recommended else 0,
             "stated_odds": offer.p_pays if offer.recommended else np.nan,
-            "in_two_rounds": offer is not advice.one_round,
         }
         if not job.plan.hide_replicates:
             row |= _against_the_table(advice, job.problem.yields)

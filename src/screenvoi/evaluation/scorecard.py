@@ -12,6 +12,7 @@ from screenvoi.results.phrases import economics_text
 from screenvoi.study.settings import Economics
 
 RESAMPLES = 1000
+OF_ONE_TABLE = ["worst_family", "median_family"]
 # Each figure's label and format.
 FIGURES = {
     "promised": ("Promised net value a screen", "money"),
@@ -19,6 +20,7 @@ FIGURES = {
     "overpromise": ("Promised less realised", "money"),
     "promise_error": ("Promise error (mean over tables of that gap's size)", "money"),
     "worst_family": ("Realised on the worst table", "money"),
+    "median_family": ("Realised on the median table", "money"),
     "always_lock_in": ("Baseline: always lock in", "money"),
     "always_8": ("Baseline: always run the model's first 8", "money"),
     "random_8": ("Baseline: always run 8 at random", "money"),
@@ -36,6 +38,7 @@ FIGURES = {
     "crps": ("CRPS, points", "points"),
     "coverage": ("Coverage of 90% intervals", "share"),
     "pit_inside": ("Yields with a PIT from 0.05 to 0.95", "share"),
+    "suspected": ("Screens with a suspect result", "share"),
     "failed": ("Fits that failed their checks", "share"),
 }
 
@@ -51,10 +54,10 @@ class Scorecard:
 
     @cached_property
     def figures(self) -> pd.DataFrame:
-        """Tidy: family, model, figure, value, se. The family `all` pools them.
+        """Tidy: family, model, figure, value, se, se_between_tables. The family `all` pools them.
 
-        Errors come from resampling screens within each table. Every model gets the same resamples,
-        so the rows for a difference between models have paired errors.
+        `se` comes from resampling screens within each table, so it takes the tables as fixed. Every
+        model gets the same resamples, so a difference between models has a paired error.
         """
         groups = {"all": self.screens}
         if self.screens.family.nunique() > 1:
@@ -72,12 +75,21 @@ class Scorecard:
                 for figure, values in each.items()
             ]
         figures = pd.DataFrame(rows, columns=["family", "model", "figure", "value", "se"])
-        return figures.assign(se=figures.se if self.screens.screen.nunique() > 1 else np.nan)
+        by_table = figures[figures.family != "all"].groupby(["model", "figure"]).value.sem()
+        between = by_table.reindex(pd.MultiIndex.from_frame(figures[["model", "figure"]]))
+        of_a_mean = (figures.family == "all") & ~figures.figure.isin(OF_ONE_TABLE)
+        return figures.assign(
+            se=figures.se if self.screens.screen.nunique() > 1 else np.nan,
+            se_between_tables=np.where(of_a_mean, between, np.nan),
+        )
 
     def table(self, family: str = "all") -> pd.DataFrame:
         """For reading: a row a figure, a column a model, and errors in brackets."""
         figures = self.figures[self.figures.family == family]
-        shown = figures.assign(text=list(map(_text, figures.figure, figures.value, figures.se)))
+        errors = (
+            figures.se_between_tables if figures.se_between_tables.notna().any() else figures.se
+        )
+        shown = figures.assign(text=list(map(_text, figures.figure, figures.value, errors)))
         table = shown.pivot(index="figure", columns="model", values="text")
         table = table.loc[list(FIGURES), figures.model.unique()]
         table = table[(table != "none").any(axis=1) | table.index.isin(["gain_of_8", "crps"])]
@@ -93,9 +105,12 @@ class Scorecard:
 
     @property
     def heading(self) -> str:
+        errors = "Standard errors are in brackets"
+        if self.screens.family.nunique() > 1:
+            errors += ": between tables for the whole, and between screens for each table"
         return (
             f"{len(self.screens) // len(self.models):,} screens. {economics_text(self.economics)} "
-            "Standard errors are in brackets."
+            f"{errors}."
         )
 
     def __repr__(self) -> str:
@@ -135,5 +150,6 @@ def _resampled(screens: pd.DataFrame) -> dict[str, Floats]:
         "overpromise": found["promised"] - found["realised"],
         "promise_error": np.abs(each["promised"] - each["realised"]).mean(1),
         "worst_family": each["realised"].min(1),
+        "median_family": np.median(each["realised"], axis=1),
         "odds_gap": found["stated_odds"] - found["paid"],
     }

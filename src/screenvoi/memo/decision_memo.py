@@ -27,7 +27,7 @@ NOT_RUN = (
 def supporting_pages(advice: Recommendation, compared: Sequence[Recommendation]) -> dict[str, Any]:
     """Those that need no more from Stan, so that they can be drawn while it runs."""
     return {
-        "screen": screen_page(advice.study, advice.fit.model.limits.below),
+        "screen": screen_page(advice.study, advice.fit.model.limits.below, advice.suspects),
         "drivers": drivers_page(advice),
         "model": model_page(advice, compared),
         "knowledge": knowledge_table(advice.fit),
@@ -37,18 +37,21 @@ def supporting_pages(advice: Recommendation, compared: Sequence[Recommendation])
 def decision_memo(
     advice: Recommendation,
     supporting: dict[str, Any],
+    compared: Sequence[Recommendation],
     findings: Findings | None,
     if_noisy: Recommendation | None,
     last_round: dict[str, Any] | None,
     out: Path,
 ) -> bytes:
     study = advice.study
-    sheet = sheet_path(out, FIRST_SHEET if advice.plan else SHEET, study.inputs)
+    sheets = [sheet_path(out, name, study.inputs).name for name in (SHEET, FIRST_SHEET)]
     content = supporting | {
         "title": advice.study.title,
-        "decision": decision_page(advice, findings.warnings if findings else [], if_noisy),
+        "decision": decision_page(
+            advice, findings.warnings if findings else [], if_noisy, compared
+        ),
         "last_round": look_back_text(last_round, advice) if last_round else "",
-        "bench": bench_page(advice, sheet.name),
+        "bench": bench_page(advice, *sheets),
         "unlisted": unlisted_text(unlisted_sheets(study, out)),
         "checks": findings.verdicts if findings else [NOT_RUN],
         "method": method_page(advice),

@@ -33,8 +33,8 @@ def outcomes(table: pd.DataFrame) -> p9.ggplot:
     )
 
 
-def value_curve(table: pd.DataFrame, currency: str) -> p9.ggplot:
-    rounds, best = table[table.k > 0], table.loc[[table.expected_net.idxmax()]]
+def value_curve(table: pd.DataFrame, chosen: int, currency: str) -> p9.ggplot:
+    rounds, best = table[table.k > 0], table.loc[[chosen]]
     band = p9.aes(ymin="net_05", ymax="net_95")
     spread, means = (
         (p9.geom_ribbon(band, fill=TINT, alpha=0.6), p9.geom_line(color=ACCENT, size=1))

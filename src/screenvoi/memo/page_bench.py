@@ -25,27 +25,25 @@ RULES = {
 }
 
 
-def bench_page(advice: Recommendation, sheet: str) -> dict[str, Any] | None:
-    """`sheet` is the name that the list of reactions is saved under."""
+def bench_page(advice: Recommendation, sheet: str, first_sheet: str) -> dict[str, Any] | None:
+    """The sheets are the names that the round, and the first of two, are saved under."""
     if not advice.priced:
         return None
-    study, offer = advice.study, advice.offer
+    study, offer = advice.study, advice.one_round
     conditions = offer.first
     reactions = counted(len(conditions), "reaction")
     bill = cost_lines(advice, offer.entry)
     rows = [[item, advice.money(amount, None)] for item, amount in bill]
     total = ["Total", advice.money(sum(amount for _, amount in bill), None)]
+    use = "No round is expected to do clearly better than this one. It is not recommended."
+    if offer.recommended:
+        use = f"The same list is in {sheet}, ready to fill in."
     return {
         "title": f"The {reactions} to run" if offer.recommended else "If you ran a round anyway",
-        "text": RULES[study.rules.rule] * (len(conditions) > 1)
-        + (
-            f"The same list is in {sheet}, ready to fill in."
-            if offer.recommended
-            else "This is the round that loses least. It is not recommended."
-        ),
+        "text": RULES[study.rules.rule] + use if len(conditions) > 1 else use,
         "alternatives": [
             *held_constant(study),
-            *filter(None, [_repeats(advice), "" if advice.plan else two_rounds_text(advice)]),
+            *filter(None, [_repeats(advice), _two_rounds(advice, first_sheet)]),
         ],
         "reactions": _reactions(advice, conditions),
         "plates": _plate_maps(study, conditions),
@@ -53,6 +51,12 @@ def bench_page(advice: Recommendation, sheet: str) -> dict[str, Any] | None:
         "curve_title": _curve_title(advice),
         "curve": as_image(value_plot(advice)),
     }
+
+
+def _two_rounds(advice: Recommendation, sheet: str) -> str:
+    if advice.two_rounds and advice.two_rounds.recommended:
+        return f"{two_rounds_text(advice)} For that, use {sheet} instead."
+    return two_rounds_text(advice)
 
 
 def _repeats(advice: Recommendation) -> str:
@@ -152,4 +156,6 @@ def _curve_title(advice: Recommendation) -> str:
     size = counted(pricing.sizes[pricing.best], "reaction")
     if pricing.best == len(pricing.sizes) - 1:
         return f"Value is highest at {size}, the largest round priced"
+    if pricing.best < pricing.expected_net.argmax():
+        return f"More than {size} would add nothing clear"
     return f"The value of one round peaks at {size}"

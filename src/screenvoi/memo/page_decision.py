@@ -1,5 +1,6 @@
 """Page one: the decision, for a reader with two minutes and no statistics."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,8 @@ from screenvoi.memo.pdf import Table
 from screenvoi.memo.plots import outcomes_plot
 from screenvoi.memo.qualifications import caveats, firmness, flips
 from screenvoi.memo.style import as_image
-from screenvoi.results.offer import Offer
+from screenvoi.reading.yields import BELOW
+from screenvoi.results.first_steps import runners_up, to_do_first
 from screenvoi.results.phrases import (
     chance,
     condition_text,
@@ -24,37 +26,36 @@ from screenvoi.results.summary import (
     headline,
     incumbent_yield,
     no_round,
-    running,
-    two_rounds_text,
 )
+from screenvoi.results.track_record import replayed_odds
 
 WHOLE_NAME = 60  # what goes to the plant must be named in full
 MOST_CONSTANTS = 6
 
 
 def decision_page(
-    advice: Recommendation, warnings: list[str], if_noisy: Recommendation | None
+    advice: Recommendation,
+    warnings: list[str],
+    if_noisy: Recommendation | None,
+    compared: Sequence[Recommendation],
 ) -> dict[str, Any]:
     """`warnings` are findings of the checks that the reader must not miss."""
-    title, offer = headline(advice, WHOLE_NAME), advice.offer
-    if advice.plan:
-        title = running(advice, offer.entry).replace("more ", "") + ", then decide again"
-    elif len(title) > 110 and title.startswith("Lock in"):
+    title = headline(advice, WHOLE_NAME)
+    if len(title) > 110 and title.startswith("Lock in"):
         title = f"Lock in the best condition so far, at {incumbent_yield(advice)}"
     page: dict[str, Any] = {
         "verdict": advice.verdict,
         "headline": title,
         "long_headline": len(title) > 52,
-        "lead": f"{_situation(advice)} {two_rounds_text(advice) if advice.plan else _case(advice)}",
+        "lead": f"{_situation(advice)} {_case(advice)}",
+        "first": to_do_first(advice),
+        "runners_up": " ".join(runners_up(advice)),
         "priced": advice.priced,
-        "caveats": [
-            *(f"For a single round: {w}" if advice.plan else w for w in warnings),
-            *caveats(advice, if_noisy),
-        ],
+        "caveats": [*warnings, *caveats(advice, if_noisy, compared)],
     }
     if advice.priced:
         page |= {
-            "figures": _key_figures(advice, offer),
+            "figures": _key_figures(advice),
             "options": _options(advice),
             "figure_title": _odds(advice),
             "figure": as_image(outcomes_plot(advice)),
@@ -70,8 +71,8 @@ def _situation(advice: Recommendation) -> str:
     needed = study.requirement
     rule = f"{shortened(needed.response, 20)} of {needed.at_least:g}" if needed else ""
     if not incumbent:
-        tests = [f"meets the required {rule}"] * bool(rule)
-        tests += ["repays its plant costs"] * bool(study.costs_of("plant"))
+        tests = [f"is known to meet the required {rule}"] if rule else []
+        tests += ["repays its plant costs"] if study.costs_of("plant") else []
         reason = in_words(tests) or "can be used"
         return f"{tried} None {reason}, so there is nothing to lock in yet."
     if incumbent.mean == 0:
@@ -80,9 +81,35 @@ def _situation(advice: Recommendation) -> str:
     best = "most valuable" if study.costs_of("plant") else "best"
     qualifier = f" that meets the required {rule}" if rule else ""
     text = f"{tried} The {best}{qualifier} gives {incumbent_yield(advice)}: {where}."
-    if (highest := advice.worth.measured_mean.max()) > incumbent.mean + 0.05:
-        text += f" The highest result, {percent(highest)}, is passed over."
-    return text
+    return text + _passed_over(advice, incumbent.condition)
+
+
+def _passed_over(advice: Recommendation, winner: int) -> str:
+    study, screen, second = advice.study, advice.study.screen, advice.study.of_second_response()
+    values = np.where(screen.side == BELOW, 0, screen.value)
+    highest, condition = values.max(), screen.condition[values.argmax()]
+    if (
+        highest
+        <= max(
+            values[screen.condition == winner].max(),
+            advice.worth.measured_mean[np.searchsorted(study.run, winner)],
+        )
+        + 0.05
+    ):
+        return ""
+    if not study.allowed[condition]:
+        reason = "the study rules it out"
+    elif second and condition not in second.run:
+        reason = f"it has no {shortened(second.response, 20)} value"
+    elif second and not advice.worth.run_usable[np.searchsorted(study.run, condition)]:
+        reason = "it misses the requirement"
+    elif advice.worth.handicap(np.array([condition])) > advice.worth.handicap(np.array([winner])):
+        reason = "it costs more at the plant"
+    elif np.ptp(values[screen.condition == condition]):
+        reason = "its repeats were lower"
+    else:
+        reason = "the results around it suggest some luck"
+    return f" The highest result, {percent(highest)}, is passed over because {reason}."
 
 
 def _case(advice: Recommendation) -> str:
@@ -104,36 +131,40 @@ def _case(advice: Recommendation) -> str:
     waiting = len(advice.study.under_way)
     beyond = f" Gains count only beyond the {counted(waiting, 'reaction')} under way."
     beyond *= bool(waiting)
-    if gain < 0.05:
+    if gain < 0.05 and advice.verdict == "lock_in":
         return f"No further round is expected to find anything noticeably better.{beyond}"
     if advice.verdict == "buy":
         return f"A round of {size} is expected to add {returns}.{beyond}"
     if advice.verdict == "lock_in":
         return f"The best round on offer, {size}, is expected to add only {returns}.{beyond}"
-    leaning = action(advice).split(":")[0] if pricing.best else "stop screening"
+    leaning = action(advice) if pricing.best else "stop screening"
     return (
         f"The best round, {size}, is expected to add {returns}, so it about breaks even. Either "
         f"choice is reasonable; if nothing else decides it, {leaning.lower()}.{beyond}"
     )
 
 
-def _key_figures(advice: Recommendation, offer: Offer) -> list[tuple[str, str, str]]:
-    pricing, entry, pays = advice.pricing, offer.entry, round(offer.p_pays, 2)
-    low, high = np.quantile(offer.net, [0.05, 0.95])
-    which = "first " if advice.plan else "" if offer.recommended else "best "
-    spread = " to ".join(advice.net_money(end, entry).lstrip("+") for end in (low, high))
+def _key_figures(advice: Recommendation) -> list[tuple[str, str, str]]:
+    pricing, offer = advice.pricing, advice.one_round
+    entry, pays = offer.entry, round(offer.p_pays, 2)
+    low, high = (
+        advice.net_money(x, entry).lstrip("+") for x in np.quantile(offer.net, [0.05, 0.95])
+    )
+    odds, note = chance(pays), f"and {chance(1 - pays)} that it does not"
+    if (replayed := replayed_odds(advice)) and replayed.overstated:
+        odds, note = f"about {replayed.paid:.0%}", f"going by replays; the model says {odds}"
     return [
         (
-            f"Cost of the {which}round",
+            "Cost of the round" if offer.recommended else "Cost of the best round",
             advice.money(pricing.costs[entry], None),
             f"for {counted(pricing.sizes[entry], 'reaction')}, set-up included",
         ),
         (
             "Expected return after cost",
             advice.net_money(offer.expected_net, entry),
-            f"9 times in 10: {spread}" if high > low else "almost certainly the whole cost is lost",
+            f"9 times in 10: {low} to {high}" if low != high else f"9 times in 10: {low}",
         ),
-        ("Chance that it pays", chance(pays), f"and {chance(1 - pays)} that it does not"),
+        ("Chance that it pays", odds, note),
     ]
 
 
@@ -141,35 +172,40 @@ def _options(advice: Recommendation) -> Table:
     pricing, best = advice.pricing, advice.pricing.best_round
     size, entries = pricing.sizes[best], {0, best}
     for wanted in (size / 2, 2 * size, 4 * size, 0.7 * size, 8 * size, 0):
-        if len(entries) < 4 - bool(advice.plan):
+        if len(entries) < 4:
             entries.add(int(np.abs(pricing.sizes[1:] - wanted).argmin()) + 1)
     stop = "Lock in now" if advice.incumbent and advice.incumbent.mean else "Stop now"
     stop = "Add nothing" if len(advice.study.under_way) else stop
     rows = [[stop, "–", "–", advice.money(0), "–"]]
+    rows += [
+        [
+            f"Run {counted(pricing.sizes[entry], 'reaction')}",
+            advice.money(pricing.costs[entry], None),
+            f"{points(pricing.expected_gain[entry])} points",
+            advice.net_money(pricing.expected_net[entry], entry),
+            chance(round(pricing.p_pays[entry], 2)),
+        ]
+        for entry in sorted(entries)[1:]
+    ]
+    odds = "Model's chance" if _odds_are_overstated(advice) else "Chance it pays"
+    header = ["Option", "Cost", "Expected gain", "Expected return after cost", odds]
+    return Table(header, rows, marked=sorted(entries).index(pricing.best))
 
-    def add(name: str, entry: int, gain: float, net: float, pays: float, least: str = "") -> None:
-        cost, returns = advice.money(pricing.costs[entry], None), advice.net_money(net, entry)
-        rows.append([name, least + cost, f"{points(gain)} points", returns, chance(round(pays, 2))])
 
-    for entry in sorted(entries)[1:]:
-        figures = pricing.expected_gain[entry], pricing.expected_net[entry], pricing.p_pays[entry]
-        add(f"Run {counted(pricing.sizes[entry], 'reaction')}", entry, *figures)
-    if plan := advice.plan:
-        gain = float(np.mean(plan.cost + plan.expected_net)) / pricing.value_per_point
-        name = f"Run {len(plan.first)}, then decide again"
-        add(name, plan.entry, gain, plan.expected_net, plan.p_pays, "from ")
-    header = ["Option", "Cost", "Expected gain", "Expected return after cost", "Chance it pays"]
-    chosen = len(rows) - 1 if plan else sorted(entries).index(pricing.best)
-    return Table(header, rows, marked=chosen)
+def _odds_are_overstated(advice: Recommendation) -> bool:
+    return bool((replayed := replayed_odds(advice)) and replayed.overstated)
 
 
 def _odds(advice: Recommendation) -> str:
-    offer = advice.offer
-    pays, spending = offer.p_pays, "The plan" if advice.plan else "The round"
-    if pays < 0.05:
-        unlikely = "Another round would hardly ever pay"
-        return f"{spending} hardly ever pays" if offer.recommended else unlikely
-    subject = f"{spending} pays" if offer.recommended else "The best round would pay"
-    odds = "almost always" if pays > 0.95 else f"about {counted(round(10 * pays), 'time')} in 10"
-    rare_but_large = offer.recommended and pays < 0.45
-    return f"{subject} {odds}{', but its wins outweigh its losses' * bool(rare_but_large)}"
+    offer = advice.one_round
+    pays = round(offer.p_pays, 2)
+    subject = "the round pays" if offer.recommended else "the best round would pay"
+    if pays <= 0.05:
+        text = f"{subject} hardly ever"
+    elif pays >= 0.95:
+        text = f"{subject} almost always"
+    else:
+        text = f"{subject} about {counted(int(10 * pays + 0.5), 'time')} in 10"
+    if advice.verdict == "buy" and pays < 0.45:
+        text += ", but its wins outweigh its losses"
+    return f"By the model, {text}" if _odds_are_overstated(advice) else text.capitalize()

@@ -32,7 +32,8 @@ def drivers_page(advice: Recommendation) -> dict[str, Any] | None:
         "title": _title(found.levels),
         "effects": as_image(effects_plot(study, found)) if len(found.levels) else None,
         "pairs_text": (
-            "Points that two levels add together, beyond their separate effects."
+            "Points that two levels add together, beyond their separate effects, among the "
+            "levels that give product."
             if len(clear)
             else "Points that two levels add together. None is yet clearly different from zero."
         ),
@@ -71,7 +72,7 @@ def _title(levels: pd.DataFrame) -> str:
 def _reach(advice: Recommendation) -> list[str]:
     best = advice.outlook.best_yield
     low, middle, high = (percent(float(x)) for x in np.quantile(best, [0.05, 0.5, 0.95]))
-    highest = advice.worth.expected.max()
+    highest = advice.worth.expected[advice.study.allowed[advice.study.run]].max()
     texts = [
         f"The best condition in the whole grid has a median of {middle} (90% range {low} to "
         f"{high}). The chance that any beats the highest so far, {percent(highest)}, by five "

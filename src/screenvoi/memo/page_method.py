@@ -56,8 +56,8 @@ def _method(advice: Recommendation) -> list[str]:
         f"{len(fit.study.open):,} untried conditions jointly, {len(fit.survey.yields):,} times.",
         f"The round was chosen among the {len(advice.candidates):,} most promising conditions on "
         f"{len(advice.gains) - priced:,} further draws, and priced on {priced:,} others, so that "
-        f"choosing cannot flatter the price. Its gain is {gain}. The recommended size has the "
-        "highest expected gain in money, less cost.",
+        f"choosing cannot flatter the price. Its gain is {gain}. The recommended size is the "
+        "smallest within Monte Carlo error of the highest expected gain in money, less cost.",
     ]
     if advice.priced:
         texts[-1] += (

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from screenvoi.evaluation.predictive import misfits, predictive_checks
-from screenvoi.evaluation.track_record import track_record
 from screenvoi.memo.figures import predictive
 from screenvoi.memo.pdf import Table
 from screenvoi.memo.style import as_image
@@ -15,12 +14,15 @@ from screenvoi.models.fit import Fit
 from screenvoi.results.phrases import chance, counted, economics_text, in_words, money, points
 from screenvoi.results.recommendation import Recommendation
 from screenvoi.results.summary import short_advice
+from screenvoi.results.track_record import track_record
 
 
 def model_page(advice: Recommendation, compared: Sequence[Recommendation]) -> dict[str, Any]:
     checks = predictive_section(advice.fit)
     if not advice.diagnostics.passed:
         title = "The model cannot be believed as it stands"
+    elif checks["fits"] and advice.suspects:
+        title = "The model reproduces the screen, but some results are suspect"
     elif checks["fits"]:
         title = "The model reproduces the screen"
     else:
@@ -40,7 +42,7 @@ def model_page(advice: Recommendation, compared: Sequence[Recommendation]) -> di
 def predictive_section(fit: Fit) -> dict[str, Any]:
     checks = predictive_checks(fit)
     missed = [f"too {way} on “{name}”" for name, way in misfits(checks).items()]
-    finding = f"the model is {in_words(missed)}" if missed else "the real screen is unsurprising"
+    finding = f"the model is {in_words(missed)}" if missed else "it matches on all three"
     return {
         "fits": not missed,
         "text": "Screens simulated from the priors alone, and from the fitted model. Bars hold 50% "
@@ -105,22 +107,29 @@ def _why(advice: Recommendation, other: Recommendation) -> str:
 
 
 def _track_record(advice: Recommendation) -> str:
-    if not (record := track_record(advice.fit.model)):
+    if not (record := track_record(advice.fit.model, advice.study.rules.rule)):
         return (
-            "None. Only the default model, unedited and with its own priors, has been replayed on "
-            "published reactions. The replay command can do the same for this one."
+            "None. Only the default model and pricing, unedited and with their own priors, have "
+            "been replayed on published reactions. The replay command can do the same for these."
         )
-    currency, sizes = record.economics.currency, record.screen_size
-    odds = ""
-    if advice.priced:
-        odds = f" Set against this memo's odds, {record.at_odds(advice.one_round.p_pays)}."
+
+    def amount(value: float | np.floating) -> str:
+        return money(float(value), record.economics.currency)
+
+    def with_error(by_table: np.ndarray) -> str:
+        error = by_table.std(ddof=1) / np.sqrt(len(by_table))
+        return f"{amount(by_table.mean())} (standard error between tables {amount(error)})"
+
+    sizes, realised = record.by_table("screen_size"), record.by_table("realised")
+    unseen = record.by_table("realised", unseen_only=True)
     return (
-        f"This model was replayed on {record.screens:,} random screens of {min(sizes.values())} to "
-        f"{max(sizes.values())} reactions, from {len(sizes)} families of fully measured reactions "
-        f"({', '.join(sizes).replace('_', '-')}), where "
+        f"This model was replayed on {record.screens:,} random screens of {sizes.min()} to "
+        f"{sizes.max()} reactions, from {len(sizes)} fully measured tables, where "
         f"{economics_text(record.economics).replace('A', 'a', 1)} Its advice promised "
-        f"{money(record.promised, currency)} a screen and earned "
-        f"{money(record.realised, currency)} (standard error "
-        f"{money(record.realised_error, currency, 1)}).{odds} The priors were chosen on the same "
-        "families; other chemistry, other economics or a hand-picked screen may fare differently."
+        f"{amount(record.by_table('promised').mean())} a screen and earned {with_error(realised)}. "
+        f"A few tables earn most of that: the median table earned {amount(np.median(realised))}, "
+        f"and {np.sum(realised < 0)} lost money. Always running the model's first 8 reactions "
+        f"earned {with_error(record.by_table('always_8'))}. On the {len(unseen)} tables that "
+        f"played no part in choosing the priors, the advice earned {with_error(unseen)}. "
+        "Other chemistry, other economics or a hand-picked screen may fare differently."
     )

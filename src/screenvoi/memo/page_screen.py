@@ -1,5 +1,6 @@
 """Page three: what the screen found, and what it covered."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,14 +10,16 @@ from screenvoi.memo.pdf import Table
 from screenvoi.memo.plots import levels_plot, yields_plot
 from screenvoi.memo.style import as_image
 from screenvoi.reading.yields import ABOVE, BELOW, DETECTION_LIMIT, EXACT
-from screenvoi.results.phrases import percent, shortened
+from screenvoi.results.phrases import condition_text, percent, shortened
+from screenvoi.results.suspects import Suspect
 from screenvoi.study.coverage import pairs_covered, runs_by_level
 from screenvoi.study.study import Study
 
 MOST_PAIRS_LISTED = 10
+MOST_SUSPECTS_LISTED = 4
 
 
-def screen_page(study: Study, below: float | None) -> dict[str, Any]:
+def screen_page(study: Study, below: float | None, suspects: Sequence[Suspect]) -> dict[str, Any]:
     screen, limit = study.screen, below or DETECTION_LIMIT
     exact = screen.value[screen.side == EXACT]
     zeros, traces = np.sum(exact == 0), np.sum((exact > 0) & (exact < limit))
@@ -24,14 +27,14 @@ def screen_page(study: Study, below: float | None) -> dict[str, Any]:
     counts = {
         "Exactly zero": zeros,
         f"Traces under {limit:g}%": traces,
-        "Known only to be under a limit, and drawn at it": under,
-        "Known only to be over a limit, and drawn at it": over,
+        "Not detected, or under a limit": under,
+        "Over a limit": over,
         "Conditions run more than once": np.sum(study.runs > 1),
     }
     text = " ".join(f"{what}: {count:,}." for what, count in counts.items() if count)
     if len(exact):
         median, highest = percent(np.median(exact)), percent(exact.max())
-        text = f"The median measured yield is {median} and the highest {highest}. {text}"
+        text = f"Of the exact results, the median is {median} and the highest {highest}. {text}"
     failed = zeros + traces + np.sum((screen.side == BELOW) & (screen.value <= 10))
     total = f"{len(screen):,} reactions"
     title = f"{failed:,} of the {total} gave little or nothing" if failed else f"The {total} so far"
@@ -42,8 +45,19 @@ def screen_page(study: Study, below: float | None) -> dict[str, Any]:
         "levels": as_image(levels_plot(study)),
         **_coverage(study),
         "account": study.account,
+        "suspects": _suspects(study, suspects),
         "columns": _columns(study),
     }
+
+
+def _suspects(study: Study, suspects: Sequence[Suspect]) -> list[str]:
+    texts = [
+        f"{percent(x.measured)} with {condition_text(study, x.condition, 30, held=None)}: "
+        f"{x.reason}."
+        for x in suspects[:MOST_SUSPECTS_LISTED]
+    ]
+    more = len(suspects) - len(texts)
+    return [*texts, f"{more:,} more are in decision.json."] if more else texts
 
 
 def _columns(study: Study) -> Table:

@@ -15,6 +15,8 @@ from screenvoi.results.effects import Effects, effects
 from screenvoi.results.recommendation import Recommendation
 from screenvoi.study.study import Study
 
+NOTICEABLE = 0.5  # points
+
 
 def yields_plot(study: Study) -> ggplot:
     return figures.yields(study.screen.value)
@@ -42,27 +44,36 @@ def effects_plot(study: Study, found: Effects) -> ggplot:
 
 
 def value_plot(advice: Recommendation) -> ggplot:
-    return figures.value_curve(advice.value_table, advice.study.economics.currency)
+    return figures.value_curve(
+        advice.value_table, advice.pricing.best, advice.study.economics.currency
+    )
 
 
 def outcomes_plot(advice: Recommendation) -> ggplot:
-    """How the spending could end, in four bands."""
-    offer = advice.offer
-    net, nothing = offer.net, offer.net + offer.cost <= 1e-6
-    loss = advice.money(float(offer.cost.min()), None)
-    loss += " or more" if net.min() < -offer.cost.min() - 1 else ""
+    return figures.outcomes(outcome_bands(advice))
+
+
+def outcome_bands(advice: Recommendation) -> pd.DataFrame:
+    """How the round could end, in three or four bands."""
+    offer = advice.one_round
+    net, gain = offer.net, advice.pricing.gains[offer.entry]
+    pays, nothing = net > 0, (gain < NOTICEABLE) & (net <= 0)
+    loss = advice.money(advice.pricing.costs[offer.entry], None)
+    loss = f"{loss} or more" if gain.min() < -NOTICEABLE else f"about {loss}"
     bands = [
-        (f"Finds nothing better: {loss} lost", nothing, False),
-        ("Finds better, but too little to cover the cost", ~nothing & (net <= 0), False),
+        (f"Finds nothing noticeably better: {loss} lost", nothing, False),
+        ("Finds better, but too little to cover the cost", ~nothing & ~pays, False),
     ]
-    if (net > 0).mean() < 0.05:
-        bands.append(("Pays", net > 0, True))
-    else:
-        middle = float(f"{np.median(net[net > 0]):.2g}")
-        bands.append((f"Pays, by up to {advice.money(middle)}", (net > 0) & (net <= middle), True))
+    middle = float(f"{np.median(net[pays]):.2g}") if pays.any() else 0
+    if pays.mean() < 0.05:
+        bands.append(("Pays", pays, True))
+    elif middle < float(f"{np.quantile(net, 0.95 if pays.mean() > 0.1 else 0.99):.2g}"):
+        bands.append((f"Pays, by up to {advice.money(middle)}", pays & (net <= middle), True))
         bands.append((f"Pays, by more than {advice.money(middle)}", net > middle, True))
-    rows = [(name, float(happens.mean()), pays) for name, happens, pays in bands]
-    return figures.outcomes(pd.DataFrame(rows, columns=["outcome", "chance", "pays"]))
+    else:  # most wins reach the top of the scale, so there is nothing to split
+        bands.append((f"Pays, typically by about {advice.money(middle)}", pays, True))
+    rows = [(name, float(happens.mean()), good) for name, happens, good in bands]
+    return pd.DataFrame(rows, columns=["outcome", "chance", "pays"])
 
 
 PLOTS: dict[type, dict[str, Callable[[Any], ggplot]]] = {

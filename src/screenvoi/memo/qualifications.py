@@ -1,13 +1,22 @@
 """What page one says about its own advice: how firm it is, where it flips, and what it assumes."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from screenvoi.evaluation.track_record import track_record
-from screenvoi.results.phrases import condition_text, in_words, shortened
+from screenvoi.results.phrases import (
+    condition_text,
+    counted,
+    in_words,
+    points,
+    setting_text,
+    shortened,
+)
 from screenvoi.results.recommendation import Recommendation
-from screenvoi.results.summary import action, short_advice
+from screenvoi.results.summary import action
+from screenvoi.results.track_record import replayed_odds
 from screenvoi.results.what_if import SUPPOSED_ERROR
-from screenvoi.study.coverage import runs_by_level
+from screenvoi.study.study import Study
 
 CARRY_OVER = (
     "Screening yields are assumed to carry over to the plant. If less does, a round is worth less."
@@ -18,46 +27,42 @@ LOW_TOP = 65  # of an earlier screen: clearly under the ceiling that the models 
 
 
 def firmness(advice: Recommendation) -> list[str]:
-    if advice.plan:
-        single = short_advice(advice).lower().replace("too close", "too close to call")
-        error = advice.money(2 * advice.plan.advantage_error, 1)
-        return [
-            f"Repeating the calculation would move this plan's lead by up to about {error}. With "
-            f"time for only one round, the advice is: {single}.",
-            *_track_record(advice, " of single rounds"),
-        ]
     low, high = advice.pricing.nearly_as_good
-    error = advice.money(2 * advice.net_error, 1)
-    rerun = f"Repeating the calculation would move the return by up to about {error}."
-    opening = {
-        "buy": f"The expected return is clearly above zero. {rerun}",
-        "lock_in": f"No size of round covers its cost. {rerun * (advice.net_error >= 5)}",
-        "too_close": f"The margin is too thin to rely on. {rerun}",
-    }[advice.verdict]
-    if advice.verdict == "buy" and high > low:
-        opening += f" Any round of {low} to {high} reactions is nearly as good."
-    return [opening, *_track_record(advice)]
+    if advice.verdict == "buy":
+        texts = ["Rounds like this return more than they cost on average, but any one can lose."]
+        if advice.one_round.p_pays < 0.5:
+            texts = ["This is a gamble that pays on average: it is likelier to lose than to win."]
+        if high > low:
+            texts.append(f"Sizes from {low} to {high} reactions are nearly as good.")
+    elif advice.verdict == "lock_in":
+        texts = ["No size of round is expected to cover its cost."]
+    else:
+        texts = ["The margin is too thin to rely on."]
+    if advice.net_error >= 5:
+        error = advice.money(2 * advice.net_error, 1)
+        texts.append(f"The arithmetic is good to about {error}; the chemistry is far less certain.")
+    if advice.two_rounds and advice.two_rounds.clearly_better:
+        texts.append("With time for two rounds, see the aside on page two.")
+    return [" ".join(texts), _track_record(advice)]
 
 
-def _track_record(advice: Recommendation, of: str = "") -> list[str]:
-    if not (record := track_record(advice.fit.model)):
-        return ["This model, as set up here, has no track record: its odds have not been tested."]
-    odds = advice.one_round.p_pays
-    helped = advice.worth.noisy or advice.fit.posterior.data.knowledge
-    scope = ", taken as exact and with no prior knowledge" * bool(helped)
-    return [f"Track record{of}: in replays of published screens{scope}, {record.at_odds(odds)}."]
+def _track_record(advice: Recommendation) -> str:
+    if not (odds := replayed_odds(advice)):
+        return "This model, as set up here, has no track record: its odds have not been tested."
+    if advice.worth.noisy or advice.fit.posterior.data.knowledge:
+        return f"{odds.text} Those took yields as exact, and used no prior knowledge."
+    return odds.text
 
 
 def flips(advice: Recommendation) -> list[str]:
     economics, value = advice.study.economics, advice.worth.value_per_point
     assumed = f"the study assumes {advice.money(value, None)}"
-    subject = "A single round" if advice.plan else "A round"
     if advice.break_even is not None and advice.break_even < 100 * value:
         turning = advice.money(advice.break_even)
-        text = f"{subject} breaks even if a point of yield is worth {turning}; {assumed}."
+        text = f"A round breaks even if a point of yield is worth {turning}; {assumed}."
     else:
         always = "pays" if advice.pricing.best else "loses money"
-        text = f"{subject} {always} at any likely value for a point of yield; {assumed}."
+        text = f"A round {always} at any likely value for a point of yield; {assumed}."
     if economics.value_per_point_low or economics.value_per_point_high:
         text += f" {_across_values(advice)}"
     best = advice.outlook.best_yield
@@ -68,7 +73,7 @@ def flips(advice: Recommendation) -> list[str]:
     return [
         text,
         f"The highest yield among all these conditions is expected to be about {best.mean():.0f}%"
-        f"{likely}. No amount of screening can be expected to earn {limit}.",
+        f"{likely}. No amount of screening among them can be expected to earn {limit}.",
         *_constraints(advice),
     ]
 
@@ -111,24 +116,46 @@ def _constraints(advice: Recommendation) -> list[str]:
 
 
 def _with_noise(advice: Recommendation, other: Recommendation | None) -> str:
+    """The model's noise shrinks at the top of a screen, so this says what was really tested."""
     if not other or other.recommended_k is None or not other.incumbent or not advice.incumbent:
         return "If it was lucky, a round is worth more than shown."
-    supposing, pricing = f"An assay error of {SUPPOSED_ERROR} points would", other.pricing
-    if advice.plan:
-        supposing = f"For a single round, a{supposing[1:]}"
-    net = other.net_money(other.one_round.expected_net, pricing.best_round)
+    tested = (
+        f"Assay error of {SUPPOSED_ERROR} points at middling yields, which the model shrinks to "
+        f"{points(other.repeat_sd)} at the best,"
+    )
+    pricing = other.pricing
     if bool(pricing.best) != bool(advice.pricing.best):
         step = action(other).lower() if pricing.best else "stop here"
-        return f"{supposing} change the advice: {step}, the best round returning {net}."
+        if other.verdict == "too_close":
+            return f"{tested} would make it too close to call."
+        return f"{tested} would change the advice: {step}."
     if not pricing.best and other.incumbent.condition != advice.incumbent.condition:
-        where = shortened(condition_text(advice.study, other.incumbent.condition), 120)
-        return f"{supposing} still say to stop, but favour {where}."
-    returning = f" (best round: {net})" * bool(pricing.best_round)
-    return f"{supposing} not change the advice{returning}."
+        where = shortened(condition_text(advice.study, other.incumbent.condition, held=None), 120)
+        return f"{tested} would still say to stop, but favour {where}."
+    return f"{tested} would not reverse the advice. A larger error was not tested."
 
 
-def caveats(advice: Recommendation, if_noisy: Recommendation | None) -> list[str]:
-    found = [CARRY_OVER, _on_the_best(advice, if_noisy), _on_the_rest(advice)]
+def _opposed(advice: Recommendation, compared: Sequence[Recommendation]) -> str:
+    opposite = "lock_in" if advice.pricing.best else "buy"
+    names = [other.fit.model.name for other in compared if other.verdict == opposite]
+    if not (names and advice.priced):
+        return ""
+    step = "stop here" if advice.pricing.best else "run another round"
+    return (
+        f"The advice depends on the model: {len(names)} of {counted(len(compared), 'other')} "
+        f"compared ({shortened(in_words(names), 60)}) would {step}. The page on the model says why."
+    )
+
+
+def caveats(
+    advice: Recommendation, if_noisy: Recommendation | None, compared: Sequence[Recommendation]
+) -> list[str]:
+    found = [
+        _opposed(advice, compared),
+        CARRY_OVER,
+        _on_the_best(advice, if_noisy),
+        _on_the_rest(advice),
+    ]
     if "carry" in advice.fit.scalars and (top := advice.study.knowledge.earlier_top or 0) < LOW_TOP:
         found.append(
             f"An earlier screen reached only about {top:.0f}%, and the forecast allows for that. "
@@ -148,8 +175,9 @@ def _on_the_best(advice: Recommendation, if_noisy: Recommendation | None) -> str
     if advice.worth.noisy:
         low, high = (advice.outlook.columns[end][best.condition] for end in ("q05", "q95"))
         return (
-            f"Repeats scatter, so the best condition's true yield could be {low:.0f}% to "
-            f"{high:.0f}%. The figures allow for that, and for sometimes picking the wrong winner."
+            f"The model has repeats of the best scattering by {points(advice.repeat_sd)} points, "
+            f"and its true yield at {low:.0f}% to {high:.0f}%. If they scatter more, it is "
+            "flattered and a round is worth more."
         )
     if best.censored:
         return (
@@ -172,9 +200,7 @@ def _on_the_rest(advice: Recommendation) -> str:
             f"About {best.expected:.0f}% is the best seen, and may be too low for a process. If "
             "so, look for other reagents or another route."
         )
-    levels = runs_by_level(study, study.run)
-    named = levels.factor.isin([factor.name for factor in study.factors if not factor.numeric])
-    if never := [shortened(x, NAME_LENGTH) for x in levels.level[named & (levels.runs == 0)]]:
+    if never := _never_tried(study):
         some = in_words(never if len(never) < 4 else [*never[:2], f"{len(never) - 2} more levels"])
         return f"Never tried: {some}. The forecast there is a guess from the other levels."
     if len(study.screen) < 12:
@@ -185,3 +211,17 @@ def _on_the_rest(advice: Recommendation) -> str:
     if stopping and advice.priced:
         return "Only the listed levels were considered. New reagents could still do better."
     return ""
+
+
+def _never_tried(study: Study) -> list[str]:
+    """A setting between two that were run off the grid counts as tried."""
+    never = []
+    for column, factor in enumerate(study.factors):
+        run = [factor.levels[code] for code in np.unique(study.conditions[study.run, column])]
+        listed = [factor.levels[c] for c in np.unique(study.conditions[study.candidates, column])]
+        untried = [level for level in listed if level not in run]
+        if factor.off_grid:
+            low, high = min(map(float, run)), max(map(float, run))
+            untried = [level for level in untried if not low < float(level) < high]
+        never += [setting_text(study, factor, level, NAME_LENGTH) for level in untried]
+    return never

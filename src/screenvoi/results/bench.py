@@ -44,7 +44,7 @@ def sheet_to_fill(study: Study, conditions: Indices) -> pd.DataFrame:
     frame = study.frame(places.pop("condition").to_numpy())
     frame = frame.assign(**{constant.name: constant.declared[0] for constant in study.constants})
     for factor in (*study.factors, *study.constants):
-        if factor.numeric and factor.unit != header_unit(factor.name):
+        if factor.numeric and factor.unit and factor.unit != header_unit(factor.name):
             frame[factor.name] = [f"{level_text(x)} {factor.unit}" for x in frame[factor.name]]
     places.columns = pd.Index([f"new {name}" if name in frame else name for name in places])
     responses = [study.response, *([study.requirement.response] if study.requirement else [])]

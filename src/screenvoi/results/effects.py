@@ -12,6 +12,7 @@ from screenvoi.study.candidates import on_grid
 
 MOST_DRAWS = 500
 MOST_CONDITIONS = 20_000  # a random sample of a larger grid gives the same averages
+DEAD = 0.25  # a level is dead under this share of the mean yield of its factor's best
 MOST_CELLS = 600  # of a pair of factors
 
 
@@ -29,19 +30,18 @@ def effects(fit: Fit) -> Effects:
     """Each level's average yield less the overall average, and what pairs of levels add."""
     study, (codes, table) = fit.study, _table(fit)
     screened = study.conditions[study.screen.condition]
-    table = table - table.mean(0)
-    levels, own = [], []
+    levels = []
     for column, factor in enumerate(study.factors):
-        cells, place, means = _averages(table, codes[:, [column]])
-        own.append(means[place])
+        cells, _, means = _averages(table, codes[:, [column]])
+        means = means - table.mean(0)
         if len(cells) > 1:
             runs = np.bincount(screened[:, column], minlength=len(factor.levels))[cells[:, 0]]
             labels = {"factor": factor.name, "level": [factor.labels[c] for c in cells[:, 0]]}
             levels.append(pd.DataFrame(labels | {"runs": runs} | _spread(means)))
-    rest, pairs = table - sum(own), []
+    (codes, rest), pairs = _beyond_own_effects(codes, table), []
     for f, g in combinations(range(len(study.factors)), 2):
         first, second = study.factors[f], study.factors[g]
-        sizes = len(first.declared), len(second.declared)
+        sizes = len(np.unique(codes[:, f])), len(np.unique(codes[:, g]))
         if min(sizes) > 1 and sizes[0] * sizes[1] <= MOST_CELLS:
             cells, _, means = _averages(rest, codes[:, [f, g]])
             named = {
@@ -58,6 +58,20 @@ def effects(fit: Fit) -> Effects:
         pd.concat(levels or [empty], ignore_index=True),
         pd.concat(pairs or [empty]).sort_values("clarity", ascending=False, ignore_index=True),
     )
+
+
+def _beyond_own_effects(codes: Codes, table: Floats) -> tuple[Codes, Floats]:
+    """Among levels that give product. A dead one is at zero whatever it is paired with, which
+    would pass for an interaction with every good or bad partner."""
+    alive = np.ones(len(codes), bool)
+    for column in range(codes.shape[1]):
+        _, place, means = _averages(table, codes[:, [column]])
+        alive &= (means.mean(1) >= DEAD * means.mean(1).max())[place]
+    if alive.any():
+        codes, table = codes[alive], table[alive]
+    rest = table - table.mean(0)
+    averages = [_averages(rest, codes[:, [column]]) for column in range(codes.shape[1])]
+    return codes, rest - sum(means[place] for _, place, means in averages)
 
 
 def _table(fit: Fit) -> tuple[Codes, Floats]:

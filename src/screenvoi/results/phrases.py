@@ -39,6 +39,8 @@ def chance(probability: float | np.floating) -> str:
 
 
 def percent(value: float | np.floating) -> str:
+    if 99.95 <= value < 100 or 0 < value < 0.05:  # not all, and not nothing
+        return "over 99.9%" if value > 1 else "under 0.1%"
     return f"{float(value):.1f}%".replace(".0%", "%").replace("-", "−")
 
 
@@ -59,12 +61,15 @@ def in_words(items: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
-def condition_text(study: Study, condition: int, most: int = 1000, held: int = 1000) -> str:
-    """A condition named whole: each name cut to `most`, and up to `held` of the constants."""
+def condition_text(study: Study, condition: int, most: int = 1000, held: int | None = 1000) -> str:
+    """A condition named whole: each name cut to `most`, and up to `held` of the constants.
+
+    With `held=None` they are left unsaid, for a condition beside one that was named whole.
+    """
     settings = [*zip(study.factors, study.condition(condition).values(), strict=True)]
-    settings += [(constant, constant.declared[0]) for constant in study.constants[:held]]
+    settings += [(constant, constant.declared[0]) for constant in study.constants[: held or 0]]
     text = ", ".join(setting_text(study, factor, level, most) for factor, level in settings)
-    return text + _and_other_constants(study, held)
+    return text if held is None else text + _and_other_constants(study, held)
 
 
 def constants_text(study: Study, most: int = 1000, held: int = 1000) -> str:
@@ -96,7 +101,7 @@ def setting_text(study: Study, factor: Factor, level: Level, most: int = 1000) -
 
 
 def _without_its_unit(factor: Factor) -> str:
-    if not header_unit(factor.name):
+    if not (factor.numeric and header_unit(factor.name)):
         return factor.name
     name = factor.name[: len(without_unit(factor.name))].replace("_", " ").strip()
     return "" if unit_named(name) else name

@@ -25,6 +25,7 @@ from screenvoi.results.rounds import (
     sizes_worth_pricing,
     thinned,
 )
+from screenvoi.results.suspects import Suspect, suspects
 from screenvoi.results.two_rounds import TwoRounds, two_rounds
 from screenvoi.results.worth import Incumbent, Joint, Worth
 from screenvoi.study.study import Study
@@ -48,6 +49,15 @@ class Recommendation:
     @property
     def incumbent(self) -> Incumbent | None:
         return self.worth.incumbent
+
+    @property
+    def repeat_sd(self) -> float:
+        """The model's standard deviation for another run of the incumbent."""
+        draws = self.fit.survey
+        if draws.truth is None or not self.incumbent:
+            return 0
+        column = draws.columns(np.array([self.incumbent.condition]))
+        return float(np.std(draws.yields[:, column] - draws.truth[:, column]))
 
     @property
     def diagnostics(self) -> Diagnostics:
@@ -107,10 +117,9 @@ class Recommendation:
         """A small round now and then a fresh decision, if that can be priced."""
         return two_rounds(self)
 
-    @property
-    def plan(self) -> TwoRounds | None:
-        """The two rounds, if they beat every single choice."""
-        return self.two_rounds if self.two_rounds and self.two_rounds.recommended else None
+    @cached_property
+    def suspects(self) -> list[Suspect]:
+        return suspects(self.fit)
 
     @cached_property
     def one_round(self) -> Offer:
@@ -119,11 +128,6 @@ class Recommendation:
         net, first, bought = pricing.net[entry], self.conditions_of(entry), bool(self.recommended_k)
         cost = np.full(len(net), pricing.costs[entry])
         return Offer(entry, first, net, cost, float(pricing.expected_net[entry]), bought)
-
-    @property
-    def offer(self) -> Offer:
-        """What page one puts forward."""
-        return self.plan or self.one_round
 
     @cached_property
     def unconstrained(self) -> Pricing | None:

@@ -47,6 +47,10 @@ def decision_record(advice: Recommendation) -> dict[str, Any]:
             "censored": incumbent.censored,
         },
         "constants": {constant.name: constant.declared[0] for constant in study.constants},
+        "suspects": [
+            {"condition": study.condition(x.condition), "measured": x.measured, "reason": x.reason}
+            for x in advice.suspects
+        ],
         "noisy_yields": advice.worth.noisy,
         "verdict": advice.verdict,
         "recommended_k": advice.recommended_k,

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from screenvoi.results.first_steps import runners_up, to_do_first
 from screenvoi.results.phrases import (
     chance,
     condition_text,
@@ -12,6 +13,7 @@ from screenvoi.results.phrases import (
     percent,
     points,
 )
+from screenvoi.results.track_record import replayed_odds
 from screenvoi.study.study import Study
 
 if TYPE_CHECKING:
@@ -77,6 +79,7 @@ def summary(advice: "Recommendation") -> str:
     if advice.incumbent and advice.incumbent.mean:
         where = condition_text(study, advice.incumbent.condition)
         lines.append(f"Best so far: {incumbent_yield(advice)} with {where}.")
+    lines += [f"{title} {text}" for title, text in to_do_first(advice)]
     if advice.verdict == "checks_failed":
         lines += [str(advice.diagnostics), advice.diagnostics.remedy]
         return "\n".join(lines)
@@ -91,8 +94,11 @@ def summary(advice: "Recommendation") -> str:
             f"(Monte Carlo error {advice.money(advice.net_error, 1)}); chance that it pays "
             f"{chance(pricing.p_pays[entry])}.",
         ]
+        if odds := replayed_odds(advice):
+            lines += [odds.text] if odds.overstated else []
     else:
         lines.append(no_round(advice))
+    lines += runners_up(advice)
     if advice.recommended_k:
         table = advice.batch[[*(f.name for f in study.factors), "mean", "p_beats_incumbent"]]
         rounded = table.round({"mean": 1, "p_beats_incumbent": 2})
@@ -101,19 +107,19 @@ def summary(advice: "Recommendation") -> str:
 
 
 def two_rounds_text(advice: "Recommendation") -> str:
+    """Always an aside: the verdict is on a single round."""
     if not (plan := advice.two_rounds):
         return ""
-    first = counted(len(plan.first), "reaction")
-    if not plan.recommended:
-        net = advice.net_money(plan.expected_net, plan.entry)
-        return f"Running {first} and then deciding again is no better, at {net}."
+    running = f"Running {counted(len(plan.first), 'reaction')} and then deciding again"
+    net = advice.net_money(plan.expected_net, plan.entry)
+    if not plan.clearly_better:
+        return f"{running} is not clearly better, at {net}."
     usual = int(np.median(plan.second_size[plan.second_size > 0]))
     return (
-        f"Running {first} and then deciding again is expected to return "
-        f"{advice.money(plan.expected_net, signed=True)}, which is "
-        f"{advice.money(plan.advantage)} more than any single choice. The chance that a second "
-        f"round follows is {chance(plan.p_second)}. It would have about "
-        f"{counted(usual, 'reaction')}, and its cost and delay are counted."
+        f"As an aside, if there is time for two rounds: {running.lower()} is expected to return "
+        f"{net}, which is {advice.money(plan.advantage)} more. The chance that a second round "
+        f"follows is {chance(plan.p_second)}. It would have about {counted(usual, 'reaction')}, "
+        "and its cost and delay are counted."
     )
 
 

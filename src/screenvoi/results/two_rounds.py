@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from screenvoi.arrays import NO_CONDITIONS, Floats, Indices
-from screenvoi.decision.pricing import monte_carlo_error, price
+from screenvoi.decision.pricing import is_clear, monte_carlo_error, price
 from screenvoi.decision.prospects import ExactRound, Prospects
 from screenvoi.decision.terms import Terms
 from screenvoi.errors import InputError
@@ -31,6 +31,7 @@ class TwoRounds(Offer):
     second_size: Indices  # by scenario; 0 to stop
     advantage: float  # over the best of one round and locking in
     advantage_error: float  # Monte Carlo
+    clearly_better: bool
 
     @property
     def p_second(self) -> float:
@@ -82,8 +83,21 @@ def two_rounds(advice: "Recommendation") -> TwoRounds | None:
     advantage = expected - advice.expected_net
     both = (pricing.net[entry, chosen, None] + net).ravel()
     spent = np.repeat(pricing.costs[entry] + cost, net.shape[1])
-    better = bool(advantage > error and size.any())
-    return TwoRounds(entry, first, both, spent, expected, better, size, advantage, float(error))
+    better = size.any() and advantage > 0 and is_clear(advantage, error, pricing.costs[entry])
+    # A plan can only be another way to buy, since the verdict is that of a single round.
+    worth_a_sheet = bool(better) and advice.verdict == "buy"
+    return TwoRounds(
+        entry,
+        first,
+        both,
+        spent,
+        expected,
+        worth_a_sheet,
+        size,
+        advantage,
+        float(error),
+        bool(better),
+    )
 
 
 def _second_terms(advice: "Recommendation", first: Indices, spent: float, pool: Indices) -> Terms:

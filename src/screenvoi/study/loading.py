@@ -31,6 +31,7 @@ from screenvoi.study.factors import (
     factor_index,
     level_code,
 )
+from screenvoi.study.filled_down import filled_down
 from screenvoi.study.knowledge import Knowledge
 from screenvoi.study.predictors import predictor_file, read_predictor
 from screenvoi.study.results import Reaction, Results, read_results
@@ -157,10 +158,24 @@ def study_from(settings: StudyFile, path: Path, with_results: bool = True) -> St
         assay_error=settings.screen.assay_error,
         template=template,
         folder=folder,
+        filled_down=_filled_down(factors, conditions, files),
         account=tuple(account),
         inputs=hashes(filter(Path.exists, paths)),
     )
     return replace(study, knowledge=_knowledge(settings, study, with_predictors=with_results))
+
+
+def _filled_down(
+    factors: Sequence[Factor], conditions: Codes, files: Sequence[Results]
+) -> tuple[tuple[int, float, str], ...]:
+    return tuple(
+        (int(condition), reaction.value, f"in {results.name}, {sign}")
+        for results in files
+        for run, sign in filled_down(results.reactions)
+        for reaction, condition in zip(
+            run, positions(conditions, codes_of(factors, run)), strict=True
+        )
+    )
 
 
 def _knowledge(settings: StudyFile, study: Study, with_predictors: bool) -> Knowledge:

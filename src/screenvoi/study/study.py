@@ -77,6 +77,7 @@ class Study:
     knowledge: Knowledge = field(default_factory=Knowledge)
     template: Path | None = None  # the study's own memo template
     folder: Path = Path()
+    filled_down: tuple[tuple[int, float, str], ...] = ()  # condition, yield, and the sign of it
     account: tuple[str, ...] = ()  # what became of every row
     inputs: dict[Path, str] = field(default_factory=dict)  # each file read, and its hash
 
