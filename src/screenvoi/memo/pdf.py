@@ -15,6 +15,7 @@ from jinja2.sandbox import SandboxedEnvironment
 from screenvoi.errors import InputError, ToolchainError
 from screenvoi.files import TEMPLATES
 from screenvoi.reading.files import read_text
+from screenvoi.scratch import temporary_folder
 
 PAGE_ONE_SCALES = (1.08, 0.98, 0.88, 0.76)
 
@@ -51,6 +52,7 @@ def require_pango() -> None:
 def render(name: str, content: dict[str, Any], own_template: Path | None = None) -> bytes:
     require_pango()
     from weasyprint import HTML
+    from weasyprint.text.fonts import FontConfiguration
     from weasyprint.urls import FatalURLFetchingError, URLFetcher
 
     folders = [TEMPLATES, *([own_template.resolve().parent] if own_template else [])]
@@ -72,13 +74,18 @@ def render(name: str, content: dict[str, Any], own_template: Path | None = None)
             template = environment.from_string(read_text(own_template))
         else:
             template = environment.get_template(name)
-        for scale in PAGE_ONE_SCALES:
-            html = template.render(content, scale=scale, shipped=TEMPLATES.as_uri())
-            fetcher = TemplateFiles(fail_on_errors=True)
-            document = HTML(string=html, base_url=f"{folders[-1]}/", url_fetcher=fetcher).render()
-            if not any("end-of-page-one" in page.anchors for page in document.pages[1:]):
-                break
-        return document.write_pdf()
+        with temporary_folder() as scratch:
+            # Left alone, WeasyPrint copies fonts to a folder that only garbage collection removes.
+            fonts = FontConfiguration()
+            fonts._folder = scratch
+            for scale in PAGE_ONE_SCALES:
+                html = template.render(content, scale=scale, shipped=TEMPLATES.as_uri())
+                fetcher = TemplateFiles(fail_on_errors=True)
+                source = HTML(string=html, base_url=f"{folders[-1]}/", url_fetcher=fetcher)
+                document = source.render(font_config=fonts)
+                if not any("end-of-page-one" in page.anchors for page in document.pages[1:]):
+                    break
+            return document.write_pdf()
     except (TemplateError, FatalURLFetchingError) as error:
         line = f", line {error.lineno}" if hasattr(error, "lineno") else ""
         cause = f" ({error.__cause__})" if error.__cause__ else ""

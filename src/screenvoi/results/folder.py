@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 import signal
-import tempfile
 import threading
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
@@ -15,6 +14,7 @@ from filelock import FileLock
 
 from screenvoi.errors import InputError
 from screenvoi.progress import log
+from screenvoi.scratch import scratch_folder
 
 MANIFEST = ".written.json"  # hashes of what was written, to tell it from what someone has edited
 OWNER = ".study"  # which study a folder that was not named by --out belongs to
@@ -128,8 +128,8 @@ def own_folder(wanted: Path, study_file: Path) -> Path:
 def outputs(folder: Path, inputs: Collection[Path] = ()) -> Iterator[Outputs]:
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".unfinished-", dir=folder) as scratch:
-            staged = Outputs(folder, Path(scratch), inputs)
+        with scratch_folder(folder) as scratch:
+            staged = Outputs(folder, scratch, inputs)
             yield staged
             with FileLock(folder / ".lock"):
                 staged.commit()
