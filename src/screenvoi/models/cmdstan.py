@@ -1,8 +1,9 @@
 """The one doorway into Stan: sample a program, and run its generated quantities."""
 
-import tempfile
+import itertools
+import os
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from screenvoi.models.compiler import executable, variables_of
 from screenvoi.models.processes import run_all
 from screenvoi.models.program import Program
 from screenvoi.progress import progress_bar
+from screenvoi.scratch import MachineError, failed_write, temporary_folder, temporary_root
 from screenvoi.study.settings import SamplerSettings
 
 type Arrays = dict[str, NDArray[Any]]
@@ -68,7 +70,10 @@ def sample(program: Program, data: dict[str, Any], settings: SamplerSettings) ->
         ]
         # Chains differ in length. Sharing the cores keeps one from finishing alone.
         chains = run_all(
-            commands, lambda chain: _read_chain(folder / f"{chain}.csv"), bar.update, per_core=2
+            commands,
+            lambda chain: _read_chain(folder / f"{chain}.csv", settings.draws),
+            bar.update,
+            per_core=2,
         )
     return Chains(chains[0][0], np.stack([values for _, values in chains]))
 
@@ -86,11 +91,10 @@ def laplace(
 
         def height(number: int) -> float:
             """A search that stalls still writes the point it reached; one that dies does not."""
-            with suppress(OSError, StopIteration, IndexError):
-                return _read_chain(folder / f"{number}.csv")[1][0, 0]
-            return -np.inf
+            file = folder / f"{number}.csv"
+            return _read_chain(file, 1)[1][0, 0] if _rows_in(file) else -np.inf
 
-        heights = run_all(searches, height, strict=False)
+        heights = run_all(searches, height, faults=[])
         if not np.isfinite(heights[best := int(np.argmax(heights))]):
             raise SamplerError(
                 f"Stan found no mode of {program.name}. Set exact = true under [sampler]."
@@ -100,7 +104,7 @@ def laplace(
         # Each process works out the curvature for itself, so there are only two.
         method = [binary, "laplace", f"mode={mode}", f"draws={settings.draws}"]
         commands = [[*method, *_common(folder, n, settings.seed ^ n, 12)] for n in range(2)]
-        halves = run_all(commands, lambda n: _read_chain(folder / f"{n}.csv"))
+        halves = run_all(commands, lambda n: _read_chain(folder / f"{n}.csv", settings.draws))
     return Chains(halves[0][0], np.stack([values for _, values in halves]))
 
 
@@ -118,7 +122,7 @@ def generate(
         ]
 
         def collect(chain: int) -> Arrays:
-            quantities = _read_quantities(folder / f"{chain}.csv")
+            quantities = _read_quantities(folder / f"{chain}.csv", chains.values.shape[1])
             bar.update()
             return quantities
 
@@ -134,7 +138,8 @@ def log_density(program: Program, data: dict[str, Any], chains: Chains) -> Float
             + _common(folder, chain, seed=0, digits=9)
             for chain in range(len(chains.values))
         ]
-        found = run_all(commands, lambda chain: _read_chain(folder / f"{chain}.csv"))
+        draws = chains.values.shape[1]
+        found = run_all(commands, lambda chain: _read_chain(folder / f"{chain}.csv", draws))
     return np.stack([values[:, 0] for _, values in found])
 
 
@@ -150,9 +155,9 @@ def _on_draws(program: Program, chains: Chains, folder: Path, chain: int, method
 
 @contextmanager
 def _workspace(data: dict[str, Any]) -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="screenvoi-") as name:
-        write_stan_json(str(Path(name) / "data.json"), data)
-        yield Path(name)
+    with temporary_folder() as folder:
+        write_stan_json(str(folder / "data.json"), data)
+        yield folder
 
 
 def _common(folder: Path, chain: int, seed: int, digits: int) -> list[str]:
@@ -162,17 +167,50 @@ def _common(folder: Path, chain: int, seed: int, digits: int) -> list[str]:
     ]
 
 
-def _read_chain(path: Path) -> tuple[list[str], Floats]:
+def _rows_in(path: Path) -> int:
+    """How far a process got before it stopped."""
+    if not path.exists():
+        return 0
     with path.open() as file:
-        names = next(line for line in file if line[0] != "#").strip().split(",")
+        return max(0, sum(line[0] != "#" for line in file) - 1)
+
+
+@contextmanager
+def _output(path: Path) -> Iterator[tuple[str, Iterator[str]]]:
+    """The header and the rows. A file cut inside its last number would parse, so look first."""
+    if not path.exists() or not path.stat().st_size:
+        raise _cut_short()
+    with path.open("rb") as raw:
+        raw.seek(-1, os.SEEK_END)
+        if raw.read() != b"\n":
+            raise _cut_short()
+    with path.open() as file:
+        lines = (line for line in file if line[0] != "#")
+        header, first = next(lines, ""), next(lines, "")
+        if not first:
+            raise _cut_short()
+        yield header.strip(), itertools.chain([first], lines)
+
+
+def _cut_short() -> MachineError:
+    return failed_write(temporary_root(), "Stan's output was cut short, as it is on a full disk")
+
+
+def _read_chain(path: Path, draws: int) -> tuple[list[str], Floats]:
+    with _output(path) as (header, rows):
+        names = header.split(",")
         kept = [i for i, name in enumerate(names) if name.split(".")[0] not in WORKING_VARIABLES]
-        return [names[i] for i in kept], np.loadtxt(file, delimiter=",", usecols=kept, ndmin=2)
+        values = np.loadtxt(rows, delimiter=",", usecols=kept, ndmin=2)
+    if len(values) < draws:
+        raise _cut_short()
+    return [names[i] for i in kept], values
 
 
-def _read_quantities(path: Path) -> Arrays:
-    with path.open() as file:
-        header = "," + next(line for line in file if line[0] != "#").strip()
-        values = np.loadtxt(file, np.float32, delimiter=",", ndmin=2)
+def _read_quantities(path: Path, draws: int) -> Arrays:
+    with _output(path) as (names, rows):
+        header, values = "," + names, np.loadtxt(rows, np.float32, delimiter=",", ndmin=2)
+    if len(values) < draws:
+        raise _cut_short()
     path.unlink()
     # The header can hold millions of names, so count each variable's and skip to the next.
     quantities, start, column = {}, 0, 0

@@ -1,0 +1,190 @@
+"""Full disks, signals, and what a killed run leaves behind."""
+
+import gc
+import os
+import resource
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from contextlib import contextmanager
+
+import pytest
+from helpers import COMMAND, stan_data, write_study
+
+from screenvoi.errors import SamplerError, ScreenvoiError
+from screenvoi.files import TEMPLATES
+from screenvoi.memo.pdf import render
+from screenvoi.models import cmdstan, compiler
+from screenvoi.models.program import load_program
+from screenvoi.results.folder import outputs
+from screenvoi.study.settings import SamplerSettings
+
+PROGRAM, BRIEF = load_program("plateau"), SamplerSettings(chains=2, warmup=20, draws=20)
+
+
+@pytest.fixture
+def temporary(tmp_path, monkeypatch):
+    folder = tmp_path / "temporary"
+    folder.mkdir()
+    monkeypatch.setenv("TMPDIR", str(folder))
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    return folder
+
+
+@pytest.fixture
+def data(tmp_path):
+    return stan_data(write_study(tmp_path / "study"))
+
+
+@pytest.fixture
+def stan_as(tmp_path, monkeypatch):
+    """Run a shell script in place of Stan. It has Stan as `stan`, and its output file as $out."""
+
+    def replace(script):
+        wrapper = tmp_path / "stan.sh"
+        wrapper.write_text(
+            f'#!/bin/sh\nstan() {{ "{compiler.executable(PROGRAM)}" "$@"; }}\n'
+            'for word; do case $word in file=*.csv) out="${word#file=}";; esac; done\n' + script
+        )
+        wrapper.chmod(0o755)
+        monkeypatch.setattr(cmdstan, "executable", lambda program: wrapper)
+
+    return replace
+
+
+def assert_blames_the_machine(words, work, *arguments):
+    with pytest.raises(ScreenvoiError, match=words) as raised:
+        work(*arguments)
+    assert not isinstance(raised.value, SamplerError)  # replay would count that against the model
+
+
+@pytest.mark.parametrize(("limit", "cause"), [(500, "File too large"), (30_000, "SIGXFSZ")])
+def test_a_limit_on_file_size_is_named(tmp_path, temporary, limit, cause):
+    compiler.executable(PROGRAM), compiler.variables_of(PROGRAM)
+    run = subprocess.run(
+        [COMMAND, "decide", write_study(tmp_path / "study"), "--out", tmp_path / "out"],
+        capture_output=True,
+        text=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
+    )
+    assert run.returncode == 1
+    assert all(words in run.stderr for words in (cause, str(temporary), "ulimit -f", "TMPDIR"))
+    assert "Traceback" not in run.stderr
+    assert not list(temporary.iterdir())
+
+
+@pytest.mark.skipif(not os.path.lexists("/dev/full"), reason="needs a device that is always full")
+def test_a_full_disk_is_named(temporary, data, stan_as):
+    stan_as('ln -s /dev/full "$out"; stan "$@"')
+    words = f"{temporary}: a write by Stan failed"
+    assert_blames_the_machine(words, cmdstan.sample, PROGRAM, data, BRIEF)
+    assert_blames_the_machine(words, cmdstan.laplace, PROGRAM, data, BRIEF, 2)
+
+
+@pytest.mark.parametrize("kept", ["rows[:-3]", "rows[: rows.rindex(chr(10), 0, -1) + 1]", "''"])
+def test_output_that_was_cut_short_is_never_used(data, stan_as, kept):
+    chains = cmdstan.sample(PROGRAM, data, BRIEF)
+    cut = (
+        "import sys; rows = ''.join(x for x in open(sys.argv[1]) if x[0] != '#'); "
+        f"open(sys.argv[1], 'w').write({kept})"
+    )
+    stan_as(f'stan "$@"; [ $1 = optimize ] || "{sys.executable}" -S -c "{cut}" "$out"')
+    assert_blames_the_machine("cut short", cmdstan.sample, PROGRAM, data, BRIEF)
+    assert_blames_the_machine("cut short", cmdstan.generate, PROGRAM, data, chains, 1)
+    assert_blames_the_machine("cut short", cmdstan.log_density, PROGRAM, data, chains)
+    assert_blames_the_machine("cut short", cmdstan.laplace, PROGRAM, data, BRIEF, 2)
+
+
+@pytest.mark.parametrize(("name", "words"), [("KILL", "SIGKILL.*memory"), ("TERM", "SIGTERM")])
+def test_a_signal_is_named(data, stan_as, name, words):
+    stan_as(f"echo Gradient evaluation took 1 second; kill -{name} $$")
+    assert_blames_the_machine(words, cmdstan.sample, PROGRAM, data, BRIEF)
+    assert_blames_the_machine(words, cmdstan.laplace, PROGRAM, data, BRIEF, 2)
+
+
+def test_a_crash_is_named_as_the_fault_of_the_program(data, stan_as):
+    stan_as("ulimit -c 0; kill -SEGV $$")
+    with pytest.raises(SamplerError, match="SIGSEGV"):
+        cmdstan.sample(PROGRAM, data, BRIEF)
+
+
+HOLDER = """
+import sys
+from pathlib import Path
+from screenvoi.models import cmdstan, compiler
+from screenvoi.models.program import load_program
+from screenvoi.results.folder import outputs
+
+def wait(*_):
+    print("ready", flush=True)
+    sys.stdin.read()
+
+compiler._build_folder, compiler._stanc = lambda _: Path(sys.argv[2]), wait
+with cmdstan._workspace({}), outputs(Path(sys.argv[1])) as files:
+    files.stage("memo.pdf").touch()
+    compiler.executable(load_program("plateau"))
+"""
+
+
+@contextmanager
+def run_under_way(out, cache):
+    command, pipe = [sys.executable, "-c", HOLDER, out, cache], subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True) as process:
+        try:
+            assert process.stdout.readline() == "ready\n"
+            yield
+        finally:
+            process.send_signal(signal.SIGKILL)
+
+
+def test_a_later_run_removes_only_what_a_dead_one_left(tmp_path, temporary, monkeypatch):
+    out, cache = tmp_path / "out", tmp_path / "cache"
+    monkeypatch.setattr(compiler, "_build_folder", lambda toolchain: cache)
+
+    def folders():
+        return {x for place in (temporary, out, cache) for x in place.iterdir() if x.is_dir()}
+
+    def later_run():
+        with cmdstan._workspace({}), outputs(out):
+            compiler.executable(PROGRAM)
+
+    with run_under_way(out, cache):
+        (cache / PROGRAM.source_hash[:20]).touch()
+        held = folders()
+        later_run()
+        assert len(held) == 3
+        assert folders() == held
+    for folder in held:
+        shutil.copytree(folder, f"{folder}-copy")
+        folder.with_name(f"{folder.name}-link").symlink_to(f"{folder}-copy")
+        folder.with_name(f"{folder.name}-notes").mkdir()
+    users_own = folders() - held
+    with monkeypatch.context() as elsewhere:
+        elsewhere.setattr("platform.node", lambda: "another computer")
+        later_run()
+    assert folders() == held | users_own
+    later_run()
+    assert folders() == users_own
+
+
+def test_a_run_spares_its_own_folders(temporary):
+    with cmdstan._workspace({}) as first, cmdstan._workspace({}):
+        assert (first / "data.json").exists()
+    assert not list(temporary.iterdir())
+
+
+def test_a_pdf_leaves_no_fonts_behind(tmp_path, temporary):
+    font = next(path for path in TEMPLATES.rglob("*") if path.suffix in (".ttf", ".otf", ".woff2"))
+    template = tmp_path / "own.html"
+    template.write_text(
+        f"<style>@font-face {{ font-family: own; src: url({font.as_uri()}) }}</style>"
+        '<p style="font-family: own">Yield</p>'
+    )
+    gc.disable()  # the command exits without collecting
+    try:
+        assert render("own", {}, template).startswith(b"%PDF")
+        assert not list(temporary.iterdir())
+    finally:
+        gc.enable()
