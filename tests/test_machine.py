@@ -1,4 +1,4 @@
-"""Full disks, signals, and what a killed run leaves behind."""
+"""Full disks, signals, a Stan that stops, and what a killed run leaves behind."""
 
 import gc
 import os
@@ -10,13 +10,14 @@ import sys
 import tempfile
 from contextlib import contextmanager
 
+import numpy as np
 import pytest
 from helpers import COMMAND, stan_data, write_study
 
 from screenvoi.errors import SamplerError, ScreenvoiError
 from screenvoi.files import TEMPLATES
 from screenvoi.memo.pdf import render
-from screenvoi.models import cmdstan, compiler
+from screenvoi.models import cmdstan, compiler, sampling
 from screenvoi.models.program import load_program
 from screenvoi.results.folder import outputs
 from screenvoi.study.settings import SamplerSettings
@@ -108,6 +109,29 @@ def test_a_crash_is_named_as_the_fault_of_the_program(data, stan_as):
     stan_as("ulimit -c 0; kill -SEGV $$")
     with pytest.raises(SamplerError, match="SIGSEGV"):
         cmdstan.sample(PROGRAM, data, BRIEF)
+
+
+def test_a_bad_laplace_draw_is_replaced(data, stan_as):
+    # As CmdStan does at a bad eighth draw: seven rows, the exception, and status 78.
+    stan_as("""
+        stan "$@"
+        [ $1 = laplace ] && [ $(grep -vc '^#' "$out") -gt 8 ] || exit 0
+        grep -v '^#' "$out" | head -8 > "$out.part"; mv "$out.part" "$out"
+        echo "Exception: not positive definite"; exit 78
+    """)
+    values = cmdstan.laplace(PROGRAM, data, BRIEF, 2).values
+    assert values.shape[:2] == (2, 20)
+    assert len(np.unique(values[..., 0])) == 40
+
+
+def test_a_hopeless_laplace_fit_gives_way_to_sampling_or_says_why(data, stan_as, monkeypatch):
+    stan_as('[ $1 = laplace ] && echo "Exception: not positive definite" && exit 78; stan "$@"')
+    monkeypatch.setattr(sampling, "ALWAYS_SAMPLED", 5)
+    once = BRIEF.model_copy(update={"retries": 0})
+    assert not sampling.sample_checked(PROGRAM, data, once)[2].laplace
+    monkeypatch.setattr(sampling, "SAMPLED_IF_NEED_BE", 5)
+    with pytest.raises(SamplerError, match=r"(?s)exact = true.*not positive definite"):
+        sampling.sample_checked(PROGRAM, data, once)
 
 
 HOLDER = """

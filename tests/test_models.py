@@ -5,13 +5,15 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import LEVELS, advice_for, grid, loaded, pages, small_screen
+from helpers import LEVELS, advice_for, decision, grid, loaded, pages, small_screen
 from scipy.special import expit, logit
 
 import screenvoi as sv
+from screenvoi.memo import page_method
 from screenvoi.models import blocks, lattice, sampling
 from screenvoi.models.cmdstan import Chains
 from screenvoi.models.forecast import Request
+from screenvoi.models.importance import corrected
 
 WIDE = {"a": list("ABCDEFGH"), "b": list("stuvwxyz"), "c": [0, 1, 2, 3, 4]}
 
@@ -122,8 +124,42 @@ def test_a_laplace_fit_forecasts_like_the_sampled_one(tmp_path, monkeypatch, who
         # This screen is half the size of any that gets a Laplace fit, and so less normal.
         gains = [advice.pricing.expected_gain[3] for advice in (rough, exact)]
         assert gains[0] == pytest.approx(gains[1], abs=0.2)
-        assert "Laplace" in " ".join(pages(sv.report(rough, tmp_path / "out")["memo.pdf"]))
+        memo = " ".join(pages(sv.report(rough, tmp_path / "out")["memo.pdf"]))
+        k, power = rough.diagnostics.pareto_k, rough.diagnostics.tempering_power
+        assert "Laplace" in memo
+        assert f"Pareto k of the weights {k:.2f}" in memo
+        assert f"Tempering power of the weights {power:.2f}" in memo
+        recorded = decision(tmp_path / "out")["diagnostics"]
+        assert (recorded["pareto_k"], recorded["tempering_power"]) == (round(k, 3), round(power, 3))
         assert sv.load_fit(tmp_path / "out").diagnostics == rough.diagnostics
+
+
+def proposal_with(log_ratios):
+    x = np.random.default_rng(1).normal(size=len(log_ratios))
+    values = np.column_stack([log_ratios, np.zeros(len(x)), x])
+    return Chains(["log_p__", "log_q__", "x"], values.reshape(2, -1, 3))
+
+
+@pytest.mark.parametrize(("spread", "fully"), [(0.3, True), (4, False)])
+def test_a_laplace_fit_says_how_far_it_was_corrected(spread, fully):
+    _, found = corrected(proposal_with(np.random.default_rng(0).normal(0, spread, 1200)), {"x"})
+    assert found.passed
+    assert (found.pareto_k <= 0.7) == (found.tempering_power == 1) == fully
+    assert ("fully corrected" if fully else "only partly corrected") in page_method._laplace(found)
+    assert ("only partly" in str(found)) != fully
+    unreliable = replace(found, pareto_k=0.9, tempering_power=1.0)
+    assert "only partly corrected" in page_method._laplace(unreliable)
+    older = replace(found, pareto_k=None, tempering_power=None)
+    assert "does not record" in page_method._laplace(older)
+    assert len(older.rows) == 1
+
+
+def test_a_draw_without_a_finite_density_has_no_weight():
+    log_ratios = np.random.default_rng(0).normal(0, 0.3, 1200)
+    log_ratios[[0, 500, 1199]] = np.nan, np.inf, -np.inf
+    chains, found = corrected(proposal_with(log_ratios), {"x"})
+    assert np.isfinite(chains.values).all()
+    assert found.fully_corrected
 
 
 def test_blocks_hold_every_row_once():

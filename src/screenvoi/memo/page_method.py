@@ -3,6 +3,7 @@
 from typing import Any
 
 from screenvoi.memo.pdf import Table
+from screenvoi.models.diagnostics import HIGHEST_K, Diagnostics
 from screenvoi.results.phrases import counted, economics_text, in_words, shortened
 from screenvoi.results.recommendation import Recommendation
 from screenvoi.results.record import provenance
@@ -71,17 +72,44 @@ def _method(advice: Recommendation) -> list[str]:
             "on the rest."
         )
     if fit.diagnostics.laplace:
-        texts.append(
-            "An approximation was used for this large screen: the parameters were drawn from a "
-            "normal at the posterior mode (Laplace), then resampled by the exact density, which "
-            f"left {fit.diagnostics.min_ess:,.0f} effective draws. The forecast itself is exact."
-        )
+        texts.append(_laplace(fit.diagnostics))
     if blocks > 1:
         texts.append(
             f"The likelihood was cut into {blocks} blocks of neighbouring reactions, treated as "
             "independent. That tends to understate a round's gain."
         )
     return texts
+
+
+def _laplace(checks: Diagnostics) -> str:
+    drawn = (
+        "An approximation was used for this large screen: the parameters were drawn from a "
+        "normal at the posterior mode (Laplace)"
+    )
+    left = f"{checks.min_ess:,.0f} effective draws"
+    forecast = "Given the parameters, the forecast is exact."
+    if checks.pareto_k is None:
+        return (
+            f"{drawn}, then reweighted to {left}. This saved fit does not record how fully that "
+            f"corrected them. {forecast}"
+        )
+    k = f"Pareto k {checks.pareto_k:.2f}"
+    if checks.fully_corrected:
+        return (
+            f"{drawn}, then fully corrected by the exact density ({k}), which left {left}. "
+            f"{forecast}"
+        )
+    weights = f"unreliable ({k}, above {HIGHEST_K})"
+    if checks.tempering_power != 1:
+        weights = (
+            f"too uneven to use in full ({k}), so they were raised to the power "
+            f"{checks.tempering_power:.2f}"
+        )
+    return (
+        f"{drawn}, then only partly corrected by the exact density. The weights were {weights}, "
+        f"and left {left}. Some of the normal's error remains, and the Monte Carlo error does not "
+        f"include it; exact = true under [sampler] removes it. {forecast}"
+    )
 
 
 def _assumptions(advice: Recommendation) -> list[str]:

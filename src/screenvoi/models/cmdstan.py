@@ -26,6 +26,8 @@ type Arrays = dict[str, NDArray[Any]]
 # What the shared blocks need from a program. They are no use to a reader, and can be large.
 WORKING_VARIABLES = {"link", "main_cov", "product_cov", "row_noise", "latent"}
 WORKING_VARIABLES |= {"latent_trend", "own_variance"}
+# Each bad Laplace draw costs a new process, which works out the curvature again.
+MOST_BAD_DRAWS = 30
 
 
 @dataclass(frozen=True)
@@ -101,11 +103,41 @@ def laplace(
             )
         mode = (folder / f"{best}.csv").rename(folder / "mode.csv")
         bar.update()
-        # Each process works out the curvature for itself, so there are only two.
-        method = [binary, "laplace", f"mode={mode}", f"draws={settings.draws}"]
-        commands = [[*method, *_common(folder, n, settings.seed ^ n, 12)] for n in range(2)]
-        halves = run_all(commands, lambda n: _read_chain(folder / f"{n}.csv", settings.draws))
-    return Chains(halves[0][0], np.stack([values for _, values in halves]))
+        return _normal_draws(program, mode, settings)
+
+
+def _normal_draws(program: Program, mode: Path, settings: SamplerSettings) -> Chains:
+    """CmdStan stops at a draw that the program rejects. Its weight is zero, so draw another."""
+    method, folder = [str(executable(program)), "laplace", f"mode={mode}"], mode.parent
+    # Each process works out the curvature for itself, so there are only two at a time.
+    missing, started = [settings.draws] * 2, 0
+    parts: list[Floats] = []
+    faults: list[SamplerError] = []
+    while missing:
+        # If several processes drew nothing at all, the fault is in the curvature.
+        if len(faults) > MOST_BAD_DRAWS or (len(faults) >= 6 and not parts):
+            raise SamplerError(
+                f"The Laplace fit of {program.name} failed {len(faults)} times around its mode. "
+                f"Set exact = true under [sampler].\n{faults[-1]}"
+            )
+        wanted = dict(enumerate(missing, started))
+        commands = [
+            [*method, f"draws={draws}", *_common(folder, n, settings.seed ^ n, 12)]
+            for n, draws in wanted.items()
+        ]
+        started, earlier_faults = started + len(wanted), len(faults)
+        for n in wanted:  # a search for the mode had the same name
+            (folder / f"{n}.csv").unlink(missing_ok=True)
+        run_all(commands, lambda _: None, faults=faults)
+        for n in wanted:
+            if drawn := _rows_in(folder / f"{n}.csv"):
+                columns, values = _read_chain(folder / f"{n}.csv", drawn)
+                parts.append(values)
+                wanted[n] -= drawn
+        missing = [draws for draws in wanted.values() if draws]
+        if len(missing) > len(faults) - earlier_faults:
+            raise _cut_short()
+    return Chains(columns, np.concatenate(parts).reshape(2, settings.draws, -1))
 
 
 def generate(

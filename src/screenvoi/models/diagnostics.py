@@ -14,6 +14,7 @@ LOWEST_ESS = 400
 # The checks of an approximate fit.
 COVERAGE_RANGE = (0.80, 0.98)  # of leave-one-out 90% intervals
 LARGEST_SHIFT = 0.75  # of a parameter by the importance weights, in standard deviations
+HIGHEST_K = 0.7  # Pareto k, above which importance weights are unreliable
 
 
 @dataclass(frozen=True)
@@ -25,13 +26,35 @@ class Diagnostics:
     coverage: float | None = None  # only for an approximate fit
     attempts: int = 1
     shift: float | None = None  # only for a Laplace fit, which has no chains to check
+    # Of a Laplace fit's importance weights. An older saved fit has neither.
+    pareto_k: float | None = None
+    tempering_power: float | None = None  # 1 uses the weights in full, 0 would ignore them
 
     @property
     def laplace(self) -> bool:
         return self.shift is not None
 
     @property
+    def fully_corrected(self) -> bool | None:
+        """Were a Laplace fit's weights both reliable and used in full? None if not recorded."""
+        if self.pareto_k is None:
+            return None
+        return self.pareto_k <= HIGHEST_K and self.tempering_power == 1
+
+    @property
     def rows(self) -> list[tuple[str, str, str, bool]]:
+        """The checks, then the figures that are shown beside them and cannot fail a fit."""
+        if self.pareto_k is None:
+            return self._checks
+        k, power = f"{self.pareto_k:.2f}", f"{self.tempering_power:.2f}"
+        return [
+            *self._checks,
+            ("Pareto k of the weights", k, f"not a check; reliable up to {HIGHEST_K}", True),
+            ("tempering power of the weights", power, "not a check; 1 is untempered", True),
+        ]
+
+    @property
+    def _checks(self) -> list[tuple[str, str, str, bool]]:
         """Each check: what it is, what was found, what is needed, and whether it passed."""
         rows: list[tuple[str, str, str, bool]] = []
 
@@ -56,7 +79,7 @@ class Diagnostics:
 
     @property
     def faults(self) -> list[str]:
-        failed = (row for row in self.rows if not row[-1])
+        failed = (row for row in self._checks if not row[-1])
         return [f"{name} {found} ({needed} is accepted)" for name, found, needed, _ in failed]
 
     @property
@@ -72,8 +95,14 @@ class Diagnostics:
     def __str__(self) -> str:
         if self.faults:
             return f"Checks failed: {'; '.join(self.faults)}."
-        found = (f"{name} {found}" for name, found, *_ in self.rows)
-        return f"Checks passed: {', '.join(found)}."
+        found = (f"{name} {found}" for name, found, *_ in self._checks)
+        text = f"Checks passed: {', '.join(found)}."
+        if self.fully_corrected is False:
+            text += (
+                f" The Laplace fit is only partly corrected (Pareto k {self.pareto_k:.2f}, "
+                f"tempering power {self.tempering_power:.2f})."
+            )
+        return text
 
 
 def rhat_and_ess(draws: Floats) -> tuple[Floats, Floats]:

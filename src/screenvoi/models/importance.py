@@ -6,9 +6,9 @@ import numpy as np
 
 from screenvoi.arrays import Floats, Indices
 from screenvoi.models.cmdstan import Chains
+from screenvoi.models.diagnostics import HIGHEST_K as HIGHEST_K
 from screenvoi.models.diagnostics import Diagnostics, rhat_and_ess
 
-HIGHEST_K = 0.7
 LEAST_EFFECTIVE_SHARE = 0.12
 
 
@@ -43,10 +43,10 @@ def pareto_smoothed(log_ratios: Floats) -> tuple[Floats, Floats]:
 
 
 def corrected(proposal: Chains, parameters: set[str]) -> tuple[Chains, Diagnostics]:
-    """Resample Laplace draws by the exact density, and say how far that moved them."""
+    """Resample Laplace draws towards the exact density, and say how far that got."""
     values = proposal.values.reshape(-1, len(proposal.columns))
-    log_ratio = np.nan_to_num(values[:, 0] - values[:, 1], nan=-1e30, neginf=-1e30)
-    smoothed = pareto_smoothed(log_ratio[None])[0][0]
+    log_ratio = np.nan_to_num(values[:, 0] - values[:, 1], nan=-1e30, posinf=-1e30, neginf=-1e30)
+    (smoothed,), (k,) = pareto_smoothed(log_ratio[None])
     # Each censored row adds noise to the weights. With hundreds, only a power of them is usable.
     for power in 0.9 ** np.arange(60):
         weights = smoothed**power / np.sum(smoothed**power)
@@ -57,4 +57,12 @@ def corrected(proposal: Chains, parameters: set[str]) -> tuple[Chains, Diagnosti
     shift = np.abs(weights @ ranks - ranks.mean(0)).max() / ranks[:, 0].std() / power
     chains = by_weight(proposal, weights)
     rhat = rhat_and_ess(chains.values[..., shared])[0].max()
-    return chains, Diagnostics(0, len(values), float(rhat), effective_size(weights), shift=shift)
+    return chains, Diagnostics(
+        divergences=0,
+        draws=len(values),
+        max_rhat=float(rhat),
+        min_ess=effective_size(weights),
+        shift=shift,
+        pareto_k=min(float(k), 99.0),  # JSON has no infinity
+        tempering_power=float(power),
+    )

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from screenvoi.errors import SamplerError
 from screenvoi.models.cmdstan import Chains, laplace, sample
 from screenvoi.models.contract import parameter_names
 from screenvoi.models.diagnostics import Diagnostics, diagnose
@@ -24,18 +25,27 @@ def sample_checked(
     """The last attempt, which has passed unless the retries ran out."""
     import_meanwhile("arviz_stats.base")
     rows, parameters = inputs.get("n_fitted", 0), parameter_names(program)
+    exact = usual.exact
     while True:
         if after:
             log.info("Fitting again with more effort: %s", "; ".join(after.faults))
         attempts = after.attempts + 1 if after else 1
-        if usual.exact or rows <= (SAMPLED_IF_NEED_BE if after else ALWAYS_SAMPLED):
+        if exact or rows <= (SAMPLED_IF_NEED_BE if after else ALWAYS_SAMPLED):
             settings = _with_effort(usual, after if after and not after.laplace else None)
             chains = sample(program, inputs, settings)
             found = diagnose(chains, parameters)
         else:
             settings = _with_effort(usual, after)
             starts = attempts * (8 if rows <= SAMPLED_IF_NEED_BE else 4)
-            chains, found = corrected(laplace(program, inputs, settings, starts), parameters)
+            try:
+                proposal = laplace(program, inputs, settings, starts)
+            except SamplerError:
+                if rows > SAMPLED_IF_NEED_BE:
+                    raise
+                log.info("Sampling %s, because its Laplace fit failed", program.name)
+                exact = True
+                continue
+            chains, found = corrected(proposal, parameters)
         after = replace(found, attempts=attempts)
         if after.passed or attempts > usual.retries:
             return chains, settings, after

@@ -70,6 +70,8 @@ def decision_record(advice: Recommendation) -> dict[str, Any]:
             "attempts": checks.attempts,
             "blocks": len(advice.fit.posterior.data.blocks),
             "laplace_shift": checks.shift and round(checks.shift, 3),
+            "pareto_k": checks.pareto_k and round(checks.pareto_k, 3),
+            "tempering_power": checks.tempering_power and round(checks.tempering_power, 3),
             "block_coverage": checks.coverage and round(checks.coverage, 3),
         },
         "economics": study.economics.model_dump(),
