@@ -1,6 +1,7 @@
 """How often `trial test` rejects at the 5% level, with no effect and with one, beside rivals.
 
-Usage: python benchmarks/trial_power.py [SETS]
+Usage: python benchmarks/trial_power.py [SETS [PART ...]]
+The parts are power, null and arms.
 
 Each set of covariates is split and resampled once and given several draws of noise, so standard
 errors are taken over sets. Rates are in percent.
@@ -18,6 +19,15 @@ RESAMPLES, NOISE_DRAWS, LEVEL = 199, 4, 0.05
 # Units, groups and covariates.
 SIZES = [(4, 2, 1), (6, 2, 1), (6, 2, 2), (8, 2, 1), (8, 2, 2), (8, 2, 4), (10, 2, 1), (12, 2, 2)]
 SIZES += [(20, 2, 1), (20, 2, 2), (30, 2, 3), (9, 3, 2), (12, 3, 1), (8, 4, 2)]
+ARM_SIZES = [(9, 3, 1), (12, 3, 1), (12, 3, 2), (24, 3, 1), (16, 4, 1)]
+# From what the last arm would have given, and more noise, to what it gives.
+LAST_ARMS = {
+    "alike": lambda yields, noise: yields,
+    "far off": lambda yields, noise: yields - 50,
+    "dead": lambda yields, noise: np.full_like(yields, -50),
+    "erratic": lambda yields, noise: yields - 50 + 20 * noise,
+}
+ARM_EFFECT = 2  # with the linear shape, four times the sd of the noise
 # From standard normal covariates and noise to yields.
 SHAPES = {
     "noise": lambda x, noise: noise,
@@ -38,14 +48,14 @@ def grown(weight):
 
 
 def optimised(x, groups, rng):
-    """The split, and from yields to whether the bootstrap alone, and `trial test`, reject."""
+    """The split, and from yields to which pairs the bootstrap alone, and `trial test`, reject."""
     features = balance.moments(x, 0.5)
     split = balance.best_splits(features[None], groups, rng)[0]
-    drawn = significance.resample(features, groups, RESAMPLES, rng)
+    drawn = significance.resample(features, split, RESAMPLES, rng)
 
     def rejects(yields):
         found = significance.tested(yields, split, drawn, x)
-        return [p.min() <= LEVEL for p in (significance.holm(found["bootstrap_p"]), found["p"])]
+        return [p <= LEVEL for p in (significance.holm(found["bootstrap_p"]), found["p"])]
 
     return split, rejects
 
@@ -62,8 +72,21 @@ def null_rates(units, groups, covariates, rng):
     rejects = optimised(x, groups, rng)[1]
     for _ in range(NOISE_DRAWS):
         for shape, yields in SHAPES.items():
-            alone, both = rejects(yields(x, rng.normal(size=units)))
+            alone, both = map(np.any, rejects(yields(x, rng.normal(size=units))))
             yield from [("bootstrap alone", shape, alone), ("trial test", shape, both)]
+
+
+def unequal_arms(units, groups, covariates, rng):
+    """Whatever the last arm gives: are any of the equal others told apart, and is a better one?"""
+    x = rng.normal(size=(units, covariates))
+    split, rejects = optimised(x, groups, rng)
+    others = np.triu_indices(groups, 1)[1] < groups - 1  # the pairs without the last arm
+    for shape, outcome in SHAPES.items():
+        untreated, noise = outcome(x, rng.normal(size=units)), rng.normal(size=units)
+        for name, last in LAST_ARMS.items():
+            yields = np.where(split == groups - 1, last(untreated, noise), untreated)
+            yield f"false positives, {name}", shape, rejects(yields)[1][others].any()
+            yield f"power, {name}", shape, rejects(yields + ARM_EFFECT * (split == 0))[1][0]
 
 
 def power(rng):
@@ -79,12 +102,12 @@ def power(rng):
         cases += [("noise", noise, effect) for effect in (0, 1)]
     for shape, untreated, effect in cases:
         case = f"{shape}, effect {effect}"
-        alone, both = rejects(untreated - effect * (split == 1))
+        alone, both = map(np.any, rejects(untreated - effect * (split == 1)))
         yield from [(case, "bootstrap alone", alone), (case, "trial test", both)]
         for name, (given, others) in rivals.items():
             yields = untreated - effect * (given == 1)
-            found = [significance.differences(yields, s, 2) for s in (given, others)]
-            yield case, name, significance.bootstrap_p(*found)[0] <= LEVEL
+            found = [significance.difference(yields, s) for s in (given, others)]
+            yield case, name, significance.bootstrap_p(*found) <= LEVEL
 
 
 def rates(simulate, sets, *arguments):
@@ -100,6 +123,10 @@ def rates(simulate, sets, *arguments):
 
 if __name__ == "__main__":
     sets = int((sys.argv[1:] or [300])[0])
-    print(rates(power, sets).to_string(), flush=True)
-    nulls = {size: rates(null_rates, sets, *size) for size in SIZES}
-    print(pd.concat(nulls, names=["units", "groups", "covariates"]).to_string())
+    parts = sys.argv[2:] or ["power", "null", "arms"]
+    if "power" in parts:
+        print(rates(power, sets).to_string(), flush=True)
+    for part, simulate, sizes in [("null", null_rates, SIZES), ("arms", unequal_arms, ARM_SIZES)]:
+        for size in sizes if part in parts else []:
+            heading = "{} units, {} groups, {} covariates".format(*size)
+            print(f"\n{heading}\n{rates(simulate, sets, *size).to_string()}", flush=True)

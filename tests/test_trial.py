@@ -103,7 +103,7 @@ def test_the_regression_is_a_t_test_when_the_covariate_says_nothing():
     x, split = np.array([[1.0], [2], [1], [2]] * 2), np.repeat([0, 1], 4)
     yields = np.array([3.0, 1, 1, 3, 7, 4, 4, 7])
     t = stats.ttest_ind(yields[:4], yields[4:]).statistic * np.sqrt(5 / 6)  # one df fewer
-    assert significance.regression_p(yields, x, split, 2) == pytest.approx(2 * stats.t.cdf(t, 5))
+    assert significance.regression_p(yields, x, split) == pytest.approx(2 * stats.t.cdf(t, 5))
     assert significance.holm(np.array([0.04, 0.01, 0.03])) == pytest.approx([0.06, 0.03, 0.06])
 
 
@@ -113,10 +113,37 @@ def test_a_true_null_is_seldom_rejected(units, groups, covariates):
     for x in rng.normal(size=(200, units, covariates)):
         features = balance.moments(x, 0.5)
         split = balance.best_splits(features[None], groups, rng)[0]
-        drawn = significance.resample(features, groups, 99, rng)
+        drawn = significance.resample(features, split, 99, rng)
         for yields in rng.normal(size=(4, units)):
             rejected.append(significance.tested(yields, split, drawn, x)["p"].min() <= 0.05)
     assert np.mean(rejected) <= 0.07
+
+
+def three_arms(folder, last, size=4):
+    """A and B are 8 points apart, with noise under 1, and C gives `last`."""
+    water = np.random.default_rng(3).normal(300, 40, 3 * size).round()
+    units = saved(pd.DataFrame({"water": water}), folder / "units.csv")
+    sheet = assign_trial(units, ["A", "B", "C"]).sheet.sort_values("treatment")
+    sheet["yield"] = [*[60.4, 59.1, 60.9, 59.8][:size], *[68.2, 67.3, 68.8, 67.9][:size], *last]
+    return analyse_trial(saved(sheet, folder / "done.csv"))
+
+
+@pytest.mark.parametrize("last", [[11, 9, 10, 12], [0, 0, 0, 0], [2, 95, 40, 7], [99, 98, 99, 97]])
+def test_a_pair_is_judged_whatever_another_arm_gave(tmp_path, last):
+    found = three_arms(tmp_path, last).differences.loc[0]
+    usual = three_arms(tmp_path, [64, 63, 65, 64]).differences.loc[0]
+    assert max(found.p, usual.p) < 0.05
+    assert found.drop("p").equals(usual.drop("p"))
+
+
+def test_arms_of_two_are_too_few(tmp_path):
+    assert "too few units" in str(three_arms(tmp_path, [10, 12], size=2))
+
+
+def test_a_covariate_that_varies_only_in_another_arm_is_left_out():
+    yields, split = np.array([3.0, 1, 2, 7, 4, 6]), np.repeat([0, 1], 3)
+    expected = stats.ttest_ind(yields[:3], yields[3:]).pvalue
+    assert significance.regression_p(yields, np.zeros((6, 1)), split) == pytest.approx(expected)
 
 
 def test_the_sheet_remembers_its_settings(cli, tmp_path):

@@ -45,7 +45,7 @@ class TrialResult:
         if "regression_p" in self.differences:
             lines.append("The bootstrap alone is not safe here, so p uses the larger p-value.")
         if len(self.differences) > 1:
-            lines.append("The last column, p, is adjusted for the number of pairs.")
+            lines.append("Each pair is tested on its own units; p allows for the number of pairs.")
         return "\n".join(lines + self.notes)
 
 
@@ -75,7 +75,7 @@ def analyse_trial(
     order = np.lexsort([yields, split, *features.T])
     features, split, yields = features[order], split[order], yields[order]
 
-    drawn = significance.resample(features, groups, resamples, rng)
+    drawn = significance.resample(features, split, resamples, rng)
     altered = _is_altered(features, split, groups, rng)
     found = significance.tested(yields, split, drawn, values.to_numpy()[order], altered)
     table = pd.DataFrame(combinations(names, 2), columns=[TREATMENT, "against"]).assign(**found)

@@ -117,6 +117,7 @@ def check_treatments(names: Sequence[str], where: str) -> None:
 
 
 def too_few(values: pd.DataFrame, groups: int) -> list[str]:
-    if len(values) >= max(6, groups + values.shape[1] + 2):
+    in_a_pair = 2 * len(values) // groups  # all that a test has to go on
+    if in_a_pair >= max(6, values.shape[1] + 4):
         return []
     return ["Warning: too few units to establish even a large difference. Add units if you can."]

@@ -41,9 +41,9 @@ def discrepancy(features: Floats, splits: Splits, groups: int) -> Floats:
     return np.abs(means[..., None, :, :] - means[..., None, :]).sum(axis=-1).max(axis=(-2, -1))
 
 
-def is_enumerated(units: int, groups: int) -> bool:
+def is_enumerated(units: int, groups: int, repeats: int = 1) -> bool:
     splits = factorial(units) // factorial(units // groups) ** groups // factorial(groups)
-    return splits * comb(groups, 2) <= MOST_COMPARISONS
+    return repeats * splits * comb(groups, 2) <= MOST_COMPARISONS
 
 
 def optimality_gap(features: Floats, split: Splits, groups: int) -> float:
@@ -62,11 +62,16 @@ def random_splits(count: int, units: int, groups: int, rng: np.random.Generator)
     return rng.permuted(np.tile(np.arange(units, dtype=np.int8) % groups, (count, 1)), axis=1)
 
 
-def best_splits(features: Floats, groups: int, rng: np.random.Generator) -> Splits:
-    """For (problems, units, moments). Ties, and which group gets which number, fall at random."""
+def best_splits(
+    features: Floats, groups: int, rng: np.random.Generator, repeats: int = 1
+) -> Splits:
+    """For (problems, units, moments). Ties, and which group gets which number, fall at random.
+
+    A caller that `repeats` the work several times turns to the quicker search sooner.
+    """
     problems, units, _ = features.shape
     rows = np.arange(problems)[:, None]
-    if is_enumerated(units, groups):
+    if is_enumerated(units, groups, repeats):
         order = rng.random((problems, units)).argsort(axis=1)
         splits = np.empty((problems, units), np.int8)
         splits[rows, order] = _best_of(_all_splits(units, groups), features[rows, order], groups)
