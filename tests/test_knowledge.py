@@ -123,6 +123,53 @@ def test_structures_put_relatives_together_however_they_are_written(compare):
     assert found[0, 1] > found[0, 2] > found[0, 3] < found[3, 4]
 
 
+OTHERS = ["c1ccccc1P(c1ccccc1)c1ccccc1", "CCN(CC)CC", "OC(=O)c1ccccc1", "CC(C)(C)P(C)C"]
+BOX = "CC(C)(C1=N[C@@H](c2ccccc2)CO1)C1=N[C@@H](c2ccccc2)CO1"
+
+
+@pytest.mark.parametrize("compare", [molecules.by_message_passing, molecules.by_fingerprints])
+@pytest.mark.parametrize(
+    ("one", "respelled", "isomer"),
+    [
+        ("C[C@H](N)C(=O)O", "N[C@@H](C)C(=O)O", "C[C@@H](N)C(=O)O"),
+        ("C[C@H](N)C(=O)O", "[CH3:1][C@H](N)C(O)=O", "CC(N)C(=O)O"),
+        ("OC(=O)/C=C/C(=O)O", r"OC(=O)\C=C\C(=O)O", r"OC(=O)/C=C\C(=O)O"),
+        ("C[C@H]1CC[C@H](O)CC1", "C[C@@H]1CC[C@@H](O)CC1", "C[C@H]1CC[C@@H](O)CC1"),
+        (BOX, BOX.replace("c2ccccc2", "C2=CC=CC=C2"), BOX.replace("@@", "@")),
+        (BOX, BOX.replace("c2ccccc2", "C2=CC=CC=C2"), BOX.replace("@@", "@", 1)),
+    ],
+)
+def test_stereoisomers_are_alike_but_not_the_same(compare, one, respelled, isomer):
+    found = correlations(compare(list(map(molecules.molecule, [one, respelled, isomer, *OTHERS]))))
+    assert found[0, 1] == pytest.approx(1, abs=1e-9)
+    assert max(0.6, *found[0, 3:]) < found[0, 2] < 0.92
+    assert np.linalg.eigvalsh(found).min() > -1e-9
+
+
+@pytest.mark.parametrize("compare", [molecules.by_message_passing, molecules.by_fingerprints])
+def test_stereo_marks_change_nothing_without_an_isomer(compare):
+    marked, plain = (
+        compare(list(map(molecules.molecule, [first, *OTHERS])))
+        for first in (BOX, BOX.replace("[C@@H]", "C"))
+    )
+    assert marked == pytest.approx(plain)
+
+
+@pytest.mark.parametrize(
+    ("known", "rest"),
+    [
+        ("ligand,smiles\nXPhos,CCP\nSPhos,PCC\ndppf,c1ccccc1\nPPh3,CC(=O)O", SMILES),
+        ("ligand,x\nXPhos,1\nSPhos,1\ndppf,3\nPPh3,7", DESCRIPTORS),
+        ("", '[families.ligand]\na = ["XPhos", "SPhos"]\n[similarity.ligand]\nfamilies = true'),
+    ],
+)
+def test_two_levels_are_never_perfectly_correlated(tmp_path, known, rest):
+    found = sv.load_study(knowing(tmp_path, known, rest)).knowledge.likeness["ligand"].values
+    assert found[0, 1] == pytest.approx(0.95)
+    assert np.diag(found) == pytest.approx(1)
+    assert np.linalg.eigvalsh(found).min() > 0.01
+
+
 @given(st.integers(3, 15), st.integers(1, 40), st.integers(0, 99))
 def test_a_likeness_is_a_correlation_matrix(levels, columns, seed):
     features = np.random.default_rng(seed).integers(0, 3, (levels, columns)).astype(float)

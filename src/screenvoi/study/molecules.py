@@ -14,6 +14,7 @@ from screenvoi.reading.text import Unreadable
 WIDTH = 512  # so wide that the draw of the fixed weights hardly matters
 STEPS = 3  # bonds that a message travels
 BOND_KINDS = ("SINGLE", "DOUBLE", "TRIPLE", "AROMATIC")  # any other counts as single
+STEREO_DISTANCE = 0.1  # between stereoisomers, in shares of the usual one between the molecules
 
 
 def molecule(smiles: str) -> Any:
@@ -32,13 +33,14 @@ def molecule(smiles: str) -> Any:
 
 
 def by_fingerprints(molecules: Sequence[Any]) -> Floats:
-    """Tanimoto similarities of Morgan counts, radius 2."""
+    """Tanimoto similarities of Morgan counts, radius 2, lowered for stereoisomers."""
     from rdkit import DataStructs
     from rdkit.Chem import rdFingerprintGenerator
 
     morgan = rdFingerprintGenerator.GetMorganGenerator(radius=2)
     prints = [morgan.GetSparseCountFingerprint(each) for each in molecules]
-    return np.array([DataStructs.BulkTanimotoSimilarity(each, prints) for each in prints])
+    gram = np.array([DataStructs.BulkTanimotoSimilarity(each, prints) for each in prints])
+    return _with_stereoisomers_apart(gram, molecules)
 
 
 def by_message_passing(molecules: Sequence[Any]) -> Floats:
@@ -51,7 +53,39 @@ def by_message_passing(molecules: Sequence[Any]) -> Floats:
     shape = (STEPS, 1 + len(BOND_KINDS), WIDTH, WIDTH)
     weights = rng.standard_normal(shape, np.float32) / np.float32(np.sqrt(WIDTH))
     readouts = np.array([_readout(each, embed, weights) for each in molecules], float)
-    return readouts @ readouts.T
+    return _with_stereoisomers_apart(readouts @ readouts.T, molecules)
+
+
+def squared_distances(gram: Floats) -> tuple[Floats, float]:
+    """From inner products, with the median of those that are not zero, or 0 if there are none."""
+    distance = np.maximum(np.add.outer(*[np.diag(gram)] * 2) - 2 * gram, 0)
+    apart = distance[distance > 1e-9 * np.abs(gram).max()]
+    return distance, float(np.median(apart)) if apart.size else 0.0
+
+
+def _with_stereoisomers_apart(gram: Floats, molecules: Sequence[Any]) -> Floats:
+    """Turn part of each stereoisomer's vector in a direction of its own. Others do not move.
+
+    As a feature of an atom, one stereocentre would be lost in a molecule the size of a ligand.
+    """
+    from rdkit import Chem
+
+    def same(marks: bool) -> NDArray[np.bool_]:
+        copies = [Chem.Mol(each) for each in molecules]
+        for copy in copies:
+            for atom in copy.GetAtoms():
+                atom.SetAtomMapNum(0)
+            if not marks:
+                Chem.RemoveStereochemistry(copy)
+        names = np.array([Chem.MolToSmiles(copy) for copy in copies])
+        return names[:, None] == names
+
+    identical, size = same(marks=True), np.diag(gram)
+    has_isomer = (same(marks=False) & ~identical).any(axis=1)
+    usual = squared_distances(gram)[1] or size.mean()
+    own = has_isomer * np.minimum(STEREO_DISTANCE * usual, size) / 2
+    kept = np.sqrt(1 - own / size)
+    return gram * np.outer(kept, kept) + identical * np.sqrt(np.outer(own, own))
 
 
 def _readout(mol: Any, embed: Floats, weights: Floats) -> NDArray[Any]:

@@ -20,6 +20,7 @@ from screenvoi.study.knowledge import Known
 from screenvoi.study.settings import Similarity
 
 FEWEST_DESCRIBED = 3
+TWINS, TWIN_CORRELATION = 0.999, 0.95  # levels correlated above the first get the second
 _ODD_NUMBER = re.compile(r"[-+(]*\d[\d.,\s]*[-)]*")  # such as (0.19) or 1,476.7
 type Gram = tuple[list[int], Floats]  # some levels, and inner products between them
 
@@ -43,8 +44,18 @@ def likeness(
         sources.append(source)
         described |= set(codes)
     left = [label for code, label in enumerate(factor.labels) if code not in described]
-    note = f" (none for {listing(left, 4)})" * bool(left)
-    return Known(" and ".join(sources) + note, np.mean(matrices, 0))
+    note = f" (none for {listing(left, 4)})" if left else ""
+    return Known(" and ".join(sources) + note, _kept_distinct(np.mean(matrices, 0)))
+
+
+def _kept_distinct(correlation: Floats) -> Floats:
+    """Two levels differ even where no source shows how, as with (R)- and (S)-BINAP.
+
+    A level with such a twin gets some variance of its own, which keeps the matrix a valid one.
+    """
+    closest = (correlation - np.eye(len(correlation))).max(axis=1)
+    shared = np.where(closest > TWINS, TWIN_CORRELATION, 1.0)
+    return correlation * np.sqrt(np.outer(shared, shared)) + np.diag(1 - shared)
 
 
 def correlations(gram: Floats) -> Floats:
@@ -52,11 +63,11 @@ def correlations(gram: Floats) -> Floats:
 
     So a likeness says who borrows from whom, and not how much the factor matters.
     """
-    count, distance = len(gram), np.maximum(np.add.outer(*[np.diag(gram)] * 2) - 2 * gram, 0)
-    if not (apart := distance[distance > 1e-9 * np.abs(gram).max()]).size:
+    count, (distance, usual) = len(gram), molecules.squared_distances(gram)
+    if not usual:
         return np.eye(count)
     centre = np.eye(count) - 1 / count
-    near = centre @ np.exp(-distance / np.median(apart)) @ centre
+    near = centre @ np.exp(-distance / usual) @ centre
     near /= np.sqrt(np.outer(np.diag(near), np.diag(near)))
     shift = max(0, -near[np.triu_indices(count, 1)].mean())
     return ((near + near.T) / 2 + shift) / (1 + shift)
