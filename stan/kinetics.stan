@@ -6,7 +6,7 @@
 //| uses = ["repeats", "knowledge"]
 //|
 //| [roles]                          # patterns for the names of numeric factors, in lower case
-//| temperature = 'temperature|(?<![a-z])temp(?![a-z])|celsius|kelvin|°c|^t[ _(\[/]+[ck]\b'
+//| temperature = 'temperature|(?<![a-z])temp(?![a-z])|celsius|kelvin|fahrenheit|°[cf]|^t[ _(\[/]+[cfk]\b'
 //| time = 'time(?!s)|duration|hours|minutes|^t[ _(\[/]+(h|min|s)\b'
 //| concentration = 'conc|molarity|equiv|loading|mol[ _]?(%|pct|/l)|[ _(\[/]([mμu]?m|eq\.?)[)\]]?$'
 //|
@@ -54,27 +54,35 @@ functions {
     return log_shrinkage(y, link) - log(link[4]) - left - log1m_exp(left / link[4]);
   }
 
-  /** -1 / RT in mol/kJ, less its mean. Settings are kelvin if none is under 190, else Celsius. */
-  vector arrhenius(vector setting) {
-    vector[rows(setting)] kelvin = setting + (min(setting) < 190 ? 273.15 : 0);
+  // In what follows, the first n_own settings are the study's and any others are only forecast.
+  // Only the study's may set a scale, or one forecast would depend on which others are asked for.
+
+  /** -1 / RT in mol/kJ, less its mean. Settings are in °C unless a flag says otherwise. */
+  vector arrhenius(vector setting, int n_own, int in_kelvin, int in_fahrenheit) {
+    vector[rows(setting)] kelvin = in_fahrenheit ? (setting + 459.67) / 1.8
+                                                 : setting + (in_kelvin ? 0 : 273.15);
     if (min(kelvin) <= 0) {
       reject("A temperature is ", min(setting), ", below absolute zero. Correct it under [factors].");
     }
-    return (mean(inv(kelvin)) - inv(kelvin)) / 0.008314462618;
+    return (mean(inv(kelvin[1:n_own])) - inv(kelvin)) / 0.008314462618;
   }
 
-  /** The log of times or concentrations, less its mean. A zero stands at the least of the others. */
-  vector log_ratio(vector setting) {
+  /** Times or concentrations, as multiples of the study's lowest that is not zero. */
+  vector multiples(vector setting, int n_own) {
     if (min(setting) < 0) {
       reject("A time or concentration is ", min(setting), ". Correct it under [factors], or leave ",
              "its factor out of the role under [model.roles].");
     }
-    real least = max(setting) > 0 ? max(setting) : 1;
-    for (value in setting) {
+    real least = max(setting[1:n_own]) > 0 ? max(setting[1:n_own]) : 1;
+    for (value in setting[1:n_own]) {
       least = value > 0 ? fmin(least, value) : least;
     }
-    vector[rows(setting)] logged = log(fmax(setting, least));
-    return logged - mean(logged);
+    return setting / least;
+  }
+
+  /** The log of multiples, raised to at least `lowest`, less the study's mean with zero taken as 1. */
+  vector log_ratio(vector multiple, int n_own, real lowest) {
+    return log(fmax(multiple, lowest)) - mean(log(fmax(multiple[1:n_own], 1)));
   }
 }
 data {
@@ -82,6 +90,9 @@ data {
   array[n_factors] int<lower=0, upper=1> role_temperature;
   array[n_factors] int<lower=0, upper=1> role_time;
   array[n_factors] int<lower=0, upper=1> role_concentration;
+  array[n_factors] int<lower=0, upper=1> role_in_kelvin;      // a temperature in neither is in °C
+  array[n_factors] int<lower=0, upper=1> role_in_fahrenheit;
+  array[n_factors] int<lower=1> n_own_levels;  // the study's levels; later ones are only forecast
   vector[2] prior_intercept;
   vector[2] prior_activation_energy;
   vector[2] prior_activation_spread;
@@ -115,27 +126,26 @@ transformed data {
   // The terms of the rate law at each point.
   vector[n_points] warmth = zeros_vector(n_points);
   vector[n_points] log_time = zeros_vector(n_points);
-  array[n_concentration] vector[n_points] log_concentration;
-  array[n_concentration] vector[n_points] absent;  // 1 where the concentration is zero
-  int any_absent = 0;
+  array[n_concentration] vector[n_points] log_concentration;  // no lower than at the study's lowest
+  array[n_concentration] vector[n_points] dilution;           // in multiples of that lowest
+  int any_absent = 0;                              // 1 if the study has a concentration of zero
   array[n_factors] int shifts;                     // 1 if its levels shift the activation energy
   int n_names = 0;                                 // the levels that do
   array[n_factors] vector[2] weight_prior;
   for (f in 1:n_factors) {
     vector[n_levels[f]] setting = segment(level_value, sum(n_levels[1:f - 1]) + 1, n_levels[f]);
-    vector[n_levels[f]] zero;
-    for (l in 1:n_levels[f]) {
-      zero[l] = setting[l] == 0;
-    }
+    int n_own = n_own_levels[f];
     if (role_temperature[f]) {
-      warmth = arrhenius(setting)[point_level[f]];
+      warmth = arrhenius(setting, n_own, role_in_kelvin[f], role_in_fahrenheit[f])[point_level[f]];
     } else if (role_time[f]) {
-      log_time = (log_ratio(setting) - 10 * zero)[point_level[f]];  // nothing forms in no time
+      // Next to nothing forms in no time.
+      log_time = log_ratio(multiples(setting, n_own), n_own, exp(-10))[point_level[f]];
     } else if (role_concentration[f]) {
       int c = sum(role_concentration[1:f]);
-      log_concentration[c] = log_ratio(setting)[point_level[f]];
-      absent[c] = zero[point_level[f]];
-      any_absent = any_absent || max(zero) > 0;
+      vector[n_levels[f]] multiple = multiples(setting, n_own);
+      log_concentration[c] = log_ratio(multiple, n_own, 1)[point_level[f]];
+      dilution[c] = multiple[point_level[f]];
+      any_absent = any_absent || min(setting[1:n_own]) == 0;
     }
     shifts[f] = n_temperature && !is_numeric[f] && n_levels[f] > 1;
     n_names += shifts[f] * n_levels[f];
@@ -143,6 +153,12 @@ transformed data {
                       ? prior_departure : prior_weight;
   }
   int any_names = n_names > 0;
+  for (c in 1:n_concentration) {
+    if (!any_absent && min(dilution[c]) == 0) {
+      reject("A concentration of 0 cannot be forecast, since the study has none. Add 0 to its ",
+             "levels under [factors], and fit again.");
+    }
+  }
 }
 parameters {
   vector<multiplier=10>[n_temperature] activation_energy;  // kJ/mol, averaged over the reagents
@@ -178,8 +194,13 @@ transformed parameters {
   vector[n_points] latent_trend = log_time + sum(activation_energy) * warmth
                                   + combined(log_concentration, order, n_points)
                                   + combined(predictor, product_scale * predictor_part, n_points);
-  if (any_absent) {
-    latent_trend += log(trace[1]) * combined(absent, order, n_points);
+  // Under the study's lowest concentration the law holds down to the trace, which zero acts as.
+  for (c in 1:n_concentration) {
+    for (i in 1:n_points) {
+      if (dilution[c, i] < 1) {
+        latent_trend[i] += order[c] * log(fmax(dilution[c, i], any_absent ? trace[1] : 0));
+      }
+    }
   }
   {
     int first = 1;

@@ -14,10 +14,14 @@ from screenvoi.arrays import Floats
 from screenvoi.errors import InputError, unknown
 from screenvoi.models.program import DEFAULT_MODEL, Program, load_program
 from screenvoi.reading.text import fold
-from screenvoi.study.factors import factor_index
+from screenvoi.reading.units import TEMPERATURES
+from screenvoi.study.factors import Factor, factor_index
 from screenvoi.study.knowledge import Knowledge
 from screenvoi.study.settings import ModelSettings
 from screenvoi.study.study import Study
+
+COLDEST_KELVIN = 170  # about -100 °C; a screen with a lower number is not in kelvin
+_NAMES_FAHRENHEIT = re.compile(r"fahrenheit|[ _(\[/]f[)\]]?$")
 
 
 @dataclass(frozen=True)
@@ -62,7 +66,10 @@ class Model:
         return study.knowledge if "knowledge" in self.program.header.uses else Knowledge()
 
     def cast(self, study: Study) -> dict[str, list[str]]:
-        """The numeric factors in each of the program's roles: as the study says, else by name."""
+        """The numeric factors in each of the program's roles: as the study says, else by name.
+
+        Temperatures that are not in °C are listed again, under `in_kelvin` or `in_fahrenheit`.
+        """
         patterns, given = self.program.header.roles, study.model.roles
         numeric = [factor.name for factor in study.factors if factor.numeric]
         for role, names in given.items() if patterns else ():
@@ -87,6 +94,10 @@ class Model:
             )
         if twice := [name for name in played if played.count(name) > 1]:
             raise InputError(f"model.roles names '{twice[0]}' twice. Give it one role.")
+        if "temperature" in cast:
+            heated = [factor for factor in study.factors if factor.name in cast["temperature"]]
+            for role, unit in (("in_kelvin", "K"), ("in_fahrenheit", "°F")):
+                cast[role] = [f.name for f in heated if _temperature_unit(f) == unit]
         return cast
 
     def pairs(self, study: Study) -> list[tuple[int, ...]]:
@@ -108,6 +119,26 @@ class Model:
             if len(factor.levels) > 1 and (self.interactions == "all" or not factor.numeric)
         ]
         return [] if self.interactions == "none" else list(combinations(chosen, 2))
+
+
+def _temperature_unit(factor: Factor) -> str:
+    if factor.unit in TEMPERATURES:
+        return factor.unit
+    if factor.unit:
+        raise InputError(
+            f"'{factor.name}' is taken for the temperature, but is in {factor.unit}. Correct its "
+            "unit under [units], or name the temperature under [model.roles]."
+        )
+    lowest, highest = (pick(map(float, factor.declared)) for pick in (min, max))
+    fahrenheit = _NAMES_FAHRENHEIT.search(fold(factor.name))
+    if fahrenheit or lowest >= COLDEST_KELVIN:
+        other = "°F" if fahrenheit else "K"
+        raise InputError(
+            f"'{factor.name}' runs from {lowest:g} to {highest:g}, which could be °C or {other}. "
+            f'Say which in the study file: under [units], write "{factor.name}" = "°C" or '
+            f'"{factor.name}" = "{other}".'
+        )
+    return "°C"
 
 
 def configure(program: Program, settings: ModelSettings | None = None) -> Model:

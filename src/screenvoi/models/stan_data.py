@@ -29,6 +29,8 @@ class StanData:
     fitted: Mask  # the reactions in the likelihood; the others are held out
     scoring: Limits | None = None  # limits for the held-out rows, so that models score alike
     largest_block: int | None = None  # by default it follows from the screen's size
+    # The factors as they were fitted, if the study's have since gained settings to forecast.
+    fitted_factors: tuple[Factor, ...] | None = None
 
     @property
     def noisy(self) -> bool:
@@ -86,7 +88,8 @@ class StanData:
     @cached_property
     def _screen(self) -> dict[str, Any]:
         factors, (value, side), knowledge = self.study.factors, self.censored, self.knowledge
-        (gaps, likeness), gap_factor, tables = _gaps(factors, knowledge)
+        own_levels = [len(factor.levels) for factor in self.fitted_factors or factors]
+        (gaps, likeness), gap_factor, tables = _gaps(factors, own_levels, knowledge)
         entries = [
             np.column_stack(
                 [t[np.ix_(c, c)].ravel() for t, c in zip(tables, levels.T, strict=True)]
@@ -99,6 +102,7 @@ class StanData:
         block = {
             "n_factors": len(factors),
             "n_levels": [len(factor.levels) for factor in factors],
+            "n_own_levels": own_levels,
             "is_numeric": [int(factor.numeric) for factor in factors],
             "n_gaps": len(gaps),
             "gap": gaps,
@@ -146,7 +150,7 @@ def censor(
 
 
 def _gaps(
-    factors: tuple[Factor, ...], knowledge: Knowledge
+    factors: tuple[Factor, ...], own_levels: list[int], knowledge: Knowledge
 ) -> tuple[Floats, Indices, list[Indices]]:
     """The distinct gaps with their likeness, their factors, and a table of them a factor."""
     gaps: list[complex] = []
@@ -154,21 +158,24 @@ def _gaps(
     for number, factor in enumerate(factors):
         known = knowledge.likeness.get(factor.name)
         likeness = known.values.round(LIKENESS_DIGITS) if known else 0
-        found, table = np.unique(_distances(factor) + 1j * likeness, return_inverse=True)
+        distances = _distances(factor, own_levels[number])
+        found, table = np.unique(distances + 1j * likeness, return_inverse=True)
         tables.append(table + len(gaps))
         gaps += found.tolist()
         owners += [number] * len(found)
     return np.array([np.real(gaps), np.imag(gaps)]), np.array(owners), tables
 
 
-def _distances(factor: Factor) -> Floats:
+def _distances(factor: Factor, own: int) -> Floats:
+    """Only the first `own` levels set the scale: the others were added after the fit."""
     different = 1 - np.eye(len(factor.levels))
-    if not factor.numeric or len(factor.levels) == 1:
+    if not factor.numeric or own == 1:
         return different
     values = np.array(factor.levels, float)
     # The declared range sets the scale, so that one more off-grid setting moves no other.
-    spanning = slice(len(factor.declared) if len(factor.declared) > 1 else None)
-    if values.min() > 0 and values[spanning].max() >= LOG_SPACING_RATIO * values[spanning].min():
-        values = np.log(values)
+    spanning = slice(len(factor.declared) if len(factor.declared) > 1 else own)
+    lowest, ratio = values[:own].min(), LOG_SPACING_RATIO
+    if lowest > 0 and values[spanning].max() >= ratio * values[spanning].min():
+        values = np.log(np.maximum(values, lowest / ratio))  # an added zero has no logarithm
     position = np.round(POSITIONS * (values - values[spanning].min()) / np.ptp(values[spanning]))
     return np.maximum(np.abs(position[:, None] - position) / POSITIONS, 1e-6 * different)

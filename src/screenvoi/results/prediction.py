@@ -5,11 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from screenvoi.arrays import Floats
 from screenvoi.errors import InputError
 from screenvoi.models.fit import Fit
 from screenvoi.models.forecast import survey_request
-from screenvoi.reading.text import Unreadable
-from screenvoi.study.factors import level_text
+from screenvoi.reading.text import Level, Unreadable
+from screenvoi.study.factors import Factor, level_text
 from screenvoi.study.knowledge import Knowledge
 from screenvoi.study.predictors import nearest_settings, spread_over
 from screenvoi.study.study import Study
@@ -17,24 +18,49 @@ from screenvoi.study.study import Study
 
 def predict(fit: Fit, rows: pd.DataFrame) -> pd.DataFrame:
     """`rows`, which has a column for each factor, with the forecast of a new run of each."""
-    factors, codes = [], []
-    for factor in fit.study.factors:
-        if factor.name not in rows:
-            raise InputError(f"The rows to predict have no column '{factor.name}'. Add it.")
-        try:
-            levels = [factor.read(level_text(cell)) for cell in rows[factor.name].tolist()]
-        except Unreadable as error:
-            raise InputError(f"In the rows to predict, {error}") from None
-        factors.append(factor.including(levels))
-        codes.append(list(map(factors[-1].code, levels)))
-    known = fit.study.conditions
+    settings = [_settings(factor, rows) for factor in fit.study.factors]
+    summary = np.zeros((3, len(rows)))
+    for batch in _batches(fit, settings):
+        yields = _yields(fit, [[levels[row] for row in batch] for levels in settings])
+        summary[:, batch] = yields.mean(0, dtype=float), *np.quantile(yields, [0.05, 0.95], axis=0)
+    return rows.assign(mean=summary[0], q05=summary[1], q95=summary[2])
+
+
+def _settings(factor: Factor, rows: pd.DataFrame) -> list[Level]:
+    if factor.name not in rows:
+        raise InputError(f"The rows to predict have no column '{factor.name}'. Add it.")
+    try:
+        return [factor.read(level_text(cell)) for cell in rows[factor.name].tolist()]
+    except Unreadable as error:
+        raise InputError(f"In the rows to predict, {error}") from None
+
+
+def _batches(fit: Fit, settings: list[list[Level]]) -> list[list[int]]:
+    """The rows that can be forecast together.
+
+    An interaction sums to zero over a factor's levels, so a new setting of such a factor would
+    move the forecasts of other rows.
+    """
+    paired = sorted({f for pair in fit.model.pairs(fit.study) for f in pair})
+    factors = fit.study.factors
+    batches: dict[tuple[Level | None, ...], list[int]] = {}
+    for row, levels in enumerate(zip(*settings, strict=True)):
+        new = tuple(None if levels[f] in factors[f].levels else levels[f] for f in paired)
+        batches.setdefault(new, []).append(row)
+    return list(batches.values())
+
+
+def _yields(fit: Fit, settings: list[list[Level]]) -> Floats:
+    """Draws for conditions given as a list of settings for each factor."""
+    fitted, known = fit.study.factors, fit.study.conditions
+    factors = tuple(f.including(levels) for f, levels in zip(fitted, settings, strict=True))
+    codes = [list(map(f.code, levels)) for f, levels in zip(factors, settings, strict=True)]
     conditions = np.vstack([known, np.array(codes, np.int16).T])
-    study = replace(fit.study, factors=tuple(factors), conditions=conditions)
-    extended = fit.for_study(replace(study, knowledge=_extended(fit.study, study)))
+    study = replace(fit.study, factors=factors, conditions=conditions)
+    study = replace(study, knowledge=_extended(fit.study, study))
+    data = replace(fit.posterior.data, study=study, fitted_factors=fitted)
     request = survey_request(np.arange(len(known), len(conditions)))
-    yields = fit.model.limits.read(extended.posterior.draw(request, stream=5).yields)
-    low, high = np.quantile(yields, [0.05, 0.95], axis=0)
-    return rows.assign(mean=yields.mean(0, dtype=float), q05=low, q95=high)
+    return fit.model.limits.read(replace(fit.posterior, data=data).draw(request, stream=5).yields)
 
 
 def _extended(old: Study, new: Study) -> Knowledge:
