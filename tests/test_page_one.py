@@ -73,7 +73,8 @@ def check_page_one(advice):
         assert marked[4] in (odds, note.rpartition("says ")[2])
         assert amounts(cost)[0] == sum(record["cost"].values())
         assert amounts(net)[0] == pytest.approx(record["expected_net"], rel=0.06, abs=1)
-        assert ("gamble" in text) == (verdict == "buy" and advice.p_pays < 0.5)
+        quoted = int(re.search(r"\d+", odds)[0])
+        assert quoted == 50 or ("gamble" in text) == (verdict == "buy" and quoted < 50)
     else:
         assert marked[3] == "$0"
         assert "Runners-up" in text
@@ -182,7 +183,7 @@ def test_no_interaction_is_claimed_among_dead_ligands():
 def test_what_was_tested_of_assay_error_is_said(cli, tmp_path):
     cli("report", write_study(tmp_path))
     first = pages(tmp_path / "out" / "memo.pdf")[0]
-    shrunk = float(re.search(r"which the model shrinks to ([\d.]+) at the best", first)[1])
+    shrunk = float(re.search(r"which the model takes as ([\d.]+) at the best", first)[1])
     assert 0 < shrunk < 5
     assert decision(tmp_path / "out")["suspects"] == []
 

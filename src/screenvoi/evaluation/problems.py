@@ -1,7 +1,7 @@
 """Complete tables, and the screens that a replay draws from them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -138,7 +138,7 @@ def read_problems(path: Path, size: int, response: str, by: str | None) -> list[
             )
         used = [np.unique(means.index.get_level_values(c), return_inverse=True) for c in varied]
         own = tuple(
-            Factor(factors[c].name, tuple(factors[c].levels[code] for code in codes))
+            replace(factors[c], declared=tuple(factors[c].levels[code] for code in codes))
             for c, (codes, _) in zip(varied, used, strict=True)
         )
         check_grid_size(own, len(means))

@@ -150,9 +150,11 @@ def _key_figures(advice: Recommendation) -> list[tuple[str, str, str]]:
     low, high = (
         advice.net_money(x, entry).lstrip("+") for x in np.quantile(offer.net, [0.05, 0.95])
     )
+    spread = f"9 times in 10: {low} to {high}" if low != high else f"9 times in 10: {low}"
     odds, note = chance(pays), f"and {chance(1 - pays)} that it does not"
     if (replayed := replayed_odds(advice)) and replayed.overstated:
         odds, note = f"about {replayed.paid:.0%}", f"going by replays; the model says {odds}"
+        spread = f"by the model, {spread}"
     return [
         (
             "Cost of the round" if offer.recommended else "Cost of the best round",
@@ -162,7 +164,7 @@ def _key_figures(advice: Recommendation) -> list[tuple[str, str, str]]:
         (
             "Expected return after cost",
             advice.net_money(offer.expected_net, entry),
-            f"9 times in 10: {low} to {high}" if low != high else f"9 times in 10: {low}",
+            spread,
         ),
         ("Chance that it pays", odds, note),
     ]

@@ -29,13 +29,20 @@ LOW_TOP = 65  # of an earlier screen: clearly under the ceiling that the models 
 def firmness(advice: Recommendation) -> list[str]:
     low, high = advice.pricing.nearly_as_good
     if advice.verdict == "buy":
-        texts = ["Rounds like this return more than they cost on average, but any one can lose."]
-        if advice.one_round.p_pays < 0.5:
-            texts = ["This is a gamble that pays on average: it is likelier to lose than to win."]
+        texts = ["The model expects a gain on average, but this one round can still lose."]
+        odds = replayed_odds(advice)
+        if (odds.paid if odds and odds.overstated else advice.one_round.p_pays) < 0.5:
+            texts = [
+                "This is a gamble: likelier to lose than to win, but expected to gain on average."
+            ]
         if high > low:
             texts.append(f"Sizes from {low} to {high} reactions are nearly as good.")
     elif advice.verdict == "lock_in":
         texts = ["No size of round is expected to cover its cost."]
+        if (rule := advice.study.rules.rule) != "joint":
+            texts.append(
+                f"They were chosen by {rule}, and the default rule may find one that does."
+            )
     else:
         texts = ["The margin is too thin to rely on."]
     if advice.net_error >= 5:
@@ -49,8 +56,8 @@ def firmness(advice: Recommendation) -> list[str]:
 def _track_record(advice: Recommendation) -> str:
     if not (odds := replayed_odds(advice)):
         return "This model, as set up here, has no track record: its odds have not been tested."
-    if advice.worth.noisy or advice.fit.posterior.data.knowledge:
-        return f"{odds.text} Those took yields as exact, and used no prior knowledge."
+    if advice.worth.noisy or advice.fit.posterior.data.knowledge or advice.study.requirement:
+        return f"{odds.text} Those were of exact yields alone, with no prior knowledge."
     return odds.text
 
 
@@ -120,14 +127,14 @@ def _with_noise(advice: Recommendation, other: Recommendation | None) -> str:
     if not other or other.recommended_k is None or not other.incumbent or not advice.incumbent:
         return "If it was lucky, a round is worth more than shown."
     tested = (
-        f"Assay error of {SUPPOSED_ERROR} points at middling yields, which the model shrinks to "
+        f"Assay error of {SUPPOSED_ERROR} points at middling yields, which the model takes as "
         f"{points(other.repeat_sd)} at the best,"
     )
     pricing = other.pricing
     if bool(pricing.best) != bool(advice.pricing.best):
         step = action(other).lower() if pricing.best else "stop here"
         if other.verdict == "too_close":
-            return f"{tested} would make it too close to call."
+            return f"{tested} would leave it too close to call."
         return f"{tested} would change the advice: {step}."
     if not pricing.best and other.incumbent.condition != advice.incumbent.condition:
         where = shortened(condition_text(advice.study, other.incumbent.condition, held=None), 120)
@@ -184,6 +191,8 @@ def _on_the_best(advice: Recommendation, if_noisy: Recommendation | None) -> str
             "The best result is known only as a limit, so its yield is estimated. Measure it "
             "exactly: the higher it is, the less a round is worth."
         )
+    if not advice.priced:
+        return "The best result is one unconfirmed run." if best.runs == 1 else ""
     if best.runs == 1:
         supposing = _with_noise(advice, if_noisy)
         return f"The best result is one unconfirmed run, taken as exact. {supposing}"
@@ -203,7 +212,7 @@ def _on_the_rest(advice: Recommendation) -> str:
     if never := _never_tried(study):
         some = in_words(never if len(never) < 4 else [*never[:2], f"{len(never) - 2} more levels"])
         return f"Never tried: {some}. The forecast there is a guess from the other levels."
-    if len(study.screen) < 12:
+    if len(study.screen) < 12 and advice.priced:
         return (
             f"With only {len(study.screen)} reactions, the figures rest more on the model's "
             "assumptions than on this screen."

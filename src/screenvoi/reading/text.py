@@ -19,7 +19,7 @@ class KnownUnit(NamedTuple):
 
 UNITS = {
     "°C": KnownUnit(r"(?:° ?|o|deg(?:rees)?[ _]?)?c|°", "degC"),
-    "K": KnownUnit("k", "kelvin"),
+    "K": KnownUnit("k|kelvin", "kelvin"),
     "°F": KnownUnit("(?:° ?|deg ?)f", "degF"),
     "s": KnownUnit(r"s|secs?\.?|seconds?", "second"),
     "min": KnownUnit(r"mins?\.?|minutes?", "minute"),

@@ -70,6 +70,8 @@ def runners_up(advice: "Recommendation") -> list[str]:
         or advice.verdict not in ("lock_in", "too_close")
     ):
         return []
+    if len(study.under_way):
+        return []
     places = np.searchsorted(study.run, worth.leaders)
     values, yields = worth.of_run(worth.expected)[places], worth.expected[places]
     about = "about " if worth.noisy else ""
