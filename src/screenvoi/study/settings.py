@@ -113,7 +113,7 @@ class Requirement(Section):
     def scaled(self, value: float) -> float:
         """On the 0 to 100 scale of a yield, which is what the programs take."""
         low, high = self.ends
-        return 100 * (value - low) / (high - low)
+        return (value - low) * (100 / (high - low))
 
     @model_validator(mode="after")
     def _within_range(self) -> Self:
