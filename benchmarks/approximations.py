@@ -19,11 +19,11 @@ SCREENS = [("suzuki", 288), ("amination", 288), ("chan_lam", 288), (None, 288), 
 
 
 def compare(label: str, *fits) -> None:
-    both = [sv.decide(fit) for fit in fits]
-    rough, exact = (x.pricing.expected_net[x.pricing.best_round] for x in both)
-    error = np.hypot(*(x.net_error for x in both))
+    both = [sv.decide(fit, two_rounds=False) for fit in fits]
+    rough, exact = (x.decision.best_round.expected_net for x in both)
+    error = np.hypot(*(x.decision.best_round.net_error for x in both))
     cells = f"{rough:,.0f} | {exact:,.0f} | {rough - exact:,.0f} ({error:,.0f})"
-    print(f"| {label} | {cells} |", *(x.diagnostics for x in both), flush=True)
+    print(f"| {label} | {cells} |", *(x.decision.diagnostics for x in both), flush=True)
 
 
 if __name__ == "__main__":
@@ -42,7 +42,7 @@ if __name__ == "__main__":
             compare(label, sv.fit(study), sv.fit(study, exact=True))
 
         fit = sv.fit(screen(None, 96))
-        whole = replace(fit, shortlist=fit.posterior.draw(pricing_request(fit.study.open), 9))
+        whole = replace(fit, shortlist=fit.posterior.draw(pricing_request(fit.study.untried), 9))
         compare("Shortlist of 240, against all 10,000 conditions", fit, whole)
 
         study = screen("suzuki", 1200)

@@ -14,11 +14,11 @@ import pandas as pd
 from paired import JOURNAL, PLATEAU, jobs, run_parts, show
 
 import screenvoi as sv
-from screenvoi.evaluation.campaign import Lab, followed
+from screenvoi.evaluation.campaign import SimulatedLab, followed
 from screenvoi.evaluation.jobs import EXAMPLE_ECONOMICS, Job, Plan, planned_jobs
 from screenvoi.evaluation.replay import played
 from screenvoi.evaluation.workers import run_jobs
-from screenvoi.study.validation import changed
+from screenvoi.validation import changed
 
 PROMISES = ["promised", "realised", "overpromise", "promise_error"]
 OUTCOMES = ["final_value", "final_yield", "spent", "rounds"]
@@ -47,27 +47,24 @@ def both_plans(job: Job, truths: int = 0) -> list[dict[str, float]]:
     if truths:
         draws = advice.fit.model.limits.read(advice.fit.survey.yields)
         yields = np.tile(job.problem.yields, (truths, 1))
-        yields[:, study.open] = draws[np.linspace(0, len(draws) - 1, truths).astype(int)]
-        labs = [Lab(truth[:, None]) for truth in yields]
+        yields[:, study.untried] = draws[np.linspace(0, len(draws) - 1, truths).astype(int)]
+        labs = [SimulatedLab(truth[:, None]) for truth in yields]
     value, best, rows = study.economics.value_per_point, study.screen.value.max(), []
     for lab in labs:
-        campaign = followed(advice, lab, 2, plan)
+        campaign = followed(advice, lab, 2, plan.first)
         earned = value * (lab.truth(campaign.sent) - best) - campaign.spent
-        first = (
-            value * (max(best, *map(lab.truth, plan.first)) - best)
-            - advice.pricing.costs[plan.entry]
-        )
-        single = value * (max([best, *map(lab.truth, advice.to_run)]) - best)
+        first = value * (max(best, *map(lab.truth, plan.first)) - best) - plan.first_round.cost
+        single = value * (max([best, *map(lab.truth, advice.decision.to_run)]) - best)
         rows.append(
             {
                 "two promised": plan.expected_net,
                 "two realised": earned,
-                "second promised": plan.expected_net - advice.pricing.expected_net[plan.entry],
+                "second promised": plan.expected_net - plan.first_round.expected_net,
                 "second realised": earned - first,
                 "second's chance": plan.p_second,
                 "second was run": campaign.rounds > 1,
                 "single promised": advice.expected_net,
-                "single realised": single - advice.pricing.costs[advice.pricing.best],
+                "single realised": single - advice.decision.chosen.cost,
                 "recommended": plan.recommended,
             }
         )

@@ -22,8 +22,8 @@ def coverage(job: Job) -> dict:
     study = job.screened()[0]
     folds = folds_of(study)
     posteriors = [sample_posterior(StanData(study, job.model, fold.train)) for fold in folds]
-    low, high = conformal(posteriors, folds, 0.9).bounds[study.open].T
-    truth = job.problem.yields[study.open]
+    low, high = conformal(posteriors, folds, 0.9).bounds[study.untried].T
+    truth = job.problem.yields[study.untried]
     covered = np.mean((low <= truth) & (truth <= high))
     return {"family": job.problem.family, "coverage": covered, "width": np.mean(high - low)}
 

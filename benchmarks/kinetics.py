@@ -12,7 +12,8 @@ import pandas as pd
 from studies import write_study
 
 import screenvoi as sv
-from screenvoi.evaluation.scores import USUAL_LIMITS, crps
+from screenvoi.evaluation.scores import crps
+from screenvoi.study.response import USUAL_LIMITS
 
 SCREENS, REACTIONS = 20, 12
 MODELS = ("kinetics", "plateau")
@@ -29,7 +30,7 @@ def scores(table: pd.DataFrame, number: int) -> list[dict]:
     found = []
     for model in MODELS:
         fit = sv.fit(study, model)
-        measured = study.frame(fit.survey.conditions).reset_index().merge(table, on=factors)
+        measured = study.space.frame(fit.survey.conditions).reset_index().merge(table, on=factors)
         draws = fit.model.limits.read(fit.survey.yields[:, measured["index"]])
         truth = USUAL_LIMITS.read(measured["yield"].to_numpy())
         low, high = np.quantile(draws, [0.05, 0.95], axis=0)

@@ -18,8 +18,8 @@ from screenvoi.evaluation.jobs import Job
 from screenvoi.evaluation.problems import read_problems
 from screenvoi.evaluation.scores import forecast_scores
 from screenvoi.evaluation.workers import run_jobs
-from screenvoi.results.bench import write_table
-from screenvoi.study.knowledge import Knowledge, Known
+from screenvoi.saved.tables import write_table
+from screenvoi.study.knowledge import Knowledge, KnownValues
 from screenvoi.study.predictors import read_predictor, standardised
 from screenvoi.study.settings import Predictor, Similarity
 from screenvoi.study.similarity import likeness
@@ -28,18 +28,18 @@ FIGURES = ["crps", "promised", "realised", "promise_error"]
 EARLIER_SCREEN = 96
 
 
-def knowing(job: Job, **knowledge: dict[str, Known]) -> Job:
-    return replace(job, study=replace(job.study, knowledge=Knowledge(**knowledge)))
+def knowing(job: Job, **knowledge: dict[str, KnownValues]) -> Job:
+    return replace(job, study=job.study.with_modelling(knowledge=Knowledge(**knowledge)))
 
 
-def similarities(folder: Path, job: Job, source: str) -> dict[str, Known]:
+def similarities(folder: Path, job: Job, source: str) -> dict[str, KnownValues]:
     """Descriptors exist for the arylation's ligands; structures for every named factor."""
     factors, family = job.problem.factors, job.problem.family
     return _similarities(folder / "knowledge", family, factors, source)
 
 
 @cache
-def _similarities(folder: Path, family: str, factors: tuple, source: str) -> dict[str, Known]:
+def _similarities(folder: Path, family: str, factors: tuple, source: str) -> dict[str, KnownValues]:
     if source == "descriptors":
         given = Similarity(descriptors=f"{family}_ligand_descriptors.csv")
         return {f.name: likeness(f, given, {}, folder) for f in factors if f.name == "ligand"}
@@ -53,7 +53,7 @@ def _similarities(folder: Path, family: str, factors: tuple, source: str) -> dic
 def junk(folder: Path) -> None:
     def with_junk(job: Job) -> Job:
         values = np.random.default_rng(job.number).normal(size=len(job.problem.yields))
-        return knowing(job, predictors={"junk": Known("", standardised(values))})
+        return knowing(job, predictors={"junk": KnownValues("", standardised(values))})
 
     for screens in (20, 100):
         plain = jobs(folder / "tables", screens=screens)
@@ -66,7 +66,7 @@ def shuffled(folder: Path) -> None:
         rng, found = np.random.default_rng(job.number), {}
         for name, known in similarities(folder, job, source).items():
             order = rng.permutation(len(known.values))
-            found[name] = Known("", known.values[np.ix_(order, order)])
+            found[name] = KnownValues("", known.values[np.ix_(order, order)])
         return knowing(job, likeness=found)
 
     plain = jobs(folder / "tables", ["arylation", "suzuki", "amination"])
@@ -74,7 +74,7 @@ def shuffled(folder: Path) -> None:
 
 
 def _saved_forecast(job: Job) -> None:
-    advice = sv.decide(sv.fit(job.screened()[0]))
+    advice = sv.decide(sv.fit(job.screened()[0]), two_rounds=False)
     write_table(advice.predictions().round(2), JOURNAL / f"forecast-{job.key[:16]}.csv")
 
 
@@ -113,10 +113,10 @@ def _on_unseen_ligand(task: tuple[str, Job]) -> dict:
     column = [factor.name for factor in job.problem.factors].index("ligand")
     ligand = job.problem.conditions[:, column]
     unseen = ligand == job.number % (ligand.max() + 1)
-    rng = np.random.default_rng(job.study.sampler.seed)
+    rng = np.random.default_rng(job.study.modelling.sampler.seed)
     rows = rng.choice(np.flatnonzero(~unseen), len(job.rows), replace=False)
-    advice = sv.decide(sv.fit(replace(job, rows=np.sort(rows)).screened()[0]))
-    crps = forecast_scores(advice, np.flatnonzero(unseen), job.problem.yields[unseen])["crps"]
+    advice = sv.decide(sv.fit(replace(job, rows=np.sort(rows)).screened()[0]), two_rounds=False)
+    crps = forecast_scores(advice.fit, np.flatnonzero(unseen), job.problem.yields[unseen])["crps"]
     return {"family": job.problem.family, "screen": job.number, "source": source, "crps": crps}
 
 

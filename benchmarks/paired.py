@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from screenvoi.engine.program import DEFAULT_MODEL, load_program
 from screenvoi.evaluation.jobs import Job, Plan, planned_jobs
 from screenvoi.evaluation.replay import played
 from screenvoi.models.model import configure
-from screenvoi.models.program import DEFAULT_MODEL, load_program
 
 JOURNAL = Path(__file__).parents[1] / ".bench" / "replay"
 PLATEAU = configure(load_program(DEFAULT_MODEL))

@@ -13,7 +13,7 @@ from paired import JOURNAL, PLATEAU
 import screenvoi
 from screenvoi.evaluation.scorecard import Scorecard
 from screenvoi.models.model import Model
-from screenvoi.results.track_record import RECORD, fingerprint
+from screenvoi.track_record import RECORD, fingerprint
 
 HERE = Path(__file__).parent
 

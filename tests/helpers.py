@@ -56,8 +56,12 @@ def loaded(*study, **text):
     return sv.load_study(write_study(*study, **text))
 
 
+def decided(fit, **economics):
+    return sv.decide(fit, two_rounds=False, **economics)
+
+
 def advice_for(*study, **text):
-    return sv.decide(sv.fit(loaded(*study, **text)))
+    return decided(sv.fit(loaded(*study, **text)))
 
 
 def edit(path, old, new):
@@ -68,8 +72,8 @@ def edit(path, old, new):
 
 def stan_data(folder, model="plateau"):
     study = sv.load_study(folder)
-    data = StanData(study, chosen_model(study, model), np.ones(len(study.screen), bool))
-    return {name: np.asarray(x).tolist() for name, x in data.for_forecast(study.open, 1).items()}
+    data = StanData(study, chosen_model(study, model))
+    return {name: np.asarray(x).tolist() for name, x in data.for_forecast(study.untried, 1).items()}
 
 
 @cache

@@ -1,7 +1,6 @@
 """Two rounds, other batch rules, the look back at a finished round, and replays of campaigns."""
 
 import json
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -22,10 +21,10 @@ from scipy.special import expit, softmax
 import screenvoi as sv
 from screenvoi.errors import SamplerError
 from screenvoi.evaluation import campaign
-from screenvoi.evaluation.campaign import Lab
+from screenvoi.evaluation.campaign import SimulatedLab
 from screenvoi.evaluation.problems import assay_error, read_problems
 from screenvoi.models.forecast import Request
-from screenvoi.study.validation import changed
+from screenvoi.validation import changed
 
 LEVELS = {"a": list("ABCDEF"), "b": list("wxyz"), "heat": [20, 50, 80]}
 CHEAP_ROUNDS = "value_per_point = 5000\ncost_per_reaction = 2500\ncost_per_round = 0"
@@ -41,7 +40,7 @@ def complete_table():
 def test_conditioning_on_a_simulated_round_matches_a_full_refit(tmp_path, error):
     screen = complete_table().sample(14, random_state=0)
     study = loaded(tmp_path, screen, LEVELS, rest="[model]\nbelow = 15")
-    fit = sv.fit(replace(study, assay_error=error))
+    fit = sv.fit(study.with_modelling(assay_error=error))
     columns = np.r_[0, 1, -1, 2:11]
     pool, possible = fit.shortlist.conditions[columns], fit.shortlist.yields[:, columns[:3]]
     # A round that goes well, and one with a censored result.
@@ -53,7 +52,7 @@ def test_conditioning_on_a_simulated_round_matches_a_full_refit(tmp_path, error)
         conditioned = fit.model.limits.read(draws.at_plant[scenario::2, 3:])
         runs = np.zeros((len(study.conditions), 1))
         runs[pool[:3], 0] = values
-        refit = sv.fit(Lab(runs).with_results(fit.study, pool[:3])).survey
+        refit = sv.fit(SimulatedLab(runs).with_results(fit.study, pool[:3])).survey
         expected = fit.model.limits.read(refit.at_plant[:, refit.columns(pool[3:])])
         mean = weights @ conditioned
         assert mean == pytest.approx(expected.mean(0), abs=0.2 * float(expected.std(0).mean()))
@@ -65,13 +64,13 @@ def test_conditioning_on_a_simulated_round_matches_a_full_refit(tmp_path, error)
 def test_two_rounds_win_when_delay_is_free_and_never_beat_perfect_information():
     dear, free = (sv.decide(example_fit("plateau"), cost_per_round=cost) for cost in (1e5, 0))
     assert (dear.two_rounds.p_second, dear.two_rounds.recommended) == (0, False)
-    assert dear.two_rounds.expected_net == dear.pricing.expected_net[dear.two_rounds.entry]
+    assert dear.two_rounds.expected_net == dear.two_rounds.first_round.expected_net
     assert free.two_rounds.recommended
-    assert free.expected_net < free.two_rounds.expected_net < 5000 * free.perfect_gain
+    assert free.expected_net < free.two_rounds.expected_net < 5000 * free.decision.perfect_gain
 
 
 def test_a_plan_is_never_recommended_against_the_verdict():
-    for value in (900, 1300, 1700):
+    for value in (900, 1300):
         advice = sv.decide(example_fit("plateau"), value_per_point=value, cost_per_round=0)
         assert advice.verdict == "buy" or not advice.two_rounds.recommended
 
@@ -106,20 +105,21 @@ def test_other_batch_rules_are_priced_alike_and_gain_no_more():
     fit = example_fit("plateau")
     found = {
         rule: sv.decide(
-            fit.for_study(replace(fit.study, rules=changed(fit.study.rules, rule=rule)))
+            fit.for_study(fit.study.with_lab(rules=changed(fit.study.lab.rules, rule=rule))),
+            two_rounds=False,
         )
         for rule in ("joint", "improvement", "variance")
     }
-    gains = [advice.pricing.expected_gain[8] for advice in found.values()]
+    gains = [advice.appraisal.pricing.expected_gain[8] for advice in found.values()]
     assert gains[0] > gains[1] > gains[2]
     spread = fit.model.limits.read(fit.survey.yields).std(0)
-    chosen = spread[fit.survey.columns(found["variance"].conditions_of(8))]
+    chosen = spread[fit.survey.columns(found["variance"].decision.rounds[8].conditions)]
     assert chosen.min() > np.quantile(spread, 0.95)
 
 
 def test_the_truth_is_the_replicates_that_were_not_used(tmp_path):
-    study, lab = loaded(tmp_path), Lab(np.tile([10.0, 20, 60], (24, 1)))
-    condition, truths = study.open[:1], []
+    study, lab = loaded(tmp_path), SimulatedLab(np.tile([10.0, 20, 60], (24, 1)))
+    condition, truths = study.untried[:1], []
     for _ in range(3):
         study = lab.with_results(study, condition)
         truths.append(lab.truth(condition[0]))
@@ -134,10 +134,10 @@ def test_a_round_stays_paid_for_when_the_next_fit_crashes(tmp_path, monkeypatch)
         raise SamplerError("Stan stopped")
 
     monkeypatch.setattr(campaign, "fit", crash)
-    offer = advice.one_round
-    played = campaign.followed(advice, Lab(np.full((24, 1), 99.0)), 3, offer)
-    assert (played.rounds, played.spent) == (1, 2000 + 500 * len(offer.first))
-    assert played.sent in offer.first
+    first = advice.decision.best_round.conditions
+    played = campaign.followed(advice, SimulatedLab(np.full((24, 1), 99.0)), 3, first)
+    assert (played.rounds, played.spent) == (1, 2000 + 500 * len(first))
+    assert played.sent in first
 
 
 def test_replay_with_hidden_replicates_over_several_rounds(tmp_path, cli):

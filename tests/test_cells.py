@@ -55,7 +55,7 @@ def test_merged_hidden_and_far_cells(from_workbook):
 
     study = from_workbook(change)
     assert len(study.to_frame().astype({"ligand": str, "base": str}).merge(SCREEN)) == 12
-    assert "Hidden rows are used too: 9" in study.account[0]
+    assert "Hidden rows are used too: 9" in study.sources.account[0]
 
 
 def test_a_formula_with_no_saved_value_is_refused_only_where_it_is_used(from_workbook):
@@ -124,4 +124,4 @@ def test_months_and_clock_changes():
 def test_an_enantiomer_ratio_is_an_excess(tmp_path):
     screen = small_screen(yields=50).assign(ee=["78:22", ">99:1", "22:78"] * 4)
     study = loaded(tmp_path, screen, rest='[requirement]\nresponse = "ee"\nat_least = 50')
-    assert sorted(set(2 * study.second_screen.value - 100)) == [-56, 56, 98]
+    assert sorted(set(2 * study.requirement.screen.value - 100)) == [-56, 56, 98]

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import LEVELS, decision, edit, grid, loaded, pages, small_screen, write_study
+from helpers import LEVELS, decided, decision, edit, grid, loaded, pages, small_screen, write_study
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import logsumexp
@@ -14,13 +14,13 @@ import screenvoi as sv
 from screenvoi.evaluation.conformal import conformal
 from screenvoi.evaluation.cross_validation import k_fold, psis_loo, why_not_loo
 from screenvoi.evaluation.reweighting import Reweighter
-from screenvoi.evaluation.scores import USUAL_LIMITS
 from screenvoi.evaluation.splits import Fold, folds_of
 from screenvoi.models.fit import sample_posterior
 from screenvoi.models.forecast import Request
 from screenvoi.models.model import chosen_model
 from screenvoi.models.stan_data import StanData
-from screenvoi.study.validation import changed
+from screenvoi.study.response import USUAL_LIMITS
+from screenvoi.validation import changed
 
 
 @pytest.fixture(scope="module")
@@ -67,7 +67,7 @@ def total_probability(study, model):
     """Of every possible yield of one new condition: the density, and the two censored tails."""
     edges = np.concatenate([np.geomspace(1, 50, 150), 100 - np.geomspace(50, 0.5, 150)[1:]])
     values = np.concatenate([[0], (edges[1:] + edges[:-1]) / 2, [100]])
-    added = {"condition": np.full(len(values), study.open[0]), "value": values}
+    added = {"condition": np.full(len(values), study.untried[0]), "value": values}
     fields = {
         name: np.concatenate([own, added.get(name, np.zeros(len(values), own.dtype))])
         for name, own in vars(study.screen).items()
@@ -152,12 +152,12 @@ def test_conformal_intervals_cover_even_when_the_model_is_wrong(tmp_path):
     study = loaded(tmp_path, truth.sample(70, random_state=0), levels, rest=sure)
     model, folds = chosen_model(study, "gaussian"), folds_of(study, count=2)
     posteriors = k_fold(study, model, folds, USUAL_LIMITS).posteriors
-    hidden = truth["yield"].to_numpy()[study.open]
-    bayesian = sv.decide(sv.fit(study, model)).predictions(study.open)
+    hidden = truth["yield"].to_numpy()[study.untried]
+    bayesian = decided(sv.fit(study, model)).predictions(study.untried)
     assert ((bayesian.q05 <= hidden) & (hidden <= bayesian.q95)).mean() < 0.6
 
     def coverage(method, order):
-        bounds = conformal(posteriors[::order], folds[::order], 0.9, method).bounds[study.open]
+        bounds = conformal(posteriors[::order], folds[::order], 0.9, method).bounds[study.untried]
         return ((bounds[:, 0] <= hidden) & (hidden <= bounds[:, 1])).mean()
 
     # 35 calibration points leave one split's coverage uncertain by 0.05, so take both splits.
@@ -194,7 +194,7 @@ def test_report_quotes_a_check_while_it_is_current(cli, tmp_path):
 
 
 def test_the_verdict_claims_only_what_was_done(fit):
-    checked = sv.check(sv.decide(fit), folds=2)
+    checked = sv.check(decided(fit), folds=2)
     assert "priors lower and higher" in checked.verdicts[-1]
     no_priors = replace(checked, sensitivity=checked.sensitivity.query("kind != 'prior'"))
     assert "No prior was varied" in no_priors.verdicts[-1]

@@ -17,7 +17,7 @@ from helpers import (
     write_study,
 )
 
-from screenvoi.memo.page_bench import cost_lines
+from screenvoi.output.pages.bench import cost_lines
 
 
 def test_the_plate_example_obeys_its_rules_and_its_costs_add_up(cli, tmp_path):
@@ -52,11 +52,11 @@ def test_every_line_of_the_bill(tmp_path):
     rest = """[round]\nshared = ["heat"]\nwells = 4\ncost_per_plate = 70\nsizes = [12]
 [costs.ligand]\nXPhos = { per_reaction = 11, once = 300 }"""
     advice = advice_for(tmp_path, rest=rest)
-    left = advice.study.frame(advice.study.open)
+    left = advice.study.space.frame(advice.study.untried)
     plates = np.ceil(left.heat.value_counts() / 4).sum()
     expected = [2000, 12 * 500, 70 * plates, 11 * (left.ligand == "XPhos").sum(), 300]
-    assert [amount for _, amount in cost_lines(advice, 1)] == expected
-    assert advice.pricing.costs.tolist() == [0, sum(expected)]
+    assert [amount for _, amount in cost_lines(advice)] == expected
+    assert advice.appraisal.pricing.costs.tolist() == [0, sum(expected)]
 
 
 def test_rules_that_bind_nothing_change_nothing(tmp_path):
@@ -75,18 +75,21 @@ def test_plant_costs_change_the_incumbent_and_the_winner(tmp_path):
     assert advice.incumbent.mean == screen[screen.ligand != costly]["yield"].max()
     assert advice.predictions().query("ligand == @costly").p_best.sum() == 0
     assert costly not in advice.batch.ligand.tolist()
-    assert advice.at_value(advice.break_even * 1.1).pricing.best
-    assert not advice.at_value(advice.break_even * 0.9).pricing.best
+    assert advice.appraisal.at_value(advice.break_even * 1.1).pricing.best
+    assert not advice.appraisal.at_value(advice.break_even * 0.9).pricing.best
 
 
 def test_reactions_under_way_count_and_are_not_proposed_again(tmp_path):
     free = advice_for(tmp_path)
     free.batch[list(LEVELS)].to_csv(tmp_path / "running.csv", index=False)
     waiting = advice_for(tmp_path, rest='[round]\nunder_way = "running.csv"')
-    assert not set(waiting.candidates) & set(free.conditions_of(free.pricing.best))
-    left_over = free.pricing.expected_gain[-1] - free.pricing.expected_gain[free.pricing.best]
-    assert waiting.pricing.expected_gain[-1] == pytest.approx(left_over, abs=0.15)
-    assert waiting.pricing.costs[1] == 2500
+    assert not set(waiting.decision.candidates) & set(free.decision.to_run)
+    left_over = (
+        free.appraisal.pricing.expected_gain[-1]
+        - free.appraisal.pricing.expected_gain[free.appraisal.pricing.best]
+    )
+    assert waiting.appraisal.pricing.expected_gain[-1] == pytest.approx(left_over, abs=0.15)
+    assert waiting.appraisal.pricing.costs[1] == 2500
 
 
 def with_ee(best):
@@ -98,9 +101,9 @@ def with_ee(best):
 def test_only_conditions_that_meet_the_requirement_count(tmp_path):
     screen = with_ee(best=90)
     advice = advice_for(tmp_path, screen, rest='[requirement]\nresponse = "ee"\nat_least = 80')
-    assert len(advice.study.second_screen) == 15  # an ee without product means nothing
+    assert len(advice.study.requirement.screen) == 15  # an ee without product means nothing
     assert advice.incumbent.mean == screen[1:].query("ee >= 80")["yield"].max()
-    forecast = advice.predictions(advice.study.open)
+    forecast = advice.predictions(advice.study.untried)
     good = forecast.ligand.isin(["XPhos", "SPhos"])
     assert forecast.p_qualifies[good].min() > 0.6
     assert forecast.p_qualifies[~good].max() < 0.1
@@ -125,7 +128,9 @@ def test_a_condition_that_loses_money_is_no_incumbent(tmp_path):
     rest = "[costs.base]\nKOH = { plant = 400000 }\nDBU = { plant = 400000 }"
     advice = advice_for(tmp_path, rest=rest)
     assert advice.incumbent is None
-    assert advice.pricing.expected_gain[-1] < 3  # a yield must pass 80% to be worth anything
+    assert (
+        advice.appraisal.pricing.expected_gain[-1] < 3
+    )  # a yield must pass 80% to be worth anything
 
 
 def test_one_block_means_one_temperature(tmp_path):

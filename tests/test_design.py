@@ -31,7 +31,7 @@ def likeness_of(study):
 def chosen(study, runs, seed=1):
     """A design for a made-up prior, which needs no Stan."""
     return Design(
-        study, chosen_model(study), choose(study.with_seed(seed), runs, likeness_of(study))
+        study, chosen_model(study), choose(study.with_sampler(seed=seed), runs, likeness_of(study))
     )
 
 
@@ -122,11 +122,11 @@ def test_rules_hold_and_only_the_impossible_is_refused(tmp_path_factory, data):
     rules += f"cost_per_plate = 200\nbudget = {budget}\n[costs.ligand]\nXPhos = {{ once = 300 }}"
     study = unscreened(tmp_path_factory.mktemp("rules"), rest=rules)
     allowed = np.random.default_rng(data.draw(st.integers(0, 999))).permutation(24) < 16
-    study = replace(study, allowed=allowed)
+    study = replace(study, space=replace(study.space, allowed=allowed))
     try:
         found = chosen(study, runs)
     except sv.InputError:
-        usable = study.frame(np.flatnonzero(allowed)).query("ligand != 'XPhos'")
+        usable = study.space.frame(np.flatnonzero(allowed)).query("ligand != 'XPhos'")
         sizes = [(usable["heat"] == heat).sum() for heat in LEVELS["heat"]]
         for plates in product(range(most + 1), repeat=3):
             fits = sum(plates) <= most and 2000 + 500 * runs + 200 * sum(plates) <= budget

@@ -68,7 +68,7 @@ def test_recovers_the_rate_law_and_passes_its_checks(timed):
 @pytest.mark.parametrize("timed", [True, False])
 def test_extrapolates_to_a_hotter_temperature(timed):
     fit = default_fit(timed)
-    conditions = fit.study.frame(fit.survey.conditions)
+    conditions = fit.study.space.frame(fit.survey.conditions)
     hot = (conditions.temp_C == HOTTEST).to_numpy()
     truth, draws = true_yield(conditions[hot]).to_numpy(), fit.survey.yields[:, hot]
     low, middle, high = np.quantile(draws, [0.05, 0.5, 0.95], axis=0)
@@ -145,7 +145,7 @@ def test_zero_settings_give_no_product_and_repeats_are_used(tmp_path):
     screen = screen.iloc[[*range(36), *np.argsort(-screen["yield"])[3:5]]].copy()
     screen.iloc[-2:, -1] += [2, -2]
     fit = fitted(tmp_path, screen, levels, rest=SHORT)
-    conditions = fit.study.frame(fit.survey.conditions)
+    conditions = fit.study.space.frame(fit.survey.conditions)
     middle = np.median(fit.survey.truth, axis=0)
     assert middle[conditions.time_h == 0].max() < 1
     assert np.median(middle[(conditions.acid_M == 0) & (conditions.time_h > 0)]) < 1

@@ -3,15 +3,15 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import grid, loaded, pages, small_screen, write_study
+from helpers import decided, grid, loaded, pages, small_screen, write_study
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit, logit
 
 import screenvoi as sv
-from screenvoi.models.fit import from_prior
 from screenvoi.models.forecast import Request
 from screenvoi.models.model import chosen_model
+from screenvoi.models.prior import from_prior
 from screenvoi.study import molecules
 from screenvoi.study.similarity import correlations
 
@@ -29,7 +29,7 @@ def knowing(folder, known, rest, *study):
 
 
 def error_of(study, truth, rows):
-    return np.abs(sv.decide(sv.fit(study)).predictions()["mean"] - truth)[rows].mean()
+    return np.abs(decided(sv.fit(study)).predictions()["mean"] - truth)[rows].mean()
 
 
 def test_a_level_never_run_borrows_from_its_relatives(tmp_path):
@@ -61,10 +61,10 @@ def test_a_good_predictor_is_used_and_a_junk_one_fades_out(tmp_path):
     known = table.assign(barrier=80 - 5 * latent, junk=rng.normal(size=48))
     rest = f'{PREDICTOR}\ncolumn = "barrier"\n{PREDICTOR}\ncolumn = "junk"'
     study = sv.load_study(knowing(tmp_path, known, rest, table[::2], LEVELS))
-    advice = sv.decide(fit := sv.fit(study))
+    advice = decided(fit := sv.fit(study))
     assert fit.scalars["predictor_part[barrier]"].mean() < -0.7
     assert abs(fit.scalars["predictor_part[junk]"].mean()) < 0.1
-    assert np.abs(advice.predictions()["mean"] - table["yield"])[study.open].mean() < 8
+    assert np.abs(advice.predictions()["mean"] - table["yield"])[study.untried].mean() < 8
 
     memo = " ".join(pages(sv.report(advice, tmp_path / "out")["memo.pdf"]))
     assert "inversely" in memo
@@ -77,10 +77,10 @@ def test_an_earlier_forecast_is_matched_by_name_where_it_overlaps(tmp_path):
     earlier = grid({"Ligand": ["xphos", "SPhos", "other"], "heat": [25, 75], "time": [1, 2]})
     earlier["mean"] = np.repeat([10.0, 40, 70], 4) + (earlier.heat > 50) * 20 + earlier.time
     study = sv.load_study(knowing(tmp_path, earlier.assign(q05=0), PREDICTOR))
-    table = study.frame()
+    table = study.space.frame()
     by_ligand = table.ligand.map({"XPhos": 10, "SPhos": 40, "dppf": 40, "PPh3": 40}).astype(float)
     expected = by_ligand + (table.heat == 80) * 20
-    (known,) = study.knowledge.predictors.values()
+    (known,) = study.modelling.knowledge.predictors.values()
     assert known.values == pytest.approx((expected - expected.mean()) / expected.std(ddof=0))
     assert "50% of the conditions" in known.source
 
@@ -187,7 +187,7 @@ def test_a_ranking_by_the_screen_itself_is_refused_and_one_by_other_records_is_u
     with pytest.raises(sv.InputError, match="count twice"):
         loaded(tmp_path, rest=rest)
     study = loaded(tmp_path, rest=f'{rest}[precedent]\nfile = "notebook.csv"')
-    assert "'p_success'" in study.knowledge.sources[0]
+    assert "'p_success'" in study.modelling.knowledge.sources(study.response)[0]
 
 
 @pytest.mark.parametrize(("top", "shift"), [(30, logit(28 / 103) - 0.9), (95, 0)])
@@ -196,9 +196,9 @@ def test_an_earlier_screen_lowers_the_prior_median_of_the_ceiling_at_most(tmp_pa
     saved = forecast.rename(columns=str.upper).to_csv(index=False) + "Total,-,1200,,468\n"
     priors = "\n[model.priors]\ncarry = [1, 0.01]"
     study = sv.load_study(knowing(tmp_path, saved, PREDICTOR + priors))
-    assert study.knowledge.earlier_top == top
+    assert study.modelling.knowledge.earlier_top == top
     request = Request(np.arange(0), 2400, 2400)
-    drawn, _ = from_prior(study, chosen_model(study), study.sampler, request)
+    drawn, _ = from_prior(study, chosen_model(study), study.modelling.sampler, request)
     place, carry = logit((drawn["ceiling"] - 2) / 103), expit(1)
     assert place.mean() == pytest.approx(0.9 + carry * shift, abs=0.15)
     assert place.std() == pytest.approx(1.8 * np.sqrt(1 - carry**2), abs=0.12)
@@ -207,8 +207,8 @@ def test_an_earlier_screen_lowers_the_prior_median_of_the_ceiling_at_most(tmp_pa
 def test_a_screen_overrules_a_wrong_earlier_ceiling_and_is_saved_with_it(tmp_path):
     forecast = grid().assign(measured=np.nan, mean=np.arange(24.0) / 4)
     study = sv.load_study(knowing(tmp_path, forecast, PREDICTOR))
-    memo = pages(sv.report(advice := sv.decide(sv.fit(study)), tmp_path / "out")["memo.pdf"])
+    memo = pages(sv.report(advice := decided(sv.fit(study)), tmp_path / "out")["memo.pdf"])
     assert "An earlier screen reached only about 6%" in memo[0]
-    assert advice.diagnostics.passed
+    assert advice.decision.diagnostics.passed
     assert np.quantile(advice.fit.scalars["ceiling"], 0.05) > 45
-    assert sv.load_fit(tmp_path / "out").study.knowledge.earlier_top == 5.5
+    assert sv.load_fit(tmp_path / "out").study.modelling.knowledge.earlier_top == 5.5

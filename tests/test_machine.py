@@ -14,13 +14,13 @@ import numpy as np
 import pytest
 from helpers import COMMAND, stan_data, write_study
 
+from screenvoi.engine import cmdstan, compiler, sampling
+from screenvoi.engine.program import load_program
+from screenvoi.engine.settings import SamplerSettings
 from screenvoi.errors import SamplerError, ScreenvoiError
 from screenvoi.files import TEMPLATES
-from screenvoi.memo.pdf import render
-from screenvoi.models import cmdstan, compiler, sampling
-from screenvoi.models.program import load_program
-from screenvoi.results.folder import outputs
-from screenvoi.study.settings import SamplerSettings
+from screenvoi.output.pdf import render
+from screenvoi.saved.folder import outputs
 
 PROGRAM, BRIEF = load_program("plateau"), SamplerSettings(chains=2, warmup=20, draws=20)
 
@@ -137,15 +137,15 @@ def test_a_hopeless_laplace_fit_gives_way_to_sampling_or_says_why(data, stan_as,
 HOLDER = """
 import sys
 from pathlib import Path
-from screenvoi.models import cmdstan, compiler
-from screenvoi.models.program import load_program
-from screenvoi.results.folder import outputs
+from screenvoi.engine import cmdstan, compiler
+from screenvoi.engine.program import load_program
+from screenvoi.saved.folder import outputs
 
 def wait(*_):
     print("ready", flush=True)
     sys.stdin.read()
 
-compiler._build_folder, compiler._stanc = lambda _: Path(sys.argv[2]), wait
+compiler._build_folder, compiler._build = lambda _: Path(sys.argv[2]), wait
 with cmdstan._workspace({}), outputs(Path(sys.argv[1])) as files:
     files.stage("memo.pdf").touch()
     compiler.executable(load_program("plateau"))

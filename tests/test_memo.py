@@ -13,6 +13,7 @@ from helpers import (
     EXAMPLE,
     LEVELS,
     ROOT,
+    decided,
     decision,
     example_fit,
     loaded,
@@ -21,11 +22,11 @@ from helpers import (
     write_study,
 )
 from pypdf import PdfReader
+from screenvoi.decision.track_record import track_record
 
 import screenvoi as sv
 from screenvoi.models.model import chosen_model
-from screenvoi.results.phrases import money
-from screenvoi.results.track_record import track_record
+from screenvoi.phrases import money
 
 TEN = {f"factor number {i}": [f"{'long name ' * 5}{x}" for x in "AB"] for i in range(10)}
 ODD_SCREENS = {
@@ -155,7 +156,7 @@ def test_a_study_can_bring_a_template_but_it_can_fetch_nothing(cli, tmp_path):
 
 def test_results_give_plots():
     fit = example_fit("plateau")
-    results = {"levels": fit.study, "effects": fit, "checks": fit, "value": sv.decide(fit)}
+    results = {"levels": fit.study, "effects": fit, "checks": fit, "value": decided(fit)}
     for kind, result in results.items():
         plot = sv.plot(result, kind)
         assert isinstance(plot, p9.ggplot)
@@ -166,7 +167,7 @@ def test_money_is_rounded_to_what_is_known():
     assert money(8163, "$", signed=True) == "+$8,200"
     assert money(1e-32, "$", signed=True) == "$0"
     assert money(17_500, "CHF", None) == "CHF\xa017,500"
-    assert sv.decide(example_fit("plateau")).net_money(-11_499.7, entry=1) == "−$11,500"
+    assert example_fit("plateau").study.economics.net(-11_499.7, cost=11_500) == "−$11,500"
 
 
 def test_a_wheel_writes_the_memo_outside_the_checkout(tmp_path):

@@ -5,15 +5,16 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import LEVELS, advice_for, decision, grid, loaded, pages, small_screen
+from helpers import LEVELS, advice_for, decided, decision, grid, loaded, pages, small_screen
 from scipy.special import expit, logit
 
 import screenvoi as sv
-from screenvoi.memo import page_method
-from screenvoi.models import blocks, lattice, sampling
-from screenvoi.models.cmdstan import Chains
+from screenvoi.engine import sampling
+from screenvoi.engine.cmdstan import Chains
+from screenvoi.engine.importance import corrected
+from screenvoi.models import blocks, lattice
 from screenvoi.models.forecast import Request
-from screenvoi.models.importance import corrected
+from screenvoi.output.pages import method as page_method
 
 WIDE = {"a": list("ABCDEFGH"), "b": list("stuvwxyz"), "c": [0, 1, 2, 3, 4]}
 
@@ -45,8 +46,8 @@ def test_each_program_recovers_simulated_truth(tmp_path, model, to_yield, pairs,
     assert np.quantile(fit.scalars[name], 0.005) < value < np.quantile(fit.scalars[name], 0.995)
     assert fit.scalars[name].mean() == pytest.approx(value, rel=0.3 if noise else 0.06)
     forecast, truth = (
-        sv.decide(fit).predictions(study.open),
-        fit.model.limits.read(truth[study.open]),
+        decided(fit).predictions(study.untried),
+        fit.model.limits.read(truth[study.untried]),
     )
     assert 0.82 < ((forecast.q05 <= truth) & (truth <= forecast.q95)).mean() < 0.98
     assert np.corrcoef(forecast["mean"], truth)[0, 1] > 0.88
@@ -77,8 +78,8 @@ def test_logit_draws_are_the_exact_conditional_normal(tmp_path):
     cov = 1.5**2 + sum(at[f"main_scale[{name}]"] ** 2 * unit[name] for name in unit)
     cov += at["pair_scale[ligand × base]"] ** 2 * unit["ligand"] * unit["base"]
     cov += at["noise"] ** 2 * np.eye(24)
-    draws = logit(posterior.draw(Request(study.open, 40_000, 1)).yields.astype(float) / 100)
-    assert_conditional_normal(draws, cov, study.run, logit(study.screen.value / 100), -1)
+    draws = logit(posterior.draw(Request(study.untried, 40_000, 1)).yields.astype(float) / 100)
+    assert_conditional_normal(draws, cov, study.tried, logit(study.screen.value / 100), -1)
 
 
 @pytest.mark.parametrize("grouping", [[[0], [1], [2]], [[0, 2], [1]], [[0, 1, 2]]])
@@ -94,7 +95,7 @@ def test_plateau_draws_are_exact_on_any_lattice(tmp_path, monkeypatch, grouping)
         headroom = k * (top - y) / (top * (1 + at["floor_gap"] / 100))
         return -logit(np.logaddexp(0, headroom) / np.logaddexp(0, k))
 
-    cov, table = at["product_scale"] ** 2, study.frame()
+    cov, table = at["product_scale"] ** 2, study.space.frame()
     for name in table:
         levels = table[name].to_numpy()
         alike = levels[:, None] == levels
@@ -102,8 +103,8 @@ def test_plateau_draws_are_exact_on_any_lattice(tmp_path, monkeypatch, grouping)
             alike = np.exp(-0.5 * ((levels[:, None] - levels) / 60 / at["length_scale[heat]"]) ** 2)
         cov = cov * (1 - at[f"weight[{name}]"] * (1 - alike))
     cov = 1 + cov + at["noise"] ** 2 * np.eye(len(table))
-    draws = to_latent(posterior.draw(Request(study.open, 40_000, 1)).yields.astype(float))
-    assert_conditional_normal(draws, cov, study.run, to_latent(study.screen.value), -0.5)
+    draws = to_latent(posterior.draw(Request(study.untried, 40_000, 1)).yields.astype(float))
+    assert_conditional_normal(draws, cov, study.tried, to_latent(study.screen.value), -0.5)
 
 
 @pytest.mark.parametrize("whole", [True, False])
@@ -114,15 +115,15 @@ def test_a_laplace_fit_forecasts_like_the_sampled_one(tmp_path, monkeypatch, who
     if not whole:
         monkeypatch.setattr(blocks, "LARGEST_WHOLE", 60)
         monkeypatch.setattr(blocks, "LARGEST_BLOCK", 60)
-    rough, exact = (sv.decide(sv.fit(study, exact=exact)) for exact in (False, True))
+    rough, exact = (decided(sv.fit(study, exact=exact)) for exact in (False, True))
     assert (rough.fit.posterior.approximate, exact.fit.posterior.approximate) == (True, False)
     assert rough.diagnostics.passed
     assert rough.diagnostics.coverage == pytest.approx(0.9, abs=0.06)
-    means = [advice.predictions(study.open)["mean"] for advice in (rough, exact)]
+    means = [advice.predictions(study.untried)["mean"] for advice in (rough, exact)]
     assert (means[0] - means[1]).abs().mean() < 1
     if whole:
         # This screen is half the size of any that gets a Laplace fit, and so less normal.
-        gains = [advice.pricing.expected_gain[3] for advice in (rough, exact)]
+        gains = [advice.appraisal.pricing.expected_gain[3] for advice in (rough, exact)]
         assert gains[0] == pytest.approx(gains[1], abs=0.2)
         memo = " ".join(pages(sv.report(rough, tmp_path / "out")["memo.pdf"]))
         k, power = rough.diagnostics.pareto_k, rough.diagnostics.tempering_power
@@ -197,7 +198,7 @@ def test_prediction_for_new_rows_and_levels_never_screened(tmp_path):
     assert found["mean"][[0, 2, 3]].tolist() == pytest.approx([16, 40, 40], abs=6)
     # Off the grid, the forecast is what it would have been with that setting declared.
     finer = loaded(tmp_path, screen, LEVELS | {"heat": [20, 35, 50, 80]})
-    declared = rows[1:2].merge(sv.decide(sv.fit(finer)).predictions())
+    declared = rows[1:2].merge(decided(sv.fit(finer)).predictions())
     assert found["mean"][1] == pytest.approx(declared["mean"][0], abs=1)
     assert found["mean"][0] < found["mean"][1] < found["mean"][2]
     assert (found.q95 - found.q05)[3] > (found.q95 - found.q05)[2]

@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import decision, grid, loaded, pages, small_screen, write_study
+from helpers import decided, decision, grid, loaded, pages, small_screen, write_study
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
 from scipy.stats import norm
 
 import screenvoi as sv
-from screenvoi.decision.noisy import NoisyRound
+from screenvoi.decision.noisy import NoisyGains
 
 WIDE = {"a": list("ABCDEFGH"), "b": list("uvwxyz")}
 
@@ -22,30 +22,30 @@ def normal_round(means, sd, noise, run, draws=120_000, seed=0):
     truth = np.array(means) + sd * rng.normal(size=(draws, len(means)))
     measured, usable = truth + noise * rng.normal(size=truth.shape), np.ones(truth.shape, bool)
     idle = np.zeros(len(means), bool)
-    return NoisyRound(truth, measured, usable, np.array(run), idle, truth[:, 0], draws // 3)
+    return NoisyGains(truth, measured, usable, np.array(run), idle, truth[:, 0], draws // 3)
 
 
 @pytest.mark.parametrize("repeated", [0, 1])
 def test_one_noisy_run_is_worth_the_normal_loss_integral(repeated):
-    prospects = normal_round([50, 48], sd=6, noise=8, run=[True, True])
+    noisy = normal_round([50, 48], sd=6, noise=8, run=[True, True])
     learned = 6**2 / np.hypot(6, 8)
     exact = learned * norm.pdf(2 / learned) - 2 * norm.sf(2 / learned)
-    gain = prospects.gains([np.array([repeated])], slice(prospects.choosing, None))
+    gain = noisy.of_batches([np.array([repeated])], slice(noisy.choosing, None))
     assert gain.mean() == pytest.approx(exact, abs=0.05)
-    assert prospects.promise[:, repeated].mean() == pytest.approx(exact, abs=0.05)
+    assert noisy.improvement[:, repeated].mean() == pytest.approx(exact, abs=0.05)
 
 
 def test_a_condition_never_run_cannot_go_to_the_plant():
-    prospects = normal_round([50, 90, 10], sd=1, noise=1, run=[True, False, False], draws=3000)
-    gains = prospects.gains([np.array([2]), np.array([1])], slice(1000, None)).mean(1)
+    noisy = normal_round([50, 90, 10], sd=1, noise=1, run=[True, False, False], draws=3000)
+    gains = noisy.of_batches([np.array([2]), np.array([1])], slice(1000, None)).mean(1)
     assert gains == pytest.approx([0, 40], abs=0.2)
 
 
 @given(st.integers(0, 1000), st.floats(0.5, 20))
 def test_noise_never_beats_knowing_the_truth(seed, noise):
-    prospects = normal_round([50, 49, 47, 45], 5, noise, [True, True, False, False], 900, seed)
-    gain = prospects.gains([np.arange(4)], slice(300, None))[0]
-    assert (gain <= prospects.worth[300:].max(1) - prospects.incumbent[300:] + 1e-9).all()
+    noisy = normal_round([50, 49, 47, 45], 5, noise, [True, True, False, False], 900, seed)
+    gain = noisy.of_batches([np.arange(4)], slice(300, None))[0]
+    assert (gain <= noisy.value[300:].max(1) - noisy.incumbent[300:] + 1e-9).all()
 
 
 @pytest.fixture(scope="module")
@@ -58,16 +58,16 @@ def replicated(tmp_path_factory):
         **{"yield": 100 * expit(latent[rows] + rng.normal(0, 0.6, len(rows)))}
     )
     folder = write_study(tmp_path_factory.mktemp("replicated"), screen, WIDE)
-    return sv.decide(sv.fit(sv.load_study(folder))), truth
+    return decided(sv.fit(sv.load_study(folder))), truth
 
 
 def test_replicates_separate_true_yield_from_repeat_noise(replicated):
     advice, truth = replicated
-    run, found = advice.study.run, advice.predictions()
+    run, found = advice.study.tried, advice.predictions()
     errors = [np.abs(found[column][run] - truth[run]).mean() for column in ("mean", "measured")]
     assert errors[0] < errors[1]
     assert 0.8 < ((found.q05 <= truth) & (truth <= found.q95)).mean() <= 1
-    assert advice.worth.expected.max() < advice.worth.measured_mean.max()
+    assert advice.decision.tried.expected.max() < advice.decision.tried.measured.max()
     draws = advice.fit.survey
     scatter, level = (draws.yields - draws.truth).std(0), draws.truth.mean(0)
     assert (draws.yields - draws.truth).mean() == pytest.approx(0, abs=0.1)
@@ -99,13 +99,13 @@ def test_yields_are_exact_unless_something_is_known_of_the_noise(tmp_path):
     repeated = loaded(tmp_path, pd.concat([screen, screen[5:6]]))
     assert [failed_twice.noisy, repeated.noisy] == [False, True]
     assert not replace(repeated, assay_error=0).noisy
-    assert not sv.decide(sv.fit(repeated, "logit")).worth.noisy
+    assert not decided(sv.fit(repeated, "logit")).decision.noisy
 
 
 def test_the_memo_says_whether_an_assay_error_would_change_the_advice(tmp_path, cli):
     # Nothing is left to run, so only noise can make a round pay.
     screen = grid().assign(**{"yield": np.random.default_rng(0).permutation(24) * 3.0})
-    for value, expected in ((100, "would not change"), (1e6, "would change the advice: rerun")):
+    for value, expected in ((100, "would not reverse"), (1e6, "would change the advice: rerun")):
         economics = f"value_per_point = {value}\ncost_per_reaction = 500\ncost_per_round = 2000"
         screen.loc[0, "yield"] = 90 if value == 100 else 68
         cli("report", write_study(tmp_path, screen, economics=economics))
@@ -118,9 +118,9 @@ def test_repeats_under_way_are_not_sold_again_and_are_audited(tmp_path):
     rest = '[round]\nunder_way = "started.csv"\n[requirement]\nresponse = "ee"\nat_least = 90'
     write_study(tmp_path, screen, under_screen="assay_error = 12", rest=rest)
     leaders.drop(columns=["yield", "ee"]).to_csv(tmp_path / "started.csv", index=False)
-    advice = sv.decide(sv.fit(sv.load_study(tmp_path)))
-    assert len(advice.study.under_way) == 3
-    assert advice.study.frame(advice.candidates).merge(leaders).empty
+    advice = decided(sv.fit(sv.load_study(tmp_path)))
+    assert len(advice.study.lab.under_way) == 3
+    assert advice.study.space.frame(advice.decision.candidates).merge(leaders).empty
 
     sv.save(advice, tmp_path / "out")
     screen.assign(**{"yield": screen["yield"] + 20}).to_csv(tmp_path / "later.csv", index=False)

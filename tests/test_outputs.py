@@ -15,6 +15,7 @@ from helpers import (
     COMMAND,
     LEVELS,
     advice_for,
+    decided,
     decision,
     edit,
     example_fit,
@@ -24,9 +25,9 @@ from helpers import (
 )
 
 import screenvoi as sv
-from screenvoi import pipeline
+from screenvoi.engine import sampling
 from screenvoi.models import fit as fitting
-from screenvoi.models import sampling
+from screenvoi.output import files
 
 CHEAP = "value_per_point = 50000\ncost_per_reaction = 50\ncost_per_round = 0\nlargest_round = 3"
 
@@ -93,7 +94,7 @@ def test_three_rounds_lose_no_result_and_keep_names_as_text(cli, tmp_path):
             under_screen=f"file = {files}",
         )
     study = sv.load_study(tmp_path)
-    assert (len(study.screen), len(study.run)) == (17, 17)
+    assert (len(study.screen), len(study.tried)) == (17, 17)
     assert set(typed) <= set(study.screen.value)
 
 
@@ -123,7 +124,7 @@ def test_new_economics_are_priced_without_sampling(cli, tmp_path, monkeypatch):
     assert cli("report", tmp_path)[0] == 0
 
     (tmp_path / "screen.csv").unlink()
-    repriced = sv.decide(sv.load_fit(tmp_path / "out"), value_per_point=5000)
+    repriced = decided(sv.load_fit(tmp_path / "out"), value_per_point=5000)
     assert round(repriced.expected_net) == before["expected_net"]
 
 
@@ -142,7 +143,7 @@ def test_a_failure_while_writing_leaves_the_earlier_outputs(cli, tmp_path, monke
     def full_disk(*_):
         raise OSError("No space left on device")
 
-    monkeypatch.setattr(pipeline, "write_fit", full_disk)
+    monkeypatch.setattr(files, "write_fit", full_disk)
     assert cli("decide", tmp_path, "--seed", 2)[0] == 2
     assert contents(tmp_path / "out") == before
 
@@ -174,7 +175,7 @@ def test_the_incumbent_is_a_mean_and_a_limit_is_drawn(tmp_path):
 
     screen.iloc[11, -1] = "≥90%"
     advice = advice_for(tmp_path, screen, **exact)
-    drawn = advice.worth.of_incumbent(advice.joint.draws)
+    drawn = advice.appraisal.valuation.incumbent_value(advice.fit.shortlist)
     assert advice.incumbent.censored
     assert drawn.min() >= 89.999
     assert drawn.std() > 1
@@ -185,7 +186,7 @@ def test_cheap_reactions_are_not_held_to_the_shortlist(tmp_path):
     levels = {name: [f"{name}{i}" for i in range(9)] for name in "abc"}
     economics = "value_per_point = 50000\ncost_per_reaction = 1\ncost_per_round = 0"
     study = loaded(tmp_path, small_screen(levels), levels, economics=economics)
-    assert sv.decide(sv.fit(study)).recommended_k > 300
+    assert decided(sv.fit(study)).recommended_k > 300
 
 
 def test_two_studies_of_one_name_keep_their_own_outputs(cli, tmp_path):
@@ -201,7 +202,7 @@ def test_an_older_fit_opens_but_its_forecast_is_not_reused(version, model):
     fit = sv.load_fit(Path(__file__).with_name("saved") / f"fit-format-{version}.npz")
     assert (fit.model.name, len(fit.study.screen)) == (model, 12)
     assert fit.summary().rhat.max() < 1.05
-    fresh = sv.decide(fit).fit
+    fresh = decided(fit).fit
     assert fresh.independent_chains
     assert not np.array_equal(fresh.survey.yields, fit.survey.yields)
     assert np.corrcoef(fresh.survey.yields.mean(0), fit.survey.yields.mean(0))[0, 1] > 0.7

@@ -7,9 +7,9 @@ import pytest
 from helpers import ROOT, edit, write_study
 from manual import follow
 
+from screenvoi.engine.compiler import executable
+from screenvoi.engine.program import SHIPPED, load_program
 from screenvoi.files import STAN
-from screenvoi.models.compiler import executable
-from screenvoi.models.program import SHIPPED, load_program
 
 
 @pytest.fixture

@@ -10,6 +10,7 @@ from helpers import (
     EXAMPLE,
     LEVELS,
     advice_for,
+    decided,
     decision,
     example_fit,
     grid,
@@ -20,18 +21,20 @@ from helpers import (
 )
 
 import screenvoi as sv
-from screenvoi.memo.page_decision import decision_page
-from screenvoi.memo.plots import outcome_bands
+from screenvoi import track_record as records
+from screenvoi.analysis import as_scenarios
 from screenvoi.models.model import chosen_model
-from screenvoi.results import track_record as records
-from screenvoi.results.phrases import condition_text
-from screenvoi.results.record import decision_record
+from screenvoi.output.pages.decision import decision_page
+from screenvoi.output.plots import outcome_bands
+from screenvoi.output.records import decision_record
+from screenvoi.output.wording import replayed_odds_text
+from screenvoi.study.naming import condition_text
 
 TOPS = (4, 35, 70, 92, 99.96, 100)
 
 
 def page_one(advice, compared=()):
-    page = decision_page(advice, [], None, compared)
+    page = decision_page(replace(advice, scenarios=list(as_scenarios(compared))))
     words = [page[name] for name in ("headline", "lead", "runners_up")]
     words += [" ".join(step) for step in page["first"]]
     return page, " ".join(
@@ -53,12 +56,16 @@ def test_page_one_is_consistent(tmp_path, seed):
     noise = "assay_error = 6" if seed % 3 == 1 else ""
     fit = sv.fit(loaded(tmp_path, small_screen(size=size, yields=yields), under_screen=noise))
     for value in np.exp(rng.uniform(np.log(100), np.log(100_000), 5)).round():
-        check_page_one(sv.decide(fit, value_per_point=value))
+        check_page_one(decided(fit, value_per_point=value))
 
 
 def check_page_one(advice):
     (page, text), record = page_one(advice), decision_record(advice)
-    verdict, size, value = record["verdict"], record["recommended_k"], advice.worth.value_per_point
+    verdict, size, value = (
+        record["verdict"],
+        record["recommended_k"],
+        advice.decision.value_per_hundredth,
+    )
     opening = {"buy": "Run|Rerun", "lock_in": "Lock in|Stop", "too_close": "Too close"}[verdict]
     assert re.match(opening, page["headline"])
     assert str(advice).startswith(page["headline"])
@@ -84,21 +91,23 @@ def check_page_one(advice):
 
     bands = outcome_bands(advice)
     assert bands.chance.sum() == pytest.approx(1)
-    assert bands.chance[bands.pays].sum() == pytest.approx(advice.one_round.p_pays)
+    assert bands.chance[bands.pays].sum() == pytest.approx(advice.decision.best_round.p_pays)
     for band in bands.itertuples():
         if "more than" in band.outcome and band.chance > 0.05:
             assert amounts(band.outcome)[0] < amounts(spread)[-1]
         if band.outcome.startswith("Finds better") and advice.incumbent.expected > 99.5:
             assert band.chance == 0
-    if not advice.worth.noisy:
-        assert amounts(spread)[-1] <= 1.06 * value * advice.most_gain
+    if not advice.decision.noisy:
+        assert amounts(spread)[-1] <= 1.06 * value * advice.decision.most_gain
         assert amounts(spread)[0] >= -amounts(cost)[0]
 
 
 def test_the_smallest_round_within_monte_carlo_error_is_advised():
-    advice = sv.decide(example_fit("plateau"), cost_per_reaction=1, cost_per_round=100)
+    advice = decided(example_fit("plateau"), cost_per_reaction=1, cost_per_round=100)
     table = advice.value_table
-    close = table[table.expected_net >= table.expected_net.max() - 1.1 * advice.net_error]
+    close = table[
+        table.expected_net >= table.expected_net.max() - 1.1 * advice.decision.best_round.net_error
+    ]
     assert close.k.min() <= advice.recommended_k < table.k[table.expected_net.idxmax()] / 1.2
 
 
@@ -143,8 +152,8 @@ def test_signs_of_a_filled_down_column(tmp_path, cells, flagged):
     yields = np.random.default_rng(0).uniform(5, 60, 16).round(1)
     yields[4 : 4 + len(cells)] = cells
     study = loaded(tmp_path, small_screen(size=16, yields=yields))
-    assert len(study.filled_down) == flagged
-    assert all("rows 6 to 9" in sign for *_, sign in study.filled_down)
+    assert len(study.sources.filled_down) == flagged
+    assert all("rows 6 to 9" in sign for *_, sign in study.sources.filled_down)
 
 
 @pytest.mark.parametrize("missing", ["n.d.", ""])
@@ -162,7 +171,7 @@ def test_a_tie_is_pointed_out_when_locking_in(tmp_path):
 
 
 def test_a_model_that_advises_the_opposite_is_on_page_one():
-    own, other = (sv.decide(example_fit(x), value_per_point=3000) for x in ("plateau", "gaussian"))
+    own, other = (decided(example_fit(x), value_per_point=3000) for x in ("plateau", "gaussian"))
     assert (own.verdict, other.verdict) == ("lock_in", "buy")
     assert "(gaussian) would run another round" in page_one(own, [other])[1]
 
@@ -189,8 +198,10 @@ def test_what_was_tested_of_assay_error_is_said(cli, tmp_path):
 
 
 def test_odds_that_replays_contradict_are_not_the_ones_to_quote():
-    assert "Go by that, not by the model's 96%" in records.ReplayedOdds(0.96, 30, 0.67, False).text
-    assert "a fair one to go by" in records.ReplayedOdds(0.5, 200, 0.46, True).text
+    assert "Go by that, not by the model's 96%" in replayed_odds_text(
+        records.ReplayedOdds(0.96, 30, 0.67, False)
+    )
+    assert "a fair one to go by" in replayed_odds_text(records.ReplayedOdds(0.5, 200, 0.46, True))
 
 
 def test_the_track_record_outlives_comments_but_not_changes(tmp_path, monkeypatch):

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 import screenvoi as sv
-from screenvoi.models.cmdstan import sample
-from screenvoi.models.program import PRECEDENT, load_program
+from screenvoi.engine.cmdstan import sample
+from screenvoi.engine.program import PRECEDENT, load_program
 from screenvoi.planning.precedent.baselines import elkan_noto, self_training
 from screenvoi.planning.precedent.model import inputs_of
 from screenvoi.planning.precedent.ranking import MODEL, Cut
@@ -64,7 +64,7 @@ def test_simulated_truth_is_recovered(found):
 def test_with_a_known_chance_of_success_the_posterior_matches_quadrature(tmp_path, failures):
     record, program = load_record(study(tmp_path, recorded(d=failures))), load_program(PRECEDENT)
     flat = {"prior_sharpness": [-7, 0.01], "prior_centre": [-1000, 1]}
-    draws = sample(program, inputs_of(record)[1] | flat, record.study.sampler).variables()
+    draws = sample(program, inputs_of(record)[1] | flat, record.study.modelling.sampler).variables()
     p, (good, bad, rest) = expit(-1000 * np.exp(-7)), np.bincount(record.outcome)
     steps = np.linspace(0.001, 0.999, 500)
     c, d = np.meshgrid(steps, steps if failures else [0])
@@ -133,7 +133,7 @@ def test_thresholds_on_several_responses(tmp_path):
     rule = "at_least = { yield = 60, ee = 90 }\nat_most = { dimer = 2 }"
     record = load_record(study(tmp_path, rows, rule, {"run": list(range(len(cases)))}))
     assert list(record.outcome) == list(cases.values())
-    assert "9 used, 1 not yet run, 3 left out as undecided" in record.study.account[1]
+    assert "9 used, 1 not yet run, 3 left out as undecided" in record.study.sources.account[1]
 
 
 def test_a_bare_list_with_one_factor_a_repeat_and_a_setting_off_the_grid(tmp_path):

@@ -9,15 +9,15 @@ from hypothesis import strategies as st
 from scipy.stats import norm
 
 from screenvoi.decision.batches import choose_batches
+from screenvoi.decision.gains import ExactGains
 from screenvoi.decision.pricing import monte_carlo_error, price
-from screenvoi.decision.prospects import ExactRound
 from screenvoi.decision.terms import Plates, Purchase, Terms
 
 seeds = st.integers(0, 10_000)
 
 
 def priced(gains, terms):
-    return price(ExactRound(gains, len(gains) // 3), terms)
+    return price(ExactGains(gains, len(gains) // 3), terms)
 
 
 def plain(count, value=100, each=10, setting_up=50):

@@ -112,8 +112,8 @@ def test_values_and_their_account(tmp_path):
     cells = ["<5", ">95", "≥90%", "trace", "n.d.", "", "PENDING", "104", "-2", "85%", "0.4", "50"]
     screen = grid()[:12].assign(**{"yield": cells})
     study = loaded(tmp_path, screen)
-    assert study.account[0].startswith("screen.csv: 10 used (5 of them censored")
-    assert "2 not yet run" in study.account[0]
+    assert study.sources.account[0].startswith("screen.csv: 10 used (5 of them censored")
+    assert "2 not yet run" in study.sources.account[0]
     data = stan_data(tmp_path)
     below, above = [(1, -1)] * 4 + [(5, -1)], [(90, 1), (95, 1), (99.5, 1)]
     assert sorted(zip(data["y"], data["side"], strict=True)) == [*below, (50, 0), (85, 0), *above]
@@ -141,8 +141,8 @@ def test_a_missed_set_point_is_used_at_its_true_value(tmp_path):
     screen = small_screen()
     screen.loc[0, "heat"] = 35
     study = loaded(tmp_path, screen)
-    assert "heat 35" in study.account[1]
-    assert 35 not in study.frame(study.open).heat.tolist()
+    assert "heat 35" in study.sources.account[1]
+    assert 35 not in study.space.frame(study.untried).heat.tolist()
     assert 0.25 in stan_data(tmp_path)["gap"]
 
 
@@ -150,13 +150,13 @@ def test_ranges_rules_and_lists(tmp_path):
     levels = LEVELS | {"heat": "{ from = 20, to = 80, step = 7.5 }"}
     rule = '[[exclude]]\nbase = "dbu"\nheat = { above = 50 }'
     study = loaded(tmp_path, small_screen(), levels, rest=rule)
-    open_now = study.frame(study.open)
+    open_now = study.space.frame(study.untried)
     assert open_now[open_now.base == "KOH"].heat.nunique() == 9
     assert open_now[open_now.base == "DBU"].heat.max() == 50
 
     grid().query("ligand == 'dppf'").to_csv(tmp_path / "list.csv", index=False)
     study = loaded(tmp_path, under_screen='candidates = "list.csv"')
-    assert set(study.frame(study.open).ligand) == {"dppf"}
+    assert set(study.space.frame(study.untried).ligand) == {"dppf"}
 
 
 def test_a_factor_added_halfway(tmp_path):
@@ -216,11 +216,11 @@ def test_a_filled_sheet_is_read_by_its_own_columns_whatever_the_first_file_neede
     under = 'file = ["screen.csv", "next.csv"]\nlayout = "layout.csv"\nround = "day"'
     study = loaded(tmp_path, first[["well", "yield"]], under_screen=under)
     best = study.screen.value.argmax()
-    assert list(study.condition(study.screen.condition[best]).values()) == ["dppf", "DBU", 80]
+    assert list(study.space.condition(study.screen.condition[best]).values()) == ["dppf", "DBU", 80]
     assert study.screen.round[best] == study.screen.round.max() > 0
 
 
 def test_a_run_that_the_candidate_list_omits_may_not_go_to_the_plant(tmp_path):
     grid().query("base == 'KOH'").to_csv(tmp_path / "list.csv", index=False)
     study = loaded(tmp_path, under_screen='candidates = "list.csv"')
-    assert (study.allowed == (study.frame().base == "KOH")).all()
+    assert (study.space.allowed == (study.space.frame().base == "KOH")).all()

@@ -5,18 +5,18 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import EXAMPLE, example_fit
+from helpers import EXAMPLE, decided, example_fit
 
 import screenvoi as sv
+from screenvoi.engine.program import SHIPPED
 from screenvoi.evaluation.scores import forecast_scores
-from screenvoi.models.program import SHIPPED
 
 TRUTH = pd.read_csv(EXAMPLE / "all_yields.csv")["yield"].to_numpy()
 
 
 @cache
 def advice(model):
-    return sv.decide(example_fit(model))
+    return decided(example_fit(model))
 
 
 @pytest.mark.parametrize("model", SHIPPED)
@@ -40,8 +40,8 @@ def test_forecast(model, noise, negative, best, crps, rmse, coverage, coverage_g
     assert fit.scalars["noise"].mean() == pytest.approx(noise, rel=0.12)
     share = (fit.model.limits.read(fit.survey.yields) < 0).sum(1).mean() / 1728
     assert share == pytest.approx(negative, abs=0.03)
-    assert np.median(advice(model).outlook.best_yield) == pytest.approx(best, abs=2)
-    scores = forecast_scores(advice(model), fit.study.open, TRUTH[fit.study.open])
+    assert np.median(advice(model).decision.best_yield) == pytest.approx(best, abs=2)
+    scores = forecast_scores(advice(model).fit, fit.study.untried, TRUTH[fit.study.untried])
     assert scores["crps"] == pytest.approx(crps, abs=0.15)
     assert scores["rmse"] == pytest.approx(rmse, abs=0.3)
     assert scores["coverage"] == pytest.approx(coverage, abs=0.02)
@@ -70,7 +70,7 @@ def test_value_of_a_round(model, gains, nets, chances):
     for k, net, gain in zip((4, 8, 16), nets, gains, strict=False):
         assert table.expected_net[k] / 1000 == pytest.approx(net, abs=0.1 * 5 * gain)
     assert table.p_pays[[4, 8, 24]].tolist() == pytest.approx(chances, abs=0.06)
-    assert table.expected_gain.max() <= advice(model).perfect_gain
+    assert table.expected_gain.max() <= advice(model).decision.perfect_gain
 
 
 def test_winners_and_interactions_under_logit():

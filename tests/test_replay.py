@@ -16,13 +16,13 @@ from helpers import COMMAND, EXAMPLE, decision, grid, pages, write_study
 from scipy.stats import norm
 
 import screenvoi as sv
+from screenvoi.engine.program import load_program
 from screenvoi.evaluation.jobs import EXAMPLE_ECONOMICS, Plan, planned_jobs
 from screenvoi.evaluation.replay import JOURNAL, play
 from screenvoi.evaluation.scorecard import Scorecard
 from screenvoi.evaluation.scores import crps, randomised_pit
 from screenvoi.models.model import configure
-from screenvoi.models.program import load_program
-from screenvoi.study.validation import changed
+from screenvoi.validation import changed
 
 PLATEAU = configure(load_program("plateau"))
 
@@ -101,7 +101,7 @@ def test_hidden_yields_cannot_reach_the_model(table):
 
 def test_a_failed_fit_counts_as_locking_in(table):
     (job,) = planned_jobs(table, [PLATEAU], Plan(screens=1, size=8))
-    study = replace(job.study, sampler=changed(job.study.sampler, draws=10, retries=0))
+    study = replace(job.study, sampler=changed(job.study.modelling.sampler, draws=10, retries=0))
     row = play(replace(job, study=study))[1]
     assert (row["verdict"], row["promised"], row["realised"]) == ("checks_failed", 0, 0)
     figures = Scorecard(pd.DataFrame([row]), EXAMPLE_ECONOMICS).figures

@@ -114,8 +114,8 @@ def test_true_replicates_need_no_question(drafted):
 def test_temperatures_as_they_are_written(drafted, tmp_path, written, levels, said):
     assert drafted(PLATE.assign(temp=written))["factors"]["temp"] == levels
     study = sv.load_study(tmp_path)
-    assert (len(study.conditions), len(study.open)) == (18, 0)
-    assert said in study.account[0]
+    assert (len(study.conditions), len(study.untried)) == (18, 0)
+    assert said in study.sources.account[0]
 
 
 @pytest.mark.parametrize(
@@ -249,7 +249,7 @@ def test_constants_are_named_with_the_winner_and_the_round(cli, drafted, tmp_pat
     assert all("0.15 M, 16 h" in text for text in (said, first, bench))
     assert "Vial identifier" in last
     assert decision(tmp_path / "out")["constants"] == {"Conc (M)": 0.15, "time": 16}
-    assert sv.load_fit(tmp_path / "out").study.constants == sv.load_study(tmp_path).constants
+    assert sv.load_fit(tmp_path / "out").study.space.constants == sv.load_study(tmp_path).constants
 
     sheet = pd.read_csv(tmp_path / "out" / "next_round.csv").assign(**{"yield": 50})
     edit(tmp_path / "study.toml", '"screen.csv"', '["screen.csv", "later.csv"]')

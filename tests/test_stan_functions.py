@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from scipy.stats import halfnorm, multivariate_normal, norm, truncnorm
 
-from screenvoi.models.cmdstan import sample
-from screenvoi.models.program import load_program
-from screenvoi.study.settings import SamplerSettings
+from screenvoi.engine.cmdstan import sample
+from screenvoi.engine.program import load_program
+from screenvoi.engine.settings import SamplerSettings
 
 rng = np.random.default_rng(0)
 COV, FIRST, SECOND = (np.cov(rng.normal(size=(n, n + 4))) for n in (5, 2, 3))

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 type Floats = NDArray[np.floating]
 type Indices = NDArray[np.intp]
 type Mask = NDArray[np.bool_]
+type Sides = NDArray[np.int8]  # of a censored result: -1 below its value, 0 exact, 1 above
 type Codes = NDArray[np.int16]  # one row a condition, one level number a factor
 
 NO_CONDITIONS: Indices = np.zeros(0, np.intp)
@@ -27,3 +28,10 @@ def positions(conditions: NDArray[np.integer], wanted: NDArray[np.integer]) -> I
     row = np.full(len(place), -1)
     row[place[: len(conditions)]] = np.arange(len(conditions))
     return row[place[len(conditions) :]]
+
+
+def squared_distances(gram: Floats) -> tuple[Floats, float]:
+    """From inner products, with the median of those that are not zero, or 0 if there are none."""
+    distance = np.maximum(np.add.outer(*[np.diag(gram)] * 2) - 2 * gram, 0)
+    apart = distance[distance > 1e-9 * np.abs(gram).max()]
+    return distance, float(np.median(apart)) if apart.size else 0.0

@@ -3,6 +3,10 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
+from importlib import import_module
+from types import ModuleType
+
+CHECKS_FAILED = 3  # the exit status of an answer that cannot be trusted
 
 
 class ScreenvoiError(Exception):
@@ -44,8 +48,23 @@ class ToolchainError(ScreenvoiError):
     """CmdStan, its compiler or Pango is missing or broken."""
 
 
+class MachineError(ScreenvoiError):
+    """The disk, a limit or a signal stopped the work.
+
+    Not a SamplerError, which callers take as a verdict on the model and carry on.
+    """
+
+
 class SamplerError(ScreenvoiError):
     """A Stan process stopped with an error."""
+
+
+def optional_module(name: str, needed_for: str, extra: str) -> ModuleType:
+    """A module that rests on a package which only an extra installs."""
+    try:
+        return import_module(name)
+    except ImportError:
+        raise InputError(f'{needed_for}. Install screenvoi with its "{extra}" extra.') from None
 
 
 def nearest(word: str, choices: Iterable[str]) -> str | None:

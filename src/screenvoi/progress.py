@@ -1,11 +1,8 @@
-"""Long steps: their progress, on standard error once a caller turns it on, and use of the wait."""
+"""The progress of long steps, on standard error once a caller turns it on."""
 
 import logging
 import sys
 from collections.abc import Iterable
-from functools import cache
-from importlib import import_module
-from threading import Thread
 
 from tqdm import tqdm
 
@@ -31,9 +28,3 @@ def progress_bar(label: str, total: int = 0, done: int = 0, over: Iterable | Non
         mininterval=0.2 if sys.stderr.isatty() else 15,
         bar_format="{desc}: {percentage:3.0f}% |{bar:24}| {elapsed} gone, {remaining} left",
     )
-
-
-@cache
-def import_meanwhile(module: str) -> None:
-    """ArviZ and plotnine each take most of a second to import, which can pass while Stan runs."""
-    Thread(target=import_module, args=[module]).start()

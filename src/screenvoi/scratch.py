@@ -15,19 +15,12 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from screenvoi.errors import ScreenvoiError
+from screenvoi.errors import MachineError
 
 TEMPORARY, UNFINISHED = "screenvoi-", ".unfinished-"
 MOVE_TEMPORARY = "set TMPDIR to another folder"
 _LOCK, _SIGNATURE, _FILES = "lock", "made-by", "files"
 _WRITE_FAILURES = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS}
-
-
-class MachineError(ScreenvoiError):
-    """The disk, a limit or a signal stopped the work.
-
-    Not a SamplerError, which callers take as a verdict on the model and carry on.
-    """
 
 
 def failed_write(folder: Path, cause: str, move: str = MOVE_TEMPORARY) -> MachineError:

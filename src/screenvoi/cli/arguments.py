@@ -49,7 +49,7 @@ def parser() -> ArgumentParser:
     )
 
     _study_options(command("decide", "decide:decide", "fit, price and write the data files"))
-    _study_options(command("report", "decide:report", "the same, plus the PDF memo"))
+    _study_options(command("report", "report:report", "the same, plus the PDF memo"))
 
     check = command("check", "check:check", "predictive checks, cross-validation, sensitivity")
     _study_options(check)
@@ -67,14 +67,14 @@ def parser() -> ArgumentParser:
     copy.add_argument("study", type=Path, metavar="STUDY", help="a study.toml or its folder")
     copy.add_argument("--name", help="of the copy (default: my-MODEL.stan)")
 
-    audit = command("audit", "evaluate:audit", "score a saved forecast against later yields")
+    audit = command("audit", "audit:audit", "score a saved forecast against later yields")
     audit.add_argument(
         "out", type=Path, metavar="OUT", help="the output folder of decide or report"
     )
     audit.add_argument("file", type=Path, metavar="FILE", help="yields measured since")
     _add_file_options(audit)
 
-    replay = command("replay", "evaluate:replay", "rerun the decision on random screens of a table")
+    replay = command("replay", "replay:replay", "rerun the decision on random screens of a table")
     replay.add_argument(
         "table", type=Path, metavar="TABLE", help="a complete table, or a .toml list"
     )

@@ -6,15 +6,15 @@ from pathlib import Path
 
 from screenvoi.errors import InputError
 from screenvoi.planning.design.choice import design as choose
-from screenvoi.results.bench import write_table
-from screenvoi.results.folder import new_file, refuse_existing
+from screenvoi.saved.folder import new_file, refuse_existing
+from screenvoi.saved.tables import write_table
 from screenvoi.study.loading import study_file, study_from
 
 
 def design(arguments: Namespace) -> int:
     settings, path = study_file(arguments.study)
     study, source = study_from(settings, path, with_results=False), settings.screen.file[0]
-    out = arguments.out or study.folder / source.file
+    out = arguments.out or study.sources.folder / source.file
     if arguments.out and not out.suffix:
         out /= "screen.csv"
     refuse_existing(out)
@@ -30,11 +30,13 @@ def design(arguments: Namespace) -> int:
     with new_file(out):
         write_table(sheet, out)
 
-    steps = [f"fill in its {study.response} column"]
-    entry = Path(os.path.relpath(out, study.folder)).as_posix()
+    steps = [f"fill in its {study.response.name} column"]
+    entry = Path(os.path.relpath(out, study.sources.folder)).as_posix()
     if "screen" not in settings.model_fields_set:
         steps.append(f'add [screen] to the study with `file = "{entry}"` and `response = "yield"`')
-    elif out.resolve() not in [(study.folder / s.file).resolve() for s in settings.screen.file]:
+    elif out.resolve() not in [
+        (study.sources.folder / s.file).resolve() for s in settings.screen.file
+    ]:
         steps.append(f'name "{entry}" as `file` under [screen]')
     if "economics" not in settings.model_fields_set:
         steps.append("add [economics]")

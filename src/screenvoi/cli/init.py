@@ -17,13 +17,13 @@ from screenvoi.errors import InputError, Question, unknown
 from screenvoi.reading.doubts import Answers, Doubt
 from screenvoi.reading.files import read_text
 from screenvoi.reading.roles import ROLE_ANSWERS
-from screenvoi.results.folder import new_file, own_folder, refuse_existing
+from screenvoi.saved.folder import new_file, own_folder, refuse_existing
 from screenvoi.study.draft import Draft, draft
 from screenvoi.study.draft_text import study_text
 from screenvoi.study.loading import study_from
 from screenvoi.study.settings import Economics, ResultsFile, StudyFile
 from screenvoi.study.study import Study
-from screenvoi.study.validation import read_toml, validated
+from screenvoi.validation import read_toml, validated
 
 QUESTIONS = {
     "value_per_point": "What is one more point of yield worth at the plant?",
@@ -80,7 +80,7 @@ def _write(arguments: Namespace, path: Path) -> None:
     drafted, study = _settled(arguments, path)
     for name, column in drafted.columns.items():
         print(f"{name}: {column['role']} ({column['reason']})")
-    print(*drafted.remarks, *study.account, sep="\n")
+    print(*drafted.remarks, *study.sources.account, sep="\n")
     economics = _economics(arguments).model_dump(exclude_defaults=True)
     with new_file(path):
         path.write_text(study_text(drafted, economics, path.resolve().parent), "utf-8")

@@ -10,7 +10,6 @@ from io import TextIOWrapper
 from screenvoi.cli.arguments import parser
 from screenvoi.errors import ScreenvoiError
 
-CHECKS_FAILED = 3
 INTERRUPTED = 130
 
 

@@ -2,19 +2,17 @@
 
 from argparse import Namespace
 
-from screenvoi.cli.main import CHECKS_FAILED
-from screenvoi.memo.pdf import require_pango
-from screenvoi.pipeline import save_precedent
+from screenvoi.errors import CHECKS_FAILED
 from screenvoi.planning.precedent.ranking import precedent as learn
-from screenvoi.results.folder import own_folder
+from screenvoi.saved.folder import own_folder
+from screenvoi.workflow.checking import save_precedent
 
 
 def precedent(arguments: Namespace) -> int:
-    require_pango()
     cut = {"top": arguments.top, "quantile": arguments.quantile}
     found = learn(arguments.study, arguments.truth, seed=arguments.seed, **cut)
     study = found.record.study
     print(found, flush=True)
-    out = arguments.out or own_folder(study.folder / "out", study.file)
+    out = arguments.out or own_folder(study.sources.folder / "out", study.sources.file)
     print(f"\nWrote {', '.join(save_precedent(found, out))} in {out}")
     return 0 if found.diagnostics.passed else CHECKS_FAILED

@@ -2,13 +2,14 @@
 
 from argparse import Namespace
 from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 
+from screenvoi.engine.compiler import executable
+from screenvoi.engine.processes import available_cores
+from screenvoi.engine.program import PRECEDENT, SHIPPED, editable_text, load_program
+from screenvoi.engine.toolchain import ensure_toolchain
 from screenvoi.errors import InputError, unknown
-from screenvoi.models.compiler import executable
-from screenvoi.models.processes import available_cores
-from screenvoi.models.program import PRECEDENT, SHIPPED, editable_text, load_program
-from screenvoi.models.toolchain import ensure_toolchain
-from screenvoi.results.folder import new_file
+from screenvoi.saved.folder import new_file
 
 
 def setup(arguments: Namespace) -> int:
@@ -18,11 +19,9 @@ def setup(arguments: Namespace) -> int:
     with ThreadPoolExecutor(available_cores()) as pool:
         list(pool.map(executable, programs.values()))
     if not arguments.quiet:
-        from screenvoi.memo.pdf import require_pango
-
         print(f"CmdStan {toolchain.version} is at {toolchain.cmdstan}.")
         print(f"Compiled: {', '.join(SHIPPED)} and precedent.")
-        require_pango()
+        import_module("screenvoi.output.pdf")  # says what to install if Pango is missing
     return 0
 
 

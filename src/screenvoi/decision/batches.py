@@ -1,4 +1,7 @@
-"""Choose the reactions of a round from joint draws of their gains."""
+"""Choose the reactions of a round from joint draws of their gains.
+
+`gains` is by candidate and draw: the points above the incumbent, or zero.
+"""
 
 from collections.abc import Iterator
 
@@ -7,13 +10,11 @@ import numpy as np
 from screenvoi.arrays import NO_CONDITIONS, Floats
 from screenvoi.decision.terms import Batch, Terms
 
-type Gains = Floats  # candidate, draw: points above the incumbent, or zero
-
 SETTINGS_TRIED = 4
 SIZES_POLISHED = 2
 
 
-def choose_batches(gains: Gains, terms: Terms) -> list[Batch]:
+def choose_batches(gains: Floats, terms: Terms) -> list[Batch]:
     """The best batch found for each size that the terms allow, smallest first."""
     everything = np.arange(len(gains))
     if terms.uniform or not len(gains):
@@ -25,9 +26,9 @@ def choose_batches(gains: Gains, terms: Terms) -> list[Batch]:
     best: dict[int, tuple[float, Batch]] = {}
     for pool, thrift in _starts(gains, terms):
         order = _grow(gains, terms, pool, thrift)
-        worth = terms.value_per_point * np.maximum.accumulate(gains[order]).mean(1)
+        value = terms.value_per_hundredth * np.maximum.accumulate(gains[order]).mean(1)
         for size in (size for size in terms.sizes if size <= len(order)):
-            net = worth[size - 1] - terms.cost(order[:size])
+            net = value[size - 1] - terms.cost(order[:size])
             if size not in best or net > best[size][0]:
                 best[size] = net, order[:size]
     batches = {size: batch for size, (_, batch) in sorted(best.items())}
@@ -46,7 +47,7 @@ def ranked_batches(score: Floats, terms: Terms) -> list[Batch]:
     return [order[:size] for size in terms.sizes if size <= len(order)]
 
 
-def _grow(gains: Gains, terms: Terms, pool: Batch, thrift: float) -> Batch:
+def _grow(gains: Floats, terms: Terms, pool: Batch, thrift: float) -> Batch:
     """Keep adding the affordable candidate that adds most gain, less `thrift` times its cost."""
     own, best = gains[pool], np.zeros(gains.shape[1], gains.dtype)
     # A candidate adds less as the batch grows, so what it last added bounds what it can add now.
@@ -58,8 +59,8 @@ def _grow(gains: Gains, terms: Terms, pool: Batch, thrift: float) -> Batch:
         if np.isinf(penalty).all():
             break
         current = np.zeros(len(pool), bool)
-        while not current[pick := int(np.argmax(terms.value_per_point * added - penalty))]:
-            order = np.argsort(penalty - terms.value_per_point * added, kind="stable")
+        while not current[pick := int(np.argmax(terms.value_per_hundredth * added - penalty))]:
+            order = np.argsort(penalty - terms.value_per_hundredth * added, kind="stable")
             stale = order[~current[order]][:32]
             added[stale] = np.maximum(own[stale] - best, 0).mean(1)
             current[stale] = True
@@ -67,7 +68,7 @@ def _grow(gains: Gains, terms: Terms, pool: Batch, thrift: float) -> Batch:
     return chosen
 
 
-def _starts(gains: Gains, terms: Terms) -> Iterator[tuple[Batch, float]]:
+def _starts(gains: Floats, terms: Terms) -> Iterator[tuple[Batch, float]]:
     everything = np.arange(len(gains))
     yield everything, 1
     yield everything, 0
@@ -86,7 +87,7 @@ def _starts(gains: Gains, terms: Terms) -> Iterator[tuple[Batch, float]]:
         yield everything, 4
 
 
-def _polish(gains: Gains, terms: Terms, batch: Batch) -> Batch:
+def _polish(gains: Floats, terms: Terms, batch: Batch) -> Batch:
     """Swap one reaction at a time for a better one, until none helps."""
     batch = batch.copy()
     for _ in range(3):
@@ -94,8 +95,8 @@ def _polish(gains: Gains, terms: Terms, batch: Batch) -> Batch:
         for slot in range(len(batch)):
             rest = np.delete(batch, slot)
             cost, allowed = terms.with_each(rest)
-            worth = np.maximum(gains, gains[rest].max(0, initial=0)).mean(1)
-            net = np.where(allowed, terms.value_per_point * worth - cost, -np.inf)
+            value = np.maximum(gains, gains[rest].max(0, initial=0)).mean(1)
+            net = np.where(allowed, terms.value_per_hundredth * value - cost, -np.inf)
             if net.max() > net[batch[slot]]:
                 batch[slot] = net.argmax()
         if (batch == before).all():

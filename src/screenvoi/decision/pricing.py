@@ -7,7 +7,8 @@ import numpy as np
 
 from screenvoi.arrays import NO_CONDITIONS, Floats, Indices, Mask
 from screenvoi.decision.batches import choose_batches, ranked_batches
-from screenvoi.decision.prospects import Prospects
+from screenvoi.decision.decision import Verdict
+from screenvoi.decision.gains import Gains
 from screenvoi.decision.terms import Batch, Terms
 
 ERROR_GROUPS = 24
@@ -21,7 +22,7 @@ class Pricing:
     batches: list[Batch]
     gains: Floats  # size, draw
     costs: Floats
-    value_per_point: float
+    value_per_hundredth: float
 
     @cached_property
     def sizes(self) -> Indices:
@@ -29,7 +30,7 @@ class Pricing:
 
     @cached_property
     def net(self) -> Floats:
-        return self.value_per_point * self.gains.astype(float) - self.costs[:, None]
+        return self.value_per_hundredth * self.gains.astype(float) - self.costs[:, None]
 
     @cached_property
     def expected_gain(self) -> Floats:
@@ -37,7 +38,7 @@ class Pricing:
 
     @cached_property
     def expected_net(self) -> Floats:
-        return self.value_per_point * self.expected_gain - self.costs
+        return self.value_per_hundredth * self.expected_gain - self.costs
 
     @cached_property
     def p_pays(self) -> Floats:
@@ -69,10 +70,10 @@ class Pricing:
         )
 
     @property
-    def verdict(self) -> str:
+    def verdict(self) -> Verdict:
         return self._verdict_on(self.best_round)
 
-    def _verdict_on(self, entry: int) -> str:
+    def _verdict_on(self, entry: int) -> Verdict:
         net, error = self.expected_net[entry], monte_carlo_error(self.net[entry])
         if self.expected_gain[entry] > 0 and not is_clear(net, error, self.costs[entry]):
             return "too_close"
@@ -98,17 +99,17 @@ def is_clear(margin: float, error: float, cost: float) -> bool:
     return bool(abs(margin) > max(2 * error, 0.1 * cost))
 
 
-def price(prospects: Prospects, terms: Terms, ranking: Floats | None = None) -> Pricing:
+def price(gains: Gains, terms: Terms, ranking: Floats | None = None) -> Pricing:
     """Batches are chosen as sets or, given a `ranking` of the candidates, from its top."""
-    cut = prospects.choosing
+    cut = gains.choosing
     if ranking is None:
-        chosen = choose_batches(np.ascontiguousarray(prospects.promise[:cut].T), terms)
+        chosen = choose_batches(np.ascontiguousarray(gains.improvement[:cut].T), terms)
     else:
         chosen = ranked_batches(ranking, terms)
     batches = [NO_CONDITIONS, *chosen]
-    outcomes = prospects.gains(batches, slice(cut, None))
+    outcomes = gains.of_batches(batches, slice(cut, None))
     costs = np.array([terms.cost(batch) for batch in batches], float)
-    return Pricing(batches, outcomes, costs, terms.value_per_point)
+    return Pricing(batches, outcomes, costs, terms.value_per_hundredth)
 
 
 def monte_carlo_error(draws: Floats | Mask) -> float:

@@ -32,7 +32,7 @@ class Purchase:
 
 @dataclass(frozen=True)
 class Terms:
-    value_per_point: float
+    value_per_hundredth: float
     cost_per_round: float
     reaction_cost: Floats  # of each candidate
     sizes: Sequence[int]  # the sizes to price, rising

@@ -1,6 +1,6 @@
 """Score a saved forecast against yields measured afterwards."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -8,24 +8,27 @@ import numpy as np
 import pandas as pd
 
 from screenvoi import limits
+from screenvoi.analysis import Analysis, analyse
 from screenvoi.arrays import Floats
+from screenvoi.decision.decision import UNUSABLE
 from screenvoi.decision.noisy import credited
 from screenvoi.errors import InputError
-from screenvoi.evaluation.scores import GOOD_YIELD, Outcome, forecast_scores, truth_limits
-from screenvoi.reading.yields import BELOW, DETECTION_LIMIT, EXACT, Response
-from screenvoi.results.phrases import condition_text, counted, percent
-from screenvoi.results.recommendation import Recommendation, as_forecast
-from screenvoi.results.storage import SECOND, load_fit
-from screenvoi.results.worth import UNUSABLE
+from screenvoi.evaluation.scores import Outcome, forecast_scores
+from screenvoi.phrases import counted
+from screenvoi.reading.yields import BELOW, EXACT
+from screenvoi.saved.fits import load_fit
+from screenvoi.saved.names import SECOND_FIT
+from screenvoi.study.naming import condition_text
+from screenvoi.study.response import GOOD, WORST
 from screenvoi.study.results import read_results
-from screenvoi.study.settings import Requirement, ResultsFile, requirement_response
-from screenvoi.study.study import Study, places_of
-from screenvoi.study.validation import validated
+from screenvoi.study.settings import ResultsFile
+from screenvoi.study.study import Requirement, Study
+from screenvoi.validation import validated
 
 
 @dataclass(frozen=True)
 class Audit:
-    advice: Recommendation
+    analysis: Analysis
     account: list[str]
     scores: dict[str, float]
     ranked: pd.DataFrame  # the conditions measured, best first, with their chance of being best
@@ -38,27 +41,29 @@ class Audit:
         def share(name: str) -> str:
             return "none measured" if np.isnan(self.scores[name]) else f"{self.scores[name]:.1%}"
 
+        good = self.analysis.study.response.exactly(GOOD)
         if not self.scores:
             return ["Every result is only a limit, so the forecast cannot be scored."]
         return [
             f"CRPS {self.scores['crps']:.2f} points; RMSE {self.scores['rmse']:.2f} points.",
             f"Coverage of 90% intervals: {share('coverage')} overall, {share('coverage_failures')} "
-            f"among failures, {share('coverage_good')} among those at {GOOD_YIELD}% or more.",
+            f"among failures, {share('coverage_good')} among those at {good} or more.",
         ]
 
     def _winners(self) -> list[str]:
-        ranked, p_best = self.ranked, self.advice.outlook.columns["p_best"]
+        ranked, p_best = self.ranked, self.analysis.grid["p_best"]
         best, held = ranked.iloc[0], ranked.p_best.sum()
         lines = [
-            f"Best measured: {percent(best.measured)} with "
-            f"{condition_text(self.advice.study, int(ranked.index[0]))}; its P(best) was "
+            f"Best measured: {self.analysis.study.response.text(best.measured)} with "
+            f"{condition_text(self.analysis.study, int(ranked.index[0]))}; its P(best) was "
             f"{best.p_best:.3f}, with {(p_best > best.p_best).sum():,} conditions rated higher.",
             f"The conditions measured held {held:.2f} of P(best).",
         ]
         if len(ranked) > 10 and held:
             lines[-1] += (
                 f" Their true top ten held {ranked.p_best.head(10).sum():.2f}, and weighted by "
-                f"P(best) they averaged {percent(ranked.measured @ ranked.p_best / held)}."
+                "P(best) they averaged "
+                f"{self.analysis.study.response.text(ranked.measured @ ranked.p_best / held)}."
             )
         return lines
 
@@ -67,32 +72,33 @@ class Audit:
             return ["No proposed round was measured in full, so none is valued."]
         table = self.rounds.iloc[1:].round(2).round({"expected_net": 0, "realised_net": 0})
         table = table.astype({"expected_net": int, "realised_net": int})
+        economics = self.analysis.study.economics
         lines = ["", table.to_string(index=False)]
-        for row in self.rounds[self.rounds.k == (self.advice.recommended_k or -1)].itertuples():
+        for row in self.rounds[
+            self.rounds.k == (self.analysis.decision.recommended_k or -1)
+        ].itertuples():
             lines.append(
                 f"\nThe recommended round of {row.k} promised "
-                f"{self.advice.money(row.expected_net, signed=True)} and realised "
-                f"{self.advice.money(row.realised_net, 3, signed=True)}."
+                f"{economics.estimate(row.expected_net, signed=True)} and realised "
+                f"{economics.estimate(row.realised_net, 3, signed=True)}."
             )
         return lines
 
 
 def audit(out: str | Path, file: str | Path, **reading: Any) -> Audit:
     """`reading` may give the file's `sheet`, `unit` and `layout`."""
-    second = Path(out) / SECOND
+    second = Path(out) / SECOND_FIT
     fit = load_fit(out)
-    advice = as_forecast(
-        fit, load_fit(second) if fit.study.requirement and second.exists() else None
-    )
+    analysis = analyse(fit, load_fit(second) if fit.study.requirement and second.exists() else None)
     study, source = fit.study, validated(ResultsFile, {"file": str(file)} | reading, "the options")
-    response = Response(study.response)
+    response = study.response
     results = read_results(source, Path(), study.factors, response, limits.TABLE_LINES)
 
-    place = places_of(study, [reaction.settings for reaction in results.reactions])
-    seen = (place >= 0) & (study.runs[place] > 0)
-    if advice.worth.noisy:  # a repeat is news, unless it is the screen's own row again
+    place = study.space.find([reaction.settings for reaction in results.reactions])
+    seen = (place >= 0) & (study.run_counts[place] > 0)
+    if analysis.decision.noisy:  # a repeat is news, unless it is the screen's own row again
         own = set(zip(study.screen.condition, study.screen.value, strict=True))
-        values = np.clip([reaction.value for reaction in results.reactions], 0, 100)
+        values = response.standard([reaction.value for reaction in results.reactions])
         seen &= [row in own for row in zip(place, values, strict=True)]
     new = (place >= 0) & ~seen
     account = [
@@ -104,47 +110,53 @@ def audit(out: str | Path, file: str | Path, **reading: Any) -> Audit:
         raise InputError(f"{file} holds nothing to score. {' '.join(account)} Give later results.")
 
     reactions = [reaction for reaction, kept in zip(results.reactions, new, strict=True) if kept]
-    side = np.array([reaction.side for reaction in reactions])
-    value = np.clip([reaction.value for reaction in reactions], 0.0, 100.0)
-    failed = (side == BELOW) & (value <= (truth_limits(fit.model).below or 0))
-    value = np.where(side == BELOW, 0, value)
+    side = np.array([response.direction * reaction.side for reaction in reactions])
+    value = response.standard([reaction.value for reaction in reactions])
+    failed = (side == BELOW) & (value <= fit.scoring_limits.lowest)
+    value = np.where(side == BELOW, WORST, value)
     known = (side == EXACT) | failed
     if not known.all():
         account.append(f"{(~known).sum():,} given only as a limit count in the gains alone.")
 
     measured = pd.Series(value).groupby(place[new]).mean().sort_values(ascending=False)
-    conditions, worth = measured.index.to_numpy(), np.full(len(study.conditions), np.nan)
-    worth[conditions] = _true_yields(advice, measured) - advice.worth.handicap(conditions)
-    if advice.worth.noisy:
+    conditions, at_plant = measured.index.to_numpy(), np.full(len(study.conditions), np.nan)
+    at_plant[conditions] = _true_yields(
+        analysis, measured
+    ) - analysis.appraisal.valuation.plant_cost(conditions)
+    if analysis.decision.noisy:
         account.append("Yields are noisy, so gains count a result only as far as it is credible.")
     if study.requirement:
         meets = _meets_requirement(study, study.requirement, source).reindex(conditions)
-        worth[conditions[(meets == 0) | (measured < DETECTION_LIMIT)]] = UNUSABLE
+        at_plant[conditions[(meets == 0) | ~response.formed(measured)]] = UNUSABLE
         # Without its second response, a result that would win cannot be valued.
-        winning = worth[conditions] > Outcome(advice, worth).to_beat
-        worth[conditions[meets.isna() & winning]] = np.nan
+        winning = at_plant[conditions] > Outcome(analysis, at_plant).to_beat
+        at_plant[conditions[meets.isna() & winning]] = np.nan
     return Audit(
-        advice,
+        analysis,
         account,
-        forecast_scores(advice, place[new][known], value[known]) if known.any() else {},
-        advice.predictions(conditions).set_index(conditions).assign(measured=measured),
-        Outcome(advice, worth).rounds().query("k == 0 or realised_gain.notna()"),
+        forecast_scores(fit, place[new][known], value[known]) if known.any() else {},
+        study.space.frame(conditions)
+        .set_index(conditions)
+        .assign(measured=measured, p_best=analysis.grid["p_best"][conditions]),
+        Outcome(analysis, at_plant).rounds().query("k == 0 or realised_gain.notna()"),
     )
 
 
-def _true_yields(advice: Recommendation, measured: pd.Series) -> Floats:
+def _true_yields(analysis: Analysis, measured: pd.Series) -> Floats:
     """The best of some noisy results is partly luck, so shrink each as the forecast says to."""
-    if not advice.worth.noisy:
+    if not analysis.decision.noisy:
         return measured.to_numpy()
-    survey, read = advice.fit.survey, advice.fit.model.limits.read
+    survey, read = analysis.fit.survey, analysis.fit.model.limits.read
     columns = survey.columns(measured.index.to_numpy())
     truth, runs = read(survey.at_plant[:, columns]), read(survey.yields[:, columns])
     return credited(measured.to_numpy(), truth, runs)
 
 
 def _meets_requirement(study: Study, requirement: Requirement, source: ResultsFile) -> pd.Series:
-    response = replace(requirement_response(requirement), optional=True)
-    found = read_results(source, Path(), study.factors, response, limits.TABLE_LINES).reactions
+    response = requirement.response
+    found = read_results(
+        source, Path(), study.factors, response, limits.TABLE_LINES, optional=True
+    ).reactions
     values = pd.Series([response.low if r.side == BELOW else r.value for r in found], dtype=float)
-    means = values.groupby(places_of(study, [reaction.settings for reaction in found])).mean()
+    means = values.groupby(study.space.find([reaction.settings for reaction in found])).mean()
     return (means >= requirement.at_least).astype(float)

@@ -4,15 +4,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from screenvoi.analysis import Analysis, analyse
 from screenvoi.arrays import Floats, Indices
 from screenvoi.errors import SamplerError
 from screenvoi.models.fit import fit
-from screenvoi.results.offer import Offer
-from screenvoi.results.recommendation import Recommendation, decide
-from screenvoi.study.study import Study, exact_screen
+from screenvoi.study.screen import exact_screen
+from screenvoi.study.study import Study
 
 
-class Lab:
+class SimulatedLab:
     """Gives the result of a reaction, and in the end the truth about the condition chosen.
 
     `runs` has a row a condition, padded with NaN. With several columns, each reaction uses up one
@@ -45,20 +45,20 @@ class Campaign:
     sent: int  # the condition that goes to the plant
 
 
-def followed(advice: Recommendation, lab: Lab, most_rounds: int, offer: Offer) -> Campaign:
-    """Run the offer's first round, and go on until told to stop or the rounds are used up."""
-    study, sizes, expected = advice.study, list[int](), advice.worth.expected
-    while len(sizes) < most_rounds and len(offer.first) and (offer.recommended or not sizes):
-        study = lab.with_results(study, offer.first)
-        sizes.append(len(offer.first))
+def followed(analysis: Analysis, lab: SimulatedLab, most_rounds: int, first: Indices) -> Campaign:
+    """Run `first`, and then each round advised, until told to stop or the rounds are used up."""
+    study, to_run, sizes = analysis.study, first, list[int]()
+    expected = analysis.decision.tried.expected
+    while len(sizes) < most_rounds and len(to_run):
+        study = lab.with_results(study, to_run)
+        sizes.append(len(to_run))
         expected = study.condition_means(study.screen.value)
-        if len(sizes) < most_rounds or advice.worth.noisy:
+        if len(sizes) < most_rounds or analysis.decision.noisy:
             try:
-                advice = decide(fit(study, advice.fit.model))
-                expected = advice.worth.expected
-                offer = advice.one_round
+                analysis = analyse(fit(study, analysis.fit.model))
             except SamplerError:  # the money is spent all the same
                 break
+            expected, to_run = analysis.decision.tried.expected, analysis.decision.to_run
     economics = study.economics
     spent = len(sizes) * economics.cost_per_round + sum(sizes) * economics.cost_per_reaction
-    return Campaign(len(sizes), sum(sizes), spent, int(study.run[np.argmax(expected)]))
+    return Campaign(len(sizes), sum(sizes), spent, int(study.tried[np.argmax(expected)]))

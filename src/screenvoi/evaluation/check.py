@@ -8,27 +8,26 @@ import numpy as np
 import pandas as pd
 from scipy.stats import binomtest
 
+from screenvoi.analysis import Analysis
+from screenvoi.arrays import Indices
+from screenvoi.engine.diagnostics import HIGHEST_K, inside_90
 from screenvoi.errors import InputError
 from screenvoi.evaluation.conformal import CAVEAT, Conformal, conformal
 from screenvoi.evaluation.cross_validation import HeldOut, k_fold, paired, psis_loo, why_not_loo
-from screenvoi.evaluation.findings import Findings, decision_key
-from screenvoi.evaluation.predictive import misfits, predictive_checks
-from screenvoi.evaluation.scores import truth_limits
 from screenvoi.evaluation.sensitivity import sensitivity
 from screenvoi.evaluation.splits import folds_of
-from screenvoi.models.diagnostics import inside_90
-from screenvoi.models.importance import HIGHEST_K
-from screenvoi.results.phrases import counted, in_words, shortened
-from screenvoi.results.recommendation import Recommendation
-from screenvoi.results.summary import short_advice
+from screenvoi.models.predictive import misfits, predictive_checks
+from screenvoi.phrases import counted, in_words, shortened
+from screenvoi.saved.findings import Findings, decision_key
 
 
 @dataclass(frozen=True, repr=False)
 class Check:
-    advice: Recommendation
-    compared: Sequence[Recommendation]
+    analysis: Analysis
+    compared: Sequence[Analysis]
     method: str  # how the models were compared, and why
     comparison: pd.DataFrame
+    predictive: pd.DataFrame
     held_out: HeldOut
     conformal: Conformal
     sensitivity: pd.DataFrame
@@ -37,6 +36,10 @@ class Check:
     def coverage(self) -> tuple[int, int]:
         inside = inside_90(self.held_out.rows.pit)
         return int(inside.sum()), len(inside)
+
+    @property
+    def most_promising(self) -> Indices:
+        return self.analysis.appraisal.candidates[:5]
 
     @property
     def unsound_folds(self) -> int:
@@ -50,11 +53,11 @@ class Check:
     def concerns(self) -> list[str]:
         """What a statistician should look into, in a few words each."""
         found = {
-            "sampling failed": not self.advice.diagnostics.passed,
+            "sampling failed": not self.analysis.decision.diagnostics.passed,
             "cross-validation could not be fitted soundly": self.unsound_folds > 0,
             "its sensitivity could not be tested soundly": self.unsound_changes
             > len(self.sensitivity) / 4,
-            "it misses part of the screen": bool(misfits(predictive_checks(self.advice.fit))),
+            "it misses part of the screen": bool(misfits(self.predictive)),
             "its intervals are miscalibrated": binomtest(*self.coverage, 0.9).pvalue < 0.01,
             "another model predicts better": (self.comparison.gap > 2 * self.comparison.se).any(),
             "the advice is sensitive": self.sensitivity.flips.any(),
@@ -63,7 +66,7 @@ class Check:
 
     @property
     def headline(self) -> str:
-        name = self.advice.fit.model.name
+        name = self.analysis.fit.model.name
         if concerns := self.concerns:
             return f"Use {name} with care: {in_words(concerns)}"
         return f"{name} passes its checks"
@@ -71,17 +74,18 @@ class Check:
     @property
     def verdicts(self) -> list[str]:
         inside, tested = self.coverage
-        unsound = self.unsound_folds
-        return [
-            *self._ranking(),
+        held = (
             f"90% intervals held {inside} of {tested} held-out reactions ({inside / tested:.0%})."
-            + f" {counted(unsound, 'fold')} failed the sampler checks." * bool(unsound),
-            f"{self.conformal}" + f" {CAVEAT}" * (self.conformal.bounds is not None),
-            self._robustness(),
-        ]
+        )
+        if self.unsound_folds:
+            held += f" {counted(self.unsound_folds, 'fold')} failed the sampler checks."
+        conformal = str(self.conformal)
+        if self.conformal.bounds is not None:
+            conformal += f" {CAVEAT}"
+        return [*self._ranking(), held, conformal, self._robustness()]
 
     def _ranking(self) -> list[str]:
-        others, name = self.comparison.iloc[1:], self.advice.fit.model.name
+        others, name = self.comparison.iloc[1:], self.analysis.fit.model.name
         ways = np.select(
             [others.gap > 2 * others.se, others.gap < -2 * others.se],
             ["worse than", "better than"],
@@ -112,7 +116,7 @@ class Check:
             return (
                 f"{tried} None {'of the rest ' if self.unsound_changes else ''}reverses the advice."
             )
-        more = f", and {len(flips) - 3} more" * (len(flips) > 3)
+        more = f", and {len(flips) - 3} more" if len(flips) > 3 else ""
         return f"{tried} The advice reverses with {'; '.join(flips[:3])}{more}."
 
     def findings(self) -> Findings:
@@ -124,22 +128,22 @@ class Check:
             "limit": "the detection limit were different",
         }
         named = [cause for kind, cause in causes.items() if (flips.kind == kind).any()]
-        instead = "lock in" if self.advice.pricing.best else "run another round"
+        instead = "lock in" if self.analysis.decision.buying else "run another round"
         warning = f"The advice is sensitive: it would be to {instead} if {', or if '.join(named)}."
         tables = {"comparison": self.comparison.reset_index(), "sensitivity": self.sensitivity}
         saved = {name: json.loads(each.to_json(orient="records")) for name, each in tables.items()}
-        key, warnings = decision_key(self.advice), [warning] if named else []
+        key, warnings = decision_key(self.analysis.fits), [warning] if named else []
         return Findings(key, self.verdicts, warnings, self.conformal.bounds, saved)
 
     def __repr__(self) -> str:
         table = self.comparison.drop(columns="rows").round(2).to_string()
-        lines = [f"{self.headline}.", str(self.advice.diagnostics), *self.verdicts]
+        lines = [f"{self.headline}.", str(self.analysis.decision.diagnostics), *self.verdicts]
         return "\n".join([*lines, "", self.method, table])
 
 
 def check(
-    advice: Recommendation,
-    compared: Sequence[Recommendation] = (),
+    analysis: Analysis,
+    compared: Sequence[Analysis] = (),
     split: str = "random",
     folds: int = 5,
     level: float = 0.9,
@@ -148,11 +152,11 @@ def check(
     """Cross-validate the models of these decisions, and test the first one's sensitivity."""
     if not 0 < level < 1:
         raise InputError(f"--level is {level}. Give a share between 0 and 1, such as 0.9.")
-    study, scoring = advice.study, truth_limits(advice.fit.model)
-    fits = {each.fit.model.name: each.fit for each in (advice, *compared)}
+    study, scoring = analysis.study, analysis.fit.scoring_limits
+    fits = {each.fit.model.name: each.fit for each in (analysis, *compared)}
     chosen, random = folds_of(study, split, folds), folds_of(study, "random", folds)
     held_out = {name: k_fold(study, fit.model, chosen, scoring) for name, fit in fits.items()}
-    own = held_out[advice.fit.model.name]
+    own = held_out[analysis.fit.model.name]
 
     loo = [psis_loo(fit) for fit in fits.values()]
     objection = why_not_loo(list(fits.values()), loo, scoring)
@@ -170,11 +174,12 @@ def check(
     per_row = crps[["total", "gap", "se"]].div(crps.rows, axis=0)
     comparison[["crps", "crps_gap", "crps_se"]] = per_row
     comparison["high_pareto_k"] = [int((rows.k > HIGHEST_K).sum()) for rows in loo]
-    comparison["advice"] = list(map(short_advice, (advice, *compared)))
+    comparison["advice"] = [each.decision.in_brief for each in (analysis, *compared)]
 
-    calibration = own if split == "random" else k_fold(study, advice.fit.model, random, scoring)
+    calibration = own if split == "random" else k_fold(study, analysis.fit.model, random, scoring)
     untested = pd.DataFrame({"kind": [], "verdict": [], "flips": np.zeros(0, bool)})
     intervals = conformal(calibration.posteriors, random, level, conformal_method)
-    changes = sensitivity(advice) if advice.priced else untested
+    changes = sensitivity(analysis) if analysis.decision.priced else untested
     comparison = comparison.rename_axis("model")
-    return Check(advice, compared, f"{method}.", comparison, own, intervals, changes)
+    predictive = predictive_checks(analysis.fit)
+    return Check(analysis, compared, f"{method}.", comparison, predictive, own, intervals, changes)

@@ -11,11 +11,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from screenvoi.arrays import Floats
-from screenvoi.evaluation.scores import truth_limits
 from screenvoi.evaluation.splits import Fold
 from screenvoi.models.fit import Posterior
 from screenvoi.models.forecast import Request, in_slices
-from screenvoi.reading.yields import ABOVE, BELOW, DETECTION_LIMIT
+from screenvoi.reading.yields import ABOVE, BELOW
+from screenvoi.study.response import BEST, WORST
 
 LARGEST_FOR_CV = 200
 CAVEAT = (
@@ -49,11 +49,11 @@ def conformal(
     """From the posteriors of a random split."""
     study, model = posteriors[0].data.study, posteriors[0].data.model
     screen, everything = study.screen, np.arange(len(study.conditions))
-    method = method or ("cv" if len(study.run) <= LARGEST_FOR_CV else "split")
+    method = method or ("cv" if len(study.tried) <= LARGEST_FOR_CV else "split")
     # Replicates are not exchangeable with new conditions, so one run stands for each.
-    lots = np.random.default_rng(study.sampler.seed).random(len(study.run))
-    first = np.searchsorted(screen.condition, study.run)
-    one_each = first + (lots * study.runs[study.run]).astype(int)
+    lots = np.random.default_rng(study.modelling.sampler.seed).random(len(study.tried))
+    first = np.searchsorted(screen.condition, study.tried)
+    one_each = first + (lots * study.run_counts[study.tried]).astype(int)
     tested = [one_each[fold.test[one_each]] for fold in folds[: 1 if method == "split" else None]]
     count = sum(map(len, tested))
     rank = math.ceil(level * (count + 1) - 1e-9)
@@ -61,14 +61,18 @@ def conformal(
         return Conformal(level, method, count, None)
 
     # A censored yield is scored at whichever end of its range is worse.
-    least = np.where(screen.side == BELOW, 0, screen.value)
-    most = np.where(screen.side == BELOW, np.maximum(screen.value, DETECTION_LIMIT), screen.value)
-    most[screen.side == ABOVE] = 100
+    least = np.where(screen.side == BELOW, WORST, screen.value)
+    most = np.where(
+        screen.side == BELOW, np.maximum(screen.value, study.response.limits.lowest), screen.value
+    )
+    most[screen.side == ABOVE] = BEST
     draws = int(np.clip(8e6 // len(everything), 60, 400))
     ends, scores = [], []
     for posterior, rows in zip(posteriors, tested, strict=False):
         yields = posterior.draw(Request(everything, draws, draws), stream=7).yields
-        ends.append(np.quantile(yields, [(1 - level) / 2, (1 + level) / 2], axis=0).clip(0, 100))
+        ends.append(
+            np.quantile(yields, [(1 - level) / 2, (1 + level) / 2], axis=0).clip(WORST, BEST)
+        )
         low, high = ends[-1][:, screen.condition[rows]]
         scores.append(np.maximum(low - least[rows], most[rows] - high))
     fold = np.repeat(np.arange(len(tested)), list(map(len, tested)))
@@ -79,7 +83,7 @@ def conformal(
         bounds[part, 0] = np.partition(low - score, count - rank, axis=0)[count - rank]
         bounds[part, 1] = np.partition(high + score, rank - 1, axis=0)[rank - 1]
     # Widened to whole readings, so that they hold whether a trace is recorded as such or as 0.
-    bounds, limits = np.sort(bounds).clip(0, 100), truth_limits(model)
-    bounds[bounds[:, 0] < (limits.below or 0), 0] = 0
-    bounds[bounds[:, 1] > (limits.above or 100), 1] = 100
+    bounds, limits = np.sort(bounds).clip(WORST, BEST), model.limits.or_else(study.response.limits)
+    bounds[bounds[:, 0] < limits.lowest, 0] = WORST
+    bounds[bounds[:, 1] > limits.highest, 1] = BEST
     return Conformal(level, method, count, bounds)

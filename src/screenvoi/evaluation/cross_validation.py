@@ -8,15 +8,17 @@ import pandas as pd
 from scipy.special import logsumexp
 
 from screenvoi.arrays import NO_CONDITIONS, Indices
+from screenvoi.engine.diagnostics import HIGHEST_K
+from screenvoi.engine.importance import pareto_smoothed
 from screenvoi.evaluation.scores import crps
 from screenvoi.evaluation.splits import Fold
 from screenvoi.models.fit import Fit, Posterior, sample_posterior
 from screenvoi.models.forecast import Request
-from screenvoi.models.importance import HIGHEST_K, pareto_smoothed
-from screenvoi.models.model import Limits, Model
+from screenvoi.models.model import Model
 from screenvoi.models.stan_data import StanData, censor
 from screenvoi.progress import progress_bar
 from screenvoi.reading.yields import BELOW, EXACT
+from screenvoi.study.response import WORST, DetectionLimits
 from screenvoi.study.study import Study
 
 SCORING_DRAWS = 1200
@@ -28,15 +30,15 @@ class HeldOut:
     posteriors: list[Posterior]  # one for each fold
 
 
-def k_fold(study: Study, model: Model, folds: Sequence[Fold], scoring: Limits) -> HeldOut:
+def k_fold(study: Study, model: Model, folds: Sequence[Fold], scoring: DetectionLimits) -> HeldOut:
     """Held-out rows are censored at `scoring`, so every model is scored on the same events."""
     parts, posteriors = [], []
     value, side = censor(study.screen.value, study.screen.side, scoring)
-    lots = np.random.default_rng(study.sampler.seed).random(len(value))
+    lots = np.random.default_rng(study.modelling.sampler.seed).random(len(value))
     # A yield known only to pass a limit of its own has no CRPS.
-    failed = (side == BELOW) & (value <= (scoring.below or 0))
+    failed = (side == BELOW) & (value <= scoring.lowest)
     truth = np.where(study.screen.side == EXACT, scoring.read(study.screen.value), np.nan)
-    truth[failed] = 0
+    truth[failed] = WORST
     for fold in progress_bar(f"Cross-validating {model.name}", over=folds):
         posteriors.append(sample_posterior(StanData(study, model, fold.train, scoring)))
         draws = posteriors[-1].draw(Request(NO_CONDITIONS, SCORING_DRAWS, SCORING_DRAWS))
@@ -60,10 +62,12 @@ def psis_loo(fit: Fit) -> pd.DataFrame:
     return pd.DataFrame({"log_density": logsumexp(log_lik, axis=1, b=weights), "k": k})
 
 
-def why_not_loo(fits: Sequence[Fit], loo: Sequence[pd.DataFrame], scoring: Limits) -> str | None:
+def why_not_loo(
+    fits: Sequence[Fit], loo: Sequence[pd.DataFrame], scoring: DetectionLimits
+) -> str | None:
     """What makes leave-one-out unfit to compare these models, if anything does."""
     study = fits[0].study
-    if (study.runs > 1).any():
+    if (study.run_counts > 1).any():
         return "replicates must be held out together"
     if any(fit.posterior.approximate for fit in fits):
         return "the fit is approximate"

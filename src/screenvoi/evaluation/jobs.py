@@ -2,15 +2,16 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from screenvoi import limits
 from screenvoi.arrays import Indices
+from screenvoi.decision.track_record import pricing_code
 from screenvoi.errors import InputError
-from screenvoi.evaluation.campaign import Lab
+from screenvoi.evaluation.campaign import SimulatedLab
 from screenvoi.evaluation.problems import (
     Problem,
     assay_error,
@@ -21,10 +22,9 @@ from screenvoi.evaluation.problems import (
 from screenvoi.models.fit import fit_key
 from screenvoi.models.model import Model
 from screenvoi.planning.design.choice import design
-from screenvoi.results.track_record import pricing_code
 from screenvoi.study.settings import Economics, RoundRules
 from screenvoi.study.study import Study
-from screenvoi.study.validation import changed
+from screenvoi.validation import changed
 
 EXAMPLE_ECONOMICS = Economics(value_per_point=5000, cost_per_reaction=1500, cost_per_round=10000)
 MOST_ROUNDS = 20
@@ -59,13 +59,22 @@ class Job:
     @property
     def key(self) -> str:
         plan, study = self.plan, self.study
-        labels = [self.problem.family, self.problem.name, self.number, study.economics, study.rules]
+        labels = [
+            self.problem.family,
+            self.problem.name,
+            self.number,
+            study.economics,
+            study.lab.rules,
+        ]
         labels += [self.rows.tolist(), plan.start == "design", plan.rounds, plan.hide_replicates]
         described = repr(labels) + fit_key(study, self.model) + pricing_code()
         return hashlib.sha256(described.encode() + self.problem.runs.tobytes()).hexdigest()
 
-    def screened(self) -> tuple[Study, Lab]:
-        lab, rows = self.problem.lab(self.study.sampler.seed, self.plan.hide_replicates), self.rows
+    def screened(self) -> tuple[Study, SimulatedLab]:
+        lab, rows = (
+            self.problem.lab(self.study.modelling.sampler.seed, self.plan.hide_replicates),
+            self.rows,
+        )
         if self.plan.start == "design":
             rows = design(self.study, len(rows), self.model).conditions
         return lab.with_results(self.study, rows), lab
@@ -91,7 +100,7 @@ def planned_jobs(table: Path, models: Sequence[Model], plan: Plan) -> list[Job]:
             if plan.hide_replicates and error is None:
                 error = assay_error([other for other in problems if other is not problem])
             study = problem.unscreened(plan.seed + number, plan.economics)
-            study = replace(study, rules=rules, assay_error=error)
+            study = study.with_lab(rules=rules).with_modelling(assay_error=error)
             jobs += [Job(problem, number, study, np.sort(rows), model, plan) for model in models]
     return jobs
 

@@ -10,22 +10,25 @@ import pandas as pd
 from pydantic import Field
 
 from screenvoi import limits
-from screenvoi.arrays import NO_CONDITIONS, Codes, Floats, Indices, positions
+from screenvoi.arrays import Codes, Floats, Indices, positions
 from screenvoi.errors import InputError, listing
-from screenvoi.evaluation.campaign import Lab
+from screenvoi.evaluation.campaign import SimulatedLab
 from screenvoi.progress import log
 from screenvoi.reading.columns import columns_of
 from screenvoi.reading.files import read_text
 from screenvoi.reading.roles import judge_columns
 from screenvoi.reading.tables import read_table
 from screenvoi.reading.text import fold
-from screenvoi.reading.yields import BELOW, Response
+from screenvoi.reading.yields import BELOW
 from screenvoi.study.candidates import check_grid_size, listed_conditions
 from screenvoi.study.factors import Factor, declare_factors
+from screenvoi.study.response import BEST, WORST, Response
 from screenvoi.study.results import read_results
-from screenvoi.study.settings import Economics, ResultsFile, SamplerSettings
-from screenvoi.study.study import Study, codes_of, exact_screen
-from screenvoi.study.validation import Section, read_toml
+from screenvoi.study.screen import codes_of
+from screenvoi.study.settings import Economics, ResultsFile
+from screenvoi.study.space import Space
+from screenvoi.study.study import Study
+from screenvoi.validation import Section, read_toml
 
 USUAL_SEPARATOR = "substrate"
 SCREEN_COLUMNS = ("screen", "chemist")  # tell apart the screens of one file
@@ -46,16 +49,14 @@ class Problem:
 
     def unscreened(self, seed: int, economics: Economics) -> Study:
         """All that a model gets, once results are added: it is not even told the table's name."""
-        screen = exact_screen(NO_CONDITIONS, np.zeros(0))
-        allowed = np.ones(len(self.conditions), bool)
-        sampler = SamplerSettings(seed=seed)
-        return Study("", self.factors, self.conditions, allowed, screen, economics, sampler=sampler)
+        space = Space.all_allowed(self.factors, self.conditions)
+        return Study("", space, economics=economics).with_sampler(seed=seed)
 
-    def lab(self, seed: int, hide_replicates: bool) -> Lab:
+    def lab(self, seed: int, hide_replicates: bool) -> SimulatedLab:
         if not hide_replicates:
-            return Lab(self.yields[:, None])
+            return SimulatedLab(self.yields[:, None])
         lots = np.random.default_rng([seed, 1]).random(self.runs.shape) + np.isnan(self.runs)
-        return Lab(np.take_along_axis(self.runs, lots.argsort(1), 1))
+        return SimulatedLab(np.take_along_axis(self.runs, lots.argsort(1), 1))
 
 
 def assay_error(problems: Sequence[Problem]) -> float:
@@ -63,7 +64,7 @@ def assay_error(problems: Sequence[Problem]) -> float:
     variance = expected = np.float64(0)
     for problem in problems:
         runs = problem.runs[np.isfinite(problem.runs).sum(1) > 1]
-        share = np.nanmean(runs, 1) / 100
+        share = np.nanmean(runs, 1) / BEST
         variance += np.nanvar(runs, 1, ddof=1).sum()
         expected += np.sum((4 * share * (1 - share)) ** 2)
     if not expected:
@@ -121,7 +122,7 @@ def read_problems(path: Path, size: int, response: str, by: str | None) -> list[
     found = read_results(source, Path(), factors, Response(response), limits.TABLE_LINES).reactions
 
     frame = pd.DataFrame(codes_of(factors, found))
-    yields = pd.Series([0.0 if r.side == BELOW else r.value for r in found])
+    yields = pd.Series([WORST if r.side == BELOW else r.value for r in found])
     names = [factor.name for factor in factors]
     split = None if separator is None else names.index(table.header[separator])
     problems = []
@@ -130,7 +131,7 @@ def read_problems(path: Path, size: int, response: str, by: str | None) -> list[
         name = path.stem if split is None else factors[split].labels[code]
         grouped = yields[part.index].groupby([part[c] for c in varied or list(part)])
         means, runs = grouped.mean(), np.full((grouped.ngroups, grouped.size().max()), np.nan)
-        runs[grouped.ngroup(), grouped.cumcount()] = yields[part.index].clip(0, 100)
+        runs[grouped.ngroup(), grouped.cumcount()] = yields[part.index].clip(WORST, BEST)
         if not limits.FEWEST_REACTIONS <= size < min(len(means), limits.REACTIONS):
             raise InputError(
                 f"A screen of {size} cannot be drawn from '{name}', which has {len(means):,} "
@@ -143,6 +144,6 @@ def read_problems(path: Path, size: int, response: str, by: str | None) -> list[
         )
         check_grid_size(own, len(means))
         conditions = np.column_stack([place for _, place in used]).astype(np.int16)
-        truth = means.clip(0, 100).to_numpy()
+        truth = means.clip(WORST, BEST).to_numpy()
         problems.append(Problem(path.stem, name, own, conditions, truth, np.sort(runs)))
     return problems

@@ -9,19 +9,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from screenvoi.analysis import Analysis, analyse
 from screenvoi.arrays import Floats
+from screenvoi.engine.compiler import executable
+from screenvoi.engine.program import DEFAULT_MODEL, load_program
 from screenvoi.errors import InputError, SamplerError
 from screenvoi.evaluation.campaign import Campaign, followed
 from screenvoi.evaluation.jobs import Job, Plan, planned_jobs
 from screenvoi.evaluation.scorecard import Scorecard
 from screenvoi.evaluation.scores import Outcome, forecast_scores
 from screenvoi.evaluation.workers import run_jobs
-from screenvoi.models.compiler import executable
 from screenvoi.models.fit import fit
 from screenvoi.models.model import Model, configure
-from screenvoi.models.program import DEFAULT_MODEL, load_program
 from screenvoi.progress import log, progress_bar
-from screenvoi.results.recommendation import Recommendation, decide
 
 JOURNAL = ".journal.jsonl"
 FIXED_ROUND = 8
@@ -88,25 +88,25 @@ def play(job: Job) -> tuple[str, dict[str, Any]]:
     }
     incumbent = int(study.screen.condition[study.screen.value.argmax()])
     try:
-        advice = decide(fit(study, job.model))
-        offer = advice.one_round
+        analysis = analyse(fit(study, job.model))
     except SamplerError:
         row |= {"verdict": "checks_failed", "k": 0, "promised": 0}
         campaign = Campaign(0, 0, 0, incumbent)
     else:
-        campaign = followed(advice, lab, rounds * offer.recommended, offer)
-        if advice.incumbent:
-            incumbent, row["incumbent"] = advice.incumbent.condition, advice.incumbent.expected
+        decision = analysis.decision
+        campaign, bought = followed(analysis, lab, rounds, decision.to_run), len(decision.to_run)
+        if decision.incumbent:
+            incumbent, row["incumbent"] = decision.incumbent.condition, decision.incumbent.expected
         row |= {
-            "verdict": advice.verdict,
-            "suspected": bool(advice.suspects),
-            "attempts": advice.diagnostics.attempts,
-            "k": len(offer.first) * offer.recommended,
-            "promised": offer.expected_net if offer.recommended else 0,
-            "stated_odds": offer.p_pays if offer.recommended else np.nan,
+            "verdict": decision.verdict,
+            "suspected": bool(analysis.suspects),
+            "attempts": decision.diagnostics.attempts,
+            "k": bought,
+            "promised": decision.best_round.expected_net if bought else 0,
+            "stated_odds": decision.best_round.p_pays if bought else np.nan,
         }
         if not job.plan.hide_replicates:
-            row |= _against_the_table(advice, job.problem.yields)
+            row |= _against_the_table(analysis, job.problem.yields)
     final, value = lab.truth(campaign.sent), study.economics.value_per_point
     return job.key, row | {
         "realised": value * (final - lab.truth(incumbent)) - campaign.spent,
@@ -119,13 +119,17 @@ def play(job: Job) -> tuple[str, dict[str, Any]]:
     }
 
 
-def _against_the_table(advice: Recommendation, truth: Floats) -> dict[str, float]:
+def _against_the_table(analysis: Analysis, truth: Floats) -> dict[str, float]:
     """The first forecast, and rounds that were not necessarily bought."""
-    study, economics, outcome = advice.study, advice.study.economics, Outcome(advice, truth)
-    rounds = outcome.rounds(study.sampler.seed)
-    best, fixed = rounds.iloc[advice.pricing.best_round], rounds[rounds.k <= FIXED_ROUND].iloc[-1]
-    rng, count = np.random.default_rng(study.sampler.seed), min(int(fixed.k), len(study.open))
-    by_chance = [outcome.gain(rng.choice(study.open, count, False)) for _ in range(200)]
+    study, economics, outcome = analysis.study, analysis.study.economics, Outcome(analysis, truth)
+    rounds = outcome.rounds(study.modelling.sampler.seed)
+    best = rounds[rounds.k == analysis.decision.best_round.size].iloc[0]
+    fixed = rounds[rounds.k <= FIXED_ROUND].iloc[-1]
+    rng, count = (
+        np.random.default_rng(study.modelling.sampler.seed),
+        min(int(fixed.k), len(study.untried)),
+    )
+    by_chance = [outcome.gain(rng.choice(study.untried, count, False)) for _ in range(200)]
     fixed_cost = economics.cost_per_round + fixed.k * economics.cost_per_reaction
     return {
         "best_round_k": int(best.k),
@@ -137,4 +141,4 @@ def _against_the_table(advice: Recommendation, truth: Floats) -> dict[str, float
         "gain_of_8": fixed.realised_gain,
         "always_8": fixed.realised_net,
         "random_8": economics.value_per_point * np.mean(by_chance) - fixed_cost,
-    } | forecast_scores(advice, study.open, truth[study.open])
+    } | forecast_scores(analysis.fit, study.untried, truth[study.untried])

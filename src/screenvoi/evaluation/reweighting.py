@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from screenvoi.engine.cmdstan import Chains, log_density
+from screenvoi.engine.diagnostics import HIGHEST_K
+from screenvoi.engine.importance import by_weight, effective_size, pareto_smoothed
 from screenvoi.errors import SamplerError
-from screenvoi.models.cmdstan import Chains, log_density
 from screenvoi.models.fit import Posterior
-from screenvoi.models.importance import HIGHEST_K, by_weight, effective_size, pareto_smoothed
 from screenvoi.models.stan_data import StanData
 
 FEWEST_EFFECTIVE = 200

@@ -7,19 +7,19 @@ import numpy as np
 import pandas as pd
 from scipy.stats import kstest
 
+from screenvoi.analysis import SUPPOSED_ERROR
 from screenvoi.arrays import NO_CONDITIONS, Floats
+from screenvoi.engine.cmdstan import sample
 from screenvoi.errors import InputError
-from screenvoi.models.cmdstan import sample
-from screenvoi.models.fit import from_prior
 from screenvoi.models.forecast import Request
 from screenvoi.models.model import Model, chosen_model
 from screenvoi.models.parameters import scalars
+from screenvoi.models.prior import from_prior
 from screenvoi.models.stan_data import StanData
+from screenvoi.phrases import in_words
 from screenvoi.progress import progress_bar
-from screenvoi.results.phrases import in_words
-from screenvoi.results.what_if import SUPPOSED_ERROR
 from screenvoi.study.study import Study
-from screenvoi.study.validation import changed
+from screenvoi.validation import changed
 
 ROWS = 24  # of the study's design; a program's faults do not need more to show
 FALSE_ALARMS = 0.01
@@ -71,15 +71,17 @@ def sbc(
     if not 10 <= simulations <= 10_000:
         raise InputError(f"--sbc is {simulations}. Give from 10 to 10,000 simulations.")
     model = chosen_model(study, model)
-    rng, seed = np.random.default_rng(study.sampler.seed), study.sampler.seed
+    rng, seed = np.random.default_rng(study.modelling.sampler.seed), study.modelling.sampler.seed
     # Replicates stay together, and the noise is stated so that simulated yields cannot switch it.
-    lots = np.repeat(rng.permutation(len(study.run)).argsort(), study.runs[study.run])
+    lots = np.repeat(rng.permutation(len(study.tried)).argsort(), study.run_counts[study.tried])
     screen = study.screen.only(np.sort(np.argsort(lots, kind="stable")[:ROWS]))
     screen = replace(screen, side=np.zeros(len(screen), np.int8))
-    error = study.assay_error or SUPPOSED_ERROR * study.noisy
-    study = replace(study, screen=screen, assay_error=error)
+    error = study.modelling.assay_error or (SUPPOSED_ERROR if study.noisy else 0)
+    study = replace(study, screen=screen).with_modelling(assay_error=error)
 
-    long = changed(study.sampler, chains=2, draws=min(20_000, 5 * simulations), adapt_delta=0.95)
+    long = changed(
+        study.modelling.sampler, chains=2, draws=min(20_000, 5 * simulations), adapt_delta=0.95
+    )
     each = simulations + simulations % 2
     truths, simulated = from_prior(study, model, long, Request(NO_CONDITIONS, each, each))
 
@@ -87,8 +89,10 @@ def sbc(
     screens = simulated.per_draw("y_rep")[:simulations]
     for number, yields in enumerate(progress_bar("Simulating and refitting", over=screens)):
         screen = replace(study.screen, value=yields.astype(float))
-        data = StanData(replace(study, screen=screen), model, np.ones(len(screen), bool))
-        short = changed(study.sampler, chains=2, draws=200, seed=(seed + number + 1) % 2**32)
+        data = StanData(replace(study, screen=screen), model)
+        short = changed(
+            study.modelling.sampler, chains=2, draws=200, seed=(seed + number + 1) % 2**32
+        )
         fitted = sample(model.program, data.for_sampling(), short)
         found = scalars(data, fitted, by_row=False).items()
         ranks.append({n: _rank(truths[n].flat[number], x, rng) for n, x in found if np.ptp(x) > 0})

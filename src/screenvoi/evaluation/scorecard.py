@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from screenvoi.arrays import Floats
-from screenvoi.models.diagnostics import inside_90
-from screenvoi.results.phrases import economics_text
+from screenvoi.engine.diagnostics import inside_90
+from screenvoi.study.naming import economics_text
+from screenvoi.study.response import Response
 from screenvoi.study.settings import Economics
 
 RESAMPLES = 1000
@@ -109,7 +110,8 @@ class Scorecard:
         if self.screens.family.nunique() > 1:
             errors += ": between tables for the whole, and between screens for each table"
         return (
-            f"{len(self.screens) // len(self.models):,} screens. {economics_text(self.economics)} "
+            f"{len(self.screens) // len(self.models):,} screens. "
+            f"{economics_text(self.economics, Response())} "
             f"{errors}."
         )
 

@@ -6,44 +6,64 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from screenvoi.analysis import SensitivityKind, (
+    SCENARIO_POSTERIOR_DRAWS,
+    Analysis,
+    Scenario,
+    decided_again,
+    forecast_briefly,
+)
 from screenvoi.evaluation.reweighting import Reweighter
 from screenvoi.models.fit import Fit, sample_posterior
-from screenvoi.models.model import Limits
+from screenvoi.models.prior import priors_in_use
 from screenvoi.models.stan_data import StanData
 from screenvoi.progress import progress_bar
-from screenvoi.results.phrases import condition_text, percent
-from screenvoi.results.recommendation import Recommendation
-from screenvoi.results.what_if import POSTERIOR_DRAWS, repriced
+from screenvoi.study.naming import condition_text
+from screenvoi.study.response import DetectionLimits
 
 MOST_LEFT_OUT = 100
 
 
 @dataclass(frozen=True)
 class Change:
-    kind: str  # prior, limit, incumbent or reaction
+    kind: SensitivityKind
     text: str
     data: StanData
     refit: bool = False
     dropped: int | None = None
 
 
-def sensitivity(advice: Recommendation) -> pd.DataFrame:
-    """One row a change, with the decision that follows. `flips` marks a clear opposite verdict."""
-    changes = [*_priors(advice.fit), *_limits(advice.fit), *_reactions(advice)]
-    reweighter, rows = Reweighter(advice.fit.posterior, POSTERIOR_DRAWS), []
+def sensitivity(analysis: Analysis) -> pd.DataFrame:
+    """One row a scenario, and how it was made. `flips` marks a clear opposite verdict."""
+    rows = [
+        {
+            "kind": scenario.kind,
+            "change": scenario.label,
+            "method": method,
+            "verdict": scenario.decision.verdict,
+            "k": scenario.decision.recommended_k,
+            "net": scenario.decision.best_round.expected_net,
+            "flips": scenario.decision.opposes(analysis.decision),
+        }
+        for scenario, method in _scenarios(analysis)
+    ]
+    return pd.DataFrame(rows)
+
+
+def _scenarios(analysis: Analysis) -> Iterator[tuple[Scenario, str]]:
+    changes = [*_priors(analysis.fit), *_limits(analysis.fit), *_reactions(analysis)]
+    reweighter = Reweighter(analysis.fit.posterior, SCENARIO_POSTERIOR_DRAWS)
     for change in progress_bar("Testing sensitivity", over=changes):
         moved = None if change.refit else reweighter.moved(change.data, change.dropped)
-        other = repriced(advice, moved or sample_posterior(change.data))
-        outcome = other.verdict, other.recommended_k, other.one_round.expected_net
-        rows.append((change.kind, change.text, "reweighted" if moved else "refitted", *outcome))
-    table = pd.DataFrame(rows, columns=["kind", "change", "method", "verdict", "k", "net"])
-    return table.assign(flips=table.verdict == ("lock_in" if advice.pricing.best else "buy"))
+        brief = forecast_briefly(analysis, moved or sample_posterior(change.data))
+        scenario = Scenario(change.kind, change.text, decided_again(analysis, brief))
+        yield scenario, "reweighted" if moved else "refitted"
 
 
 def _priors(fit: Fit) -> Iterator[Change]:
     """A lone number is halved and doubled. A centre with a spread is moved by one spread."""
     data, model = fit.posterior.data, fit.model
-    for name, prior in fit.priors_in_use.items():
+    for name, prior in priors_in_use(fit).items():
         if isinstance(prior, list) and len(prior) == 2:
             others: list = [[round(prior[0] + way * prior[1], 6), prior[1]] for way in (-1, 1)]
         else:
@@ -57,16 +77,18 @@ def _priors(fit: Fit) -> Iterator[Change]:
 def _limits(fit: Fit) -> Iterator[Change]:
     limits = fit.model.limits
     for below in (limits.below / 2, limits.below * 2) if limits.below else ():
-        if below < (limits.above or 100):
-            model = replace(fit.model, limits=Limits(below, limits.above))
-            text = f"a detection limit of {below:g}%"
+        if below < limits.highest:
+            model = replace(fit.model, limits=DetectionLimits(below, limits.above))
+            text = f"a detection limit of {fit.study.response.exactly(below)}"
             yield Change("limit", text, replace(fit.posterior.data, model=model), refit=True)
 
 
-def _reactions(advice: Recommendation) -> Iterator[Change]:
+def _reactions(analysis: Analysis) -> Iterator[Change]:
     """Every reaction of a small screen; of a large one, the best and the most surprising."""
-    fit, study, screen = advice.fit, advice.study, advice.study.screen
-    best = screen.condition == (advice.incumbent.condition if advice.incumbent else -1)
+    fit, study, screen = analysis.fit, analysis.study, analysis.study.screen
+    best = screen.condition == (
+        analysis.decision.incumbent.condition if analysis.decision.incumbent else -1
+    )
     rows = np.arange(len(screen))
     if len(rows) > MOST_LEFT_OUT:
         surprise = np.abs(fit.shortlist.rows["pit"].mean((0, 1)) - 0.5)
@@ -75,13 +97,13 @@ def _reactions(advice: Recommendation) -> Iterator[Change]:
 
     def without(kept: np.ndarray) -> StanData:
         fewer = replace(study, screen=screen.only(kept))
-        return replace(fit.posterior.data, study=fewer, fitted=np.ones(kept.sum(), bool))
+        return replace(fit.posterior.data, study=fewer, training=None)
 
     if best.any() and not best.all():
         yield Change("incumbent", "the best result left out", without(~best), refit=True)
     for row in rows[~best[rows] | (best.sum() > 1)]:
         where = condition_text(study, screen.condition[row], 40)
-        text = f"the {percent(screen.value[row])} result left out ({where})"
+        text = f"the {study.response.text(screen.value[row])} result left out ({where})"
         # The highest yield can bound a parameter, and an approximate fit is quicker to redo.
         refit = fit.posterior.approximate or np.delete(screen.value, row).max() < screen.value[row]
         yield Change("reaction", text, without(np.arange(len(screen)) != row), refit, int(row))

@@ -27,14 +27,16 @@ def folds_of(study: Study, split: str = "random", count: int = 5) -> list[Fold]:
     if split == "round":
         folds = _forward(study)
     elif split == "random":
-        order = np.random.default_rng(study.sampler.seed).permutation(len(study.run))
-        folds = _leaving_out(order[np.searchsorted(study.run, study.screen.condition)] % count)
+        order = np.random.default_rng(study.modelling.sampler.seed).permutation(len(study.tried))
+        folds = _leaving_out(order[np.searchsorted(study.tried, study.screen.condition)] % count)
     elif kind in ("level", "family") and factor:
         column = factor_index(study.factors, factor, "--split")
         codes = study.conditions[study.screen.condition, column]
         groups = np.unique(codes, return_inverse=True)[1] % MOST_FOLDS
         if kind == "family":  # a level in none is never held out
-            groups = family_numbers(study.factors[column], study.families.get(factor, {}))[codes]
+            groups = family_numbers(study.factors[column], study.space.families.get(factor, {}))[
+                codes
+            ]
         folds = _leaving_out(groups)
     else:
         raise InputError(
@@ -42,10 +44,10 @@ def folds_of(study: Study, split: str = "random", count: int = 5) -> list[Fold]:
         )
     if usable := [fold for fold in folds if fold.train.any() and fold.test.any()]:
         return usable
-    raise InputError(
-        f"--split {split} leaves nothing to test, because the screen has only one such group. "
-        + "List a file a round, or name a `round` column under [screen]." * (split == "round")
-    )
+    problem = f"--split {split} leaves nothing to test, because the screen has only one such group."
+    if split == "round":
+        problem += " List a file a round, or name a `round` column under [screen]."
+    raise InputError(problem)
 
 
 def _leaving_out(group: NDArray[np.integer]) -> list[Fold]:

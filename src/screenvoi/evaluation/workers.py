@@ -7,8 +7,8 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Executor, ProcessPoolExecutor, as_completed
 from contextlib import contextmanager
 
-from screenvoi.errors import InputError
-from screenvoi.models.processes import available_cores
+from screenvoi.engine.processes import available_cores
+from screenvoi.errors import InputError, optional_module
 
 
 def run_jobs[J, R](
@@ -38,14 +38,9 @@ def _executor(scheduler: str | None) -> Iterator[Executor]:
         with ProcessPoolExecutor(available_cores(), context, signal.signal, ignore) as pool:
             yield pool
         return
+    distributed = optional_module("distributed", "--scheduler needs Dask", "cluster")
     try:
-        from distributed import Client
-    except ImportError:
-        raise InputError(
-            '--scheduler needs Dask. Install screenvoi with its "cluster" extra.'
-        ) from None
-    try:
-        client = Client(scheduler, timeout=10)
+        client = distributed.Client(scheduler, timeout=10)
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {scheduler}: {error}.") from None
     with client:

@@ -2,17 +2,13 @@
 
 from typing import Any
 
+from screenvoi.engine.compiler import variables_of
+from screenvoi.engine.program import Program
 from screenvoi.errors import InputError
-from screenvoi.models.compiler import variables_of
 from screenvoi.models.forecast import ROW_QUANTITIES
-from screenvoi.models.program import Program
 
 OUTPUTS = {"yield_draws": "matrix[n_surfaces, n_candidates]", "watched_latent": "vector[n_watched]"}
 OUTPUTS |= dict.fromkeys(ROW_QUANTITIES, "vector[n_scored]")
-
-
-def parameter_names(program: Program) -> set[str]:
-    return set(variables_of(program)["parameters"])
 
 
 def check_contract(program: Program, data: dict[str, Any]) -> None:

@@ -1,19 +1,16 @@
 """Joint yield draws for conditions, from a program's generated quantities."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from screenvoi.arrays import Floats, Indices, Mask
+from screenvoi.engine.cmdstan import Arrays, Chains, generate
 from screenvoi.errors import InputError
-from screenvoi.models.cmdstan import Arrays, Chains, generate
 from screenvoi.models.stan_data import StanData
 
 WATCHED = 50
 DIAGNOSED_DRAWS = 1200  # what R-hat needs to tell 1.01 from noise
-SHORTLIST = 240
-CONTENDERS = 24  # conditions already run that a noisy round could still send to the plant
 SURVEY_DRAWS = (100, 1500)
 SURVEY_NUMBERS = 24_000_000  # conditions times draws, which is what the survey's time follows
 SLICE = 4096
@@ -22,7 +19,7 @@ ROW_QUANTITIES = ("y_filled", "y_rep", "log_lik", "pit")
 
 
 @dataclass(frozen=True)
-class Draws:
+class Forecast:
     """Joint draws for some conditions, in the order of the chains."""
 
     conditions: Indices
@@ -44,7 +41,7 @@ class Draws:
         assert np.array_equal(self.conditions[found], conditions)
         return found
 
-    def only(self, kept: Mask) -> "Draws":
+    def only(self, kept: Mask) -> "Forecast":
         conditions, yields = self.conditions[kept], self.yields[:, kept]
         truth = None if self.truth is None else self.truth[:, kept]
         return replace(self, conditions=conditions, yields=yields, truth=truth)
@@ -65,7 +62,7 @@ class Request:
     simulated: Floats | None = None
 
 
-def draw(data: StanData, chains: Chains, request: Request, seed: int) -> Draws:
+def draw(data: StanData, chains: Chains, request: Request, seed: int) -> Forecast:
     n_chains, length = chains.values.shape[:2]
     # Each posterior draw costs a factorisation of the whole screen, and further surfaces little.
     fewest = DIAGNOSED_DRAWS if request.watched else 72 // max(1, len(data.blocks))
@@ -93,7 +90,7 @@ def draw(data: StanData, chains: Chains, request: Request, seed: int) -> Draws:
         return values.reshape(n_chains * per_chain * surfaces, len(request.conditions))
 
     screen_order = np.argsort(data.order)
-    return Draws(
+    return Forecast(
         request.conditions,
         by_draw("yield_draws"),
         {name: shaped(name, len(data.order))[..., screen_order] for name in ROW_QUANTITIES},
@@ -112,18 +109,6 @@ def survey_request(conditions: Indices) -> Request:
 
 def pricing_request(conditions: Indices) -> Request:
     return Request(conditions, PRICING_DRAWS, posterior_draws=PRICING_DRAWS // 2, watched=WATCHED)
-
-
-def by_promise(conditions: Indices, margins: Callable[[slice], Floats]) -> Indices:
-    """Best first, from each slice's draws of the margin over the result to beat.
-
-    The score is expected improvement, softened below zero so that few draws still rank near misses.
-    """
-    score = np.zeros(len(conditions))
-    for part in in_slices(len(conditions)):
-        margin = margins(part)
-        score[part] = (np.maximum(margin, 0) + 3 * np.exp(np.minimum(margin, 0) / 3)).mean(0)
-    return conditions[np.argsort(-score, kind="stable")]
 
 
 def in_slices(count: int) -> list[slice]:

@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from screenvoi.arrays import Floats
+from screenvoi.engine.program import DEFAULT_MODEL, Program, load_program
 from screenvoi.errors import InputError, unknown
-from screenvoi.models.program import DEFAULT_MODEL, Program, load_program
 from screenvoi.reading.text import fold
 from screenvoi.reading.units import TEMPERATURES
 from screenvoi.study.factors import Factor, factor_index
 from screenvoi.study.knowledge import Knowledge
+from screenvoi.study.response import DetectionLimits
 from screenvoi.study.settings import ModelSettings
 from screenvoi.study.study import Study
 
@@ -25,24 +25,9 @@ _NAMES_FAHRENHEIT = re.compile(r"fahrenheit|[ _(\[/]f[)\]]?$")
 
 
 @dataclass(frozen=True)
-class Limits:
-    """Yields beyond these are censored in the likelihood, and read as 0 or 100."""
-
-    below: float | None
-    above: float | None
-
-    def read(self, yields: Floats) -> Floats:
-        if self.below is not None:
-            yields = np.where(yields < self.below, 0, yields)
-        if self.above is not None:
-            yields = np.where(yields > self.above, 100, yields)
-        return yields
-
-
-@dataclass(frozen=True)
 class Model:
     program: Program
-    limits: Limits
+    limits: DetectionLimits
     interactions: str | list[list[str]]
     priors: dict[str, float | list[float]]
     extra_data: dict[str, Any]
@@ -63,14 +48,14 @@ class Model:
         return "repeats" in self.program.header.uses and study.noisy
 
     def knowledge(self, study: Study) -> Knowledge:
-        return study.knowledge if "knowledge" in self.program.header.uses else Knowledge()
+        return study.modelling.knowledge if "knowledge" in self.program.header.uses else Knowledge()
 
     def cast(self, study: Study) -> dict[str, list[str]]:
         """The numeric factors in each of the program's roles: as the study says, else by name.
 
         Temperatures that are not in °C are listed again, under `in_kelvin` or `in_fahrenheit`.
         """
-        patterns, given = self.program.header.roles, study.model.roles
+        patterns, given = self.program.header.roles, study.modelling.model.roles
         numeric = [factor.name for factor in study.factors if factor.numeric]
         for role, names in given.items() if patterns else ():
             if role not in patterns:
@@ -155,8 +140,8 @@ def configure(program: Program, settings: ModelSettings | None = None) -> Model:
                 f"model.priors.{name} is {value}. Give it in the form of its default for "
                 f"{program.name}, {header.priors[name]}, with a positive spread."
             )
-    limits = Limits(settings.below or header.below, settings.above or header.above)
-    if (limits.below or 0) >= (limits.above or 100):
+    limits = DetectionLimits(settings.below or header.below, settings.above or header.above)
+    if limits.lowest >= limits.highest:
         raise InputError(f"model.below is {limits.below}, not under model.above, {limits.above}.")
     interactions = header.interactions if settings.interactions is None else settings.interactions
     priors = header.priors | settings.priors
@@ -170,16 +155,22 @@ def chosen_model(study: Study, name: Model | str | Path | None = None) -> Model:
     if name:
         program = load_program(name)
     else:
-        program = load_program(study.model.name or DEFAULT_MODEL, study.folder)
-    model = configure(program, study.model)
+        program = load_program(study.modelling.model.name or DEFAULT_MODEL, study.sources.folder)
+    model = configure(program, study.modelling.model)
     model.pairs(study), model.cast(study)  # refuse bad names before anything compiles
     return model
 
 
 def compared_models(study: Study, names: list[str] | None = None) -> list[Model]:
     """Each with its own priors. Only the limits carry over, being facts about the assay."""
-    listed, folder = (study.model.compare, study.folder) if names is None else (names, Path())
+    listed, folder = (
+        (study.modelling.model.compare, study.sources.folder) if names is None else (names, Path())
+    )
     programs = [load_program(name, folder) for name in dict.fromkeys(listed)]
-    assay = ModelSettings(below=study.model.below, above=study.model.above, data=study.model.data)
-    uncensored = ModelSettings(data=study.model.data)
+    assay = ModelSettings(
+        below=study.modelling.model.below,
+        above=study.modelling.model.above,
+        data=study.modelling.model.data,
+    )
+    uncensored = ModelSettings(data=study.modelling.model.data)
     return [configure(p, assay if p.header.below else uncensored) for p in programs]

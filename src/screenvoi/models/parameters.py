@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from screenvoi.models.cmdstan import Arrays, Chains
+from screenvoi.engine.cmdstan import Arrays, Chains
 from screenvoi.models.stan_data import StanData
 
 _LONG = ("level", "reaction")  # listed last

@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from screenvoi.arrays import NO_CONDITIONS, Codes, Floats, Indices, Mask, distinct
 from screenvoi.models.blocks import blocks_of
 from screenvoi.models.lattice import lattice_data
-from screenvoi.models.model import Limits, Model
-from screenvoi.reading.yields import ABOVE, BELOW, DETECTION_LIMIT, EXACT
+from screenvoi.models.model import Model
+from screenvoi.reading.yields import ABOVE, BELOW, EXACT
 from screenvoi.study.factors import Factor
 from screenvoi.study.knowledge import Knowledge
+from screenvoi.study.response import USUAL_LIMITS, WORST, DetectionLimits
 from screenvoi.study.study import Study
 
 # Settings are placed to a thousandth of their range, which bounds the number of distinct gaps.
@@ -26,11 +27,17 @@ LOG_SPACING_RATIO = 100  # settings that span this many times over are compared 
 class StanData:
     study: Study
     model: Model
-    fitted: Mask  # the reactions in the likelihood; the others are held out
-    scoring: Limits | None = None  # limits for the held-out rows, so that models score alike
+    training: Mask | None = None  # the reactions in the likelihood, if some are held out
+    scoring: DetectionLimits | None = (
+        None  # limits for the held-out rows, so that models score alike
+    )
     largest_block: int | None = None  # by default it follows from the screen's size
     # The factors as they were fitted, if the study's have since gained settings to forecast.
     fitted_factors: tuple[Factor, ...] | None = None
+
+    @cached_property
+    def fitted(self) -> Mask:
+        return np.ones(len(self.study.screen), bool) if self.training is None else self.training
 
     @property
     def noisy(self) -> bool:
@@ -51,7 +58,7 @@ class StanData:
     @cached_property
     def blocks(self) -> list[Indices]:
         rows, side = np.flatnonzero(self.fitted), self.censored[1]
-        largest = len(rows) if self.study.sampler.exact else self.largest_block
+        largest = len(rows) if self.study.modelling.sampler.exact else self.largest_block
         found = [rows[b] for b in blocks_of(self._levels[rows], largest)]
         return [block[np.argsort(side[block] != EXACT, kind="stable")] for block in found]
 
@@ -117,7 +124,7 @@ class StanData:
             "y": value[self.order],
             "side": side[self.order],
             "noisy": int(self.noisy),
-            "assay_error": self.study.assay_error or 0,
+            "assay_error": self.study.modelling.assay_error or 0,
             "n_blocks": len(self.blocks),
             "block_size": [len(block) for block in self.blocks],
             "block_censored": [int(np.count_nonzero(side[block])) for block in self.blocks],
@@ -141,9 +148,9 @@ class StanData:
 
 
 def censor(
-    value: Floats, side: NDArray[np.int8], limits: Limits
+    value: Floats, side: NDArray[np.int8], limits: DetectionLimits
 ) -> tuple[Floats, NDArray[np.int8]]:
-    value = np.where((side == BELOW) & (value == 0), limits.below or DETECTION_LIMIT, value)
+    value = np.where((side == BELOW) & (value == WORST), limits.or_else(USUAL_LIMITS).lowest, value)
     low, high = limits.below or -np.inf, limits.above or np.inf
     beyond = np.select([value < low, value > high], [BELOW, ABOVE], EXACT)
     return np.clip(value, low, high), np.where(side == EXACT, beyond, side).astype(np.int8)

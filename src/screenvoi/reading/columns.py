@@ -21,7 +21,7 @@ from screenvoi.reading.units import (
     likely_set_points,
     plain_number,
 )
-from screenvoi.reading.yields import Response, excess, is_missing, is_result, read_value
+from screenvoi.reading.yields import excess, is_missing, is_result, read_value
 
 type BlankMeaning = Literal["above", "none"]
 NONE = "none"
@@ -276,7 +276,7 @@ def filled_in(cells: Sequence[str], blank: BlankMeaning | None, numeric: bool) -
 
 
 def _reading(cell: str) -> float:
-    if is_result(cell) and (measured := read_value(cell, Response(""))):
+    if is_result(cell) and (measured := read_value(cell)):
         return measured.value
     if found := quantity(cell):
         return found[0]

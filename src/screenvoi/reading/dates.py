@@ -5,6 +5,7 @@ import warnings
 from datetime import date, datetime
 
 import numpy as np
+import pandas as pd
 
 from screenvoi.arrays import Indices
 from screenvoi.errors import InputError
@@ -34,8 +35,6 @@ def in_time_order(labels: list[str]) -> Indices:
 
 def _day(label: str, day_first: bool) -> date:
     """The day on the writer's own clock, whatever its offset from UTC."""
-    import pandas as pd
-
     try:
         if month := _MONTH_AND_YEAR.fullmatch(label):
             return datetime.strptime(f"{month[1]} {month[2]}", "%b %y").date()

@@ -66,7 +66,7 @@ def _converted(value: float, source: str, target: str, cell: str) -> float:
 
 @cache
 def _registry() -> Any:
-    import pint  # 0.4 s, which only a column of mixed units needs
+    import pint  # 0.2 s at every start, for what only a column of mixed units needs
 
     return pint.UnitRegistry()
 

@@ -24,7 +24,7 @@ _SCRIPT_WRITTEN = 124519  # the `calcId` of libraries that write formulas but ca
 
 def _read_xlsx(path: Path, content: bytes, tab: str | None, most: int) -> list[Sheet]:
     """With openpyxl, which unlike calamine gives number formats, formulas and hidden rows."""
-    import openpyxl  # a quarter of a second that a CSV does not need
+    import openpyxl  # 0.1 s at every start, which a CSV does not need
 
     try:
         _check_unpacked_size(path, content)

@@ -1,4 +1,4 @@
-"""What a cell in the response column says."""
+"""What a cell of results says, whatever it is a result of."""
 
 import re
 from collections.abc import Sequence
@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from screenvoi.errors import Question
-from screenvoi.reading.text import Unreadable, fold, quantity, without_unit
+from screenvoi.reading.text import Unreadable, fold, quantity
 
 type Unit = Literal["percent", "fraction"]
 BELOW, EXACT, ABOVE = -1, 0, 1
 LARGEST_FRACTION = 1.2
-DETECTION_LIMIT = 1.0  # what `trace` lies under, unless the model has a limit of its own
 
 _NOT_RUN = {"", "pending", "na", "n/a", "#n/a", "nan", "tbd", "not run", "not measured"}
 _UNDETECTED = {
@@ -37,27 +36,6 @@ class Measurement:
     in_percent: bool = False  # said so itself
 
 
-@dataclass(frozen=True)
-class Response:
-    name: str
-    low: float = 0
-    high: float = 100
-    is_yield: bool = True
-    unit: Unit | None = None  # its own; by default a yield has that of its file
-    optional: bool = False  # a file without the column has no results
-
-    @property
-    def is_excess(self) -> bool:
-        """Is it an ee or a de, which may be written as a ratio?"""
-        return without_unit(self.name).replace(".", "").strip("% ") in ("ee", "de")
-
-    @property
-    def accepted(self) -> tuple[float, float]:
-        """Beyond these a value is a mistake, not assay error."""
-        span = self.high - self.low
-        return self.low - 0.1 * span, self.high + 0.2 * span
-
-
 def is_missing(text: str) -> bool:
     return fold(text).replace(".", "") in _NOT_RUN and text != "."
 
@@ -70,19 +48,19 @@ def excess(text: str) -> float | None:
     return round(100 * (first - second) / (first + second), 10) if first + second else None
 
 
-def read_value(text: str, response: Response) -> Measurement | None:
+def is_undetected(text: str) -> bool:
+    return fold(text).replace(".", "").replace("< ", "<").replace("n d", "nd") in _UNDETECTED
+
+
+def read_value(text: str, ratio_as_excess: bool = False) -> Measurement | None:
     """None where there is no result."""
-    folded = fold(text)
-    word = folded.replace(".", "").replace("< ", "<").replace("n d", "nd")
     if is_missing(text):
         return None
-    if not response.is_yield and (word in _UNDETECTED or word == "-"):
-        return None  # nothing formed, so it has no purity or ee
-    if word in _UNDETECTED:
+    if is_undetected(text):
         return Measurement(0, BELOW, in_percent=True)
-    sign, rest = _LIMIT.findall(folded)[0]
+    sign, rest = _LIMIT.findall(fold(text))[0]
     found = quantity(rest)
-    if response.is_excess and (from_ratio := excess(rest)) is not None:
+    if ratio_as_excess and (from_ratio := excess(rest)) is not None:
         found = from_ratio, "%"
     if not found or found[1] not in ("", "%"):
         raise Unreadable(
@@ -95,7 +73,7 @@ def read_value(text: str, response: Response) -> Measurement | None:
 
 def is_result(text: str) -> bool:
     try:
-        return read_value(text, Response("")) is not None
+        return read_value(text) is not None
     except Unreadable:
         return False
 
@@ -123,15 +101,3 @@ def multiplier(found: Sequence[Measurement], unit: Unit | None, header: str, whe
         "unit",
         ["percent", "fraction"],
     )
-
-
-def in_percent(measured: Measurement, multiply_by: int, text: str, response: Response) -> float:
-    value = measured.value if measured.in_percent else round(measured.value * multiply_by, 10)
-    lowest, highest = response.accepted
-    if not lowest <= value <= highest:
-        reading = f", as a fraction, is {value:g}%, which" if value != measured.value else ""
-        raise Unreadable(
-            f"'{text}'{reading} is impossible ({lowest:g} to {highest:g} is accepted). "
-            + ("Give this file its own `unit`." if reading else "Correct it, or leave it blank.")
-        )
-    return value

@@ -4,27 +4,33 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import combinations, permutations
 
+import numpy as np
+
 from screenvoi import limits
 from screenvoi.errors import InputError, listing
 from screenvoi.reading.tables import is_named
 from screenvoi.reading.yields import EXACT
-from screenvoi.study.factors import Factor
+from screenvoi.study.response import Response
 from screenvoi.study.results import Results
 from screenvoi.study.settings import StudyFile
+from screenvoi.study.study import Study
 
 
-def check_amount(files: Sequence[Results]) -> None:
+def check_amount(files: Sequence[Results], response: Response) -> None:
     count = sum(len(results.reactions) for results in files)
     if not limits.FEWEST_REACTIONS <= count <= limits.REACTIONS:
+        advice = " Fill in the yields." if any(results.not_run for results in files) else ""
         raise InputError(
             f"The screen has {count:,} measured reactions, and needs {limits.FEWEST_REACTIONS} to "
-            f"{limits.REACTIONS:,}. {' '.join(results.account() for results in files)}"
-            + " Fill in the yields."
-            * any(results.not_run for results in files)
+            f"{limits.REACTIONS:,}. {' '.join(results.account() for results in files)}{advice}"
         )
     tallies = [
-        Counter((r.settings, r.value) for r in f.reactions if r.side == EXACT and 0 < r.value < 100)
-        for f in files
+        Counter(
+            (reaction.settings, reaction.value)
+            for reaction in results.reactions
+            if reaction.side == EXACT and response.low < reaction.value < response.high
+        )
+        for results in files
     ]
     for (early, earlier), (late, later) in permutations(zip(files, tallies, strict=True), 2):
         repeated = (earlier & later).total()
@@ -55,7 +61,30 @@ def column_roles(settings: StudyFile, files: Sequence[Results]) -> dict[str, tup
     return roles
 
 
-def notes(factors: Sequence[Factor], files: Sequence[Results]) -> list[str]:
+def account_of(study: Study, files: Sequence[Results]) -> list[str]:
+    """What became of every row."""
+    account = [*(results.account() for results in files), *_notes(study, files)]
+    if barred := np.count_nonzero(~study.space.allowed[study.screen.condition]):
+        account.append(f"Used, but at conditions that may not go to the plant: {barred:,}.")
+    if not len(study.lab.under_way) and any(results.not_run for results in files):
+        account.append(
+            "Rows not yet run can be proposed. If started, name their file as `under_way`."
+        )
+    if needed := study.requirement:
+        used, others = len(needed.screen), len(study.screen) - len(needed.screen)
+        account.append(
+            f"{needed.response.name}: {used:,} values used; the other {others:,} reactions "
+            "formed no product or have no value."
+        )
+        if used < limits.FEWEST_REACTIONS:
+            raise InputError(
+                f"{account[-1]} It takes {limits.FEWEST_REACTIONS}. Measure more, or drop the rule."
+            )
+    return account
+
+
+def _notes(study: Study, files: Sequence[Results]) -> list[str]:
+    factors, low, high = study.factors, study.response.low, study.response.high
     reactions = [reaction for results in files for reaction in results.reactions]
     notes = [
         f"Off the grid, and used at their true values: {factor.name} "
@@ -71,6 +100,8 @@ def notes(factors: Sequence[Factor], files: Sequence[Results]) -> list[str]:
                 f"{f.name} and {g.name} always changed together, so their effects cannot be told "
                 "apart."
             )
-    if beyond := [f"{r.value:g}" for r in reactions if not 0 <= r.value <= 100]:
-        notes.append(f"Taken as assay error, and read as 0 or 100: {listing(beyond, 6)}.")
+    if beyond := [f"{r.value:g}" for r in reactions if not low <= r.value <= high]:
+        notes.append(
+            f"Taken as assay error, and read as {low:g} or {high:g}: {listing(beyond, 6)}."
+        )
     return notes

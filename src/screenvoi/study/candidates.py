@@ -12,7 +12,7 @@ from screenvoi.errors import InputError
 from screenvoi.reading.tables import Table, refuse
 from screenvoi.study.conditions import ConditionReader
 from screenvoi.study.factors import Factor, factor_index, level_code
-from screenvoi.study.validation import Section, validated
+from screenvoi.validation import Section, validated
 
 
 class Bounds(Section):

@@ -15,7 +15,7 @@ def runs_by_level(study: Study, conditions: Indices) -> pd.DataFrame:
     rows = [
         (factor.name, factor.labels[level], np.sum(study.conditions[conditions, column] == level))
         for column, factor in enumerate(study.factors)
-        for level in np.flatnonzero(np.bincount(study.conditions[study.candidates, column]))
+        for level in np.flatnonzero(np.bincount(study.conditions[study.space.candidates, column]))
     ]
     return pd.DataFrame(rows, columns=["factor", "level", "runs"])
 
@@ -23,7 +23,9 @@ def runs_by_level(study: Study, conditions: Indices) -> pd.DataFrame:
 def pairs_covered(study: Study, conditions: Indices) -> pd.DataFrame:
     """For every two factors, the pairs of levels `covered` and those that candidates have."""
     factors, rows = study.factors, []
-    both = [np.asfortranarray(study.conditions[each]) for each in (study.candidates, conditions)]
+    both = [
+        np.asfortranarray(study.conditions[each]) for each in (study.space.candidates, conditions)
+    ]
     for f, g in combinations([i for i, each in enumerate(factors) if len(each.declared) > 1], 2):
         possible, run = (x[:, f].astype(np.intp) * limits.LEVELS + x[:, g] for x in both)
         possible = np.flatnonzero(np.bincount(possible))

@@ -21,7 +21,7 @@ from screenvoi.reading.text import (
 )
 from screenvoi.reading.units import header_unit
 from screenvoi.study.settings import Steps
-from screenvoi.study.validation import validated
+from screenvoi.validation import validated
 
 _YES_NO = {"yes": True, "y": True, "1": True, "no": False, "n": False, "0": False}
 

@@ -6,20 +6,24 @@ from itertools import groupby
 import numpy as np
 
 from screenvoi.reading.yields import EXACT
+from screenvoi.study.response import BEST, WORST, Response
 from screenvoi.study.results import Reaction
 
 FALSE_ALARMS = 0.002  # a file
-USUAL_REPEATS = (2, 99)  # yields beyond these are often equal: nothing formed, or everything
+USUAL_REPEATS = (WORST + 2, BEST - 1)  # results beyond these are often equal: nothing, or all
 
 
-def filled_down(reactions: Sequence[Reaction]) -> Iterator[tuple[list[Reaction], str]]:
+def filled_down(
+    reactions: Sequence[Reaction], response: Response
+) -> Iterator[tuple[list[Reaction], str]]:
     """Each run of rows whose yields are equal, or count up by one, too long for chance."""
     values = np.array([r.value if r.side == EXACT else np.nan for r in reactions])
     start = 0
     for step, steps in groupby(np.diff(values).round(6)):
         end = start + len(list(steps))
         run = slice(start, end + 1)
-        if step in (0, 1) and end - start >= 2 and _too_rare(values, run):
+        telling = USUAL_REPEATS[0] < response.standard(values[start]) < USUAL_REPEATS[1]
+        if step in (0, 1) and end - start >= 2 and telling and _too_rare(values, run):
             rows = f"rows {reactions[start].line} to {reactions[end].line}"
             pattern = "count up by one" if step else "are all the same"
             yield list(reactions[run]), f"the yields in {rows} {pattern}, as if filled down"
@@ -28,8 +32,6 @@ def filled_down(reactions: Sequence[Reaction]) -> Iterator[tuple[list[Reaction],
 
 def _too_rare(values: np.ndarray, run: slice) -> bool:
     first = values[run][0]
-    if not USUAL_REPEATS[0] < first < USUAL_REPEATS[1]:
-        return False
     others = np.delete(values, run)
     known = values[np.isfinite(values)]
     grain = next(

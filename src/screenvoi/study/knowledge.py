@@ -3,10 +3,11 @@
 from dataclasses import dataclass, field
 
 from screenvoi.arrays import Floats
+from screenvoi.study.response import Response
 
 
 @dataclass(frozen=True)
-class Known:
+class KnownValues:
     source: str  # in words
     values: Floats
     top: float | None = None  # how high the yield went, if this is an earlier screen's forecast
@@ -14,16 +15,19 @@ class Known:
 
 @dataclass(frozen=True)
 class Knowledge:
-    likeness: dict[str, Known] = field(default_factory=dict)  # by factor: its levels' correlations
-    predictors: dict[str, Known] = field(default_factory=dict)  # by name: a score a condition
+    likeness: dict[str, KnownValues] = field(
+        default_factory=dict
+    )  # by factor: its levels' correlations
+    predictors: dict[str, KnownValues] = field(default_factory=dict)  # by name: a score a condition
 
-    @property
-    def sources(self) -> list[str]:
+    def sources(self, response: Response) -> list[str]:
         related = [f"Likeness of {name}: {known.source}" for name, known in self.likeness.items()]
         predictors = [f"Predictor: {known.source}" for known in self.predictors.values()]
         top = self.earlier_top
-        earlier = [] if top is None else [f"Ceiling: the earlier screen reached about {top:.0f}%"]
-        return related + predictors + earlier
+        if top is None:
+            return related + predictors
+        ceiling = f"Ceiling: the earlier screen reached about {response.rounded(top)}"
+        return [*related, *predictors, ceiling]
 
     @property
     def earlier_top(self) -> float | None:

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from screenvoi import limits
 from screenvoi.arrays import Codes, Indices, Mask, positions
 from screenvoi.errors import InputError, asked_under
 from screenvoi.reading.files import hashes, read_bytes, read_text
@@ -15,8 +14,8 @@ from screenvoi.reading.response_column import refuse_other_response
 from screenvoi.reading.tables import read_table
 from screenvoi.reading.text import fold
 from screenvoi.reading.workbooks import WORKBOOK_READERS
-from screenvoi.reading.yields import BELOW, DETECTION_LIMIT, Response
-from screenvoi.study.account import check_amount, column_roles, notes
+from screenvoi.reading.yields import BELOW
+from screenvoi.study.account import account_of, check_amount, column_roles
 from screenvoi.study.candidates import (
     check_grid_size,
     excluded,
@@ -35,17 +34,17 @@ from screenvoi.study.filled_down import filled_down
 from screenvoi.study.knowledge import Knowledge
 from screenvoi.study.predictors import predictor_file, read_predictor
 from screenvoi.study.results import Reaction, Results, read_results
+from screenvoi.study.screen import codes_of, including, screen_of
 from screenvoi.study.settings import (
     LevelCost,
     Reading,
-    Requirement,
     ResultsFile,
     StudyFile,
-    requirement_response,
 )
 from screenvoi.study.similarity import likeness
-from screenvoi.study.study import Study, codes_of, including, screen_of
-from screenvoi.study.validation import parsed_toml, read_toml
+from screenvoi.study.space import Space
+from screenvoi.study.study import Lab, Modelling, Requirement, Sources, Study
+from screenvoi.validation import parsed_toml, read_toml
 
 # Columns that the outputs put beside the factors.
 FORECAST_COLUMNS = ("measured", "mean", "q05", "q95", "p_best", "p_beats_incumbent")
@@ -74,108 +73,107 @@ def study_from(settings: StudyFile, path: Path, with_results: bool = True) -> St
     for section in ("screen", "economics"):
         if with_results and section not in settings.model_fields_set:
             raise InputError(f"In {path}, `{section}` is missing. Add it.")
-    folder, response, listed = path.parent, settings.screen.response, settings.screen.candidates
-    declared = declare_factors(settings.factors, str(path), settings.units)
+    folder, response = path.parent, settings.screen.as_response
+    declared, constants = _declared(settings, path)
+    sources = results_files(settings) if with_results else []
+    files = [
+        read_results(source, folder, declared, response, constants=constants) for source in sources
+    ]
+    if with_results:
+        check_amount(files, response)
+    reactions = [reaction for results in files for reaction in results.reactions]
+    if files and settings.screen.round and not any(reaction.when for reaction in reactions):
+        raise InputError(f"No results file has the round column '{settings.screen.round}'. Add it.")
+    started = _under_way(settings, folder, declared, files) if files else []
+
+    space = _space(settings, path, declared, reactions, started)
+    screen = screen_of(space, response, [results.reactions for results in files])
+    requirement = _requirement(settings, folder, declared, space, files) if files else None
+    under_way = np.unique(positions(space.conditions, codes_of(space.factors, started)))
+    study = Study(
+        title=settings.title or path.resolve().parent.name,
+        space=replace(space, constants=constants, families=settings.families),
+        screen=screen,
+        response=response,
+        requirement=requirement,
+        economics=settings.economics,
+        lab=Lab(settings.round, _level_costs(settings, space.factors), under_way),
+        modelling=Modelling(settings.model, settings.sampler, settings.screen.assay_error),
+    )
+    study = replace(study, sources=_sources(settings, path, study, files))
+    return study.with_modelling(knowledge=_knowledge(settings, study, with_results))
+
+
+def _declared(settings: StudyFile, path: Path) -> tuple[tuple[Factor, ...], tuple[Factor, ...]]:
+    """The factors and the constants."""
+    factors = declare_factors(settings.factors, str(path), settings.units)
     constants = tuple(
         declare_factor(name, [level], str(path), settings.units)
         for name, level in settings.constants.items()
         if name not in settings.factors
     )
     for name in settings.units:
-        factor_index([*declared, *constants], name, "[units]")
-    refuse_other_response(Header(response))
-    _check_names(declared, response, path)
+        factor_index([*factors, *constants], name, "[units]")
+    refuse_other_response(Header(settings.screen.response))
+    _check_names(factors, settings.screen.response, path)
     for name in settings.round.shared:
-        factor_index(declared, name, "round.shared")
-    if not listed:
-        check_grid_size(declared)
+        factor_index(factors, name, "round.shared")
+    if not settings.screen.candidates:
+        check_grid_size(factors)
+    return factors, constants
 
-    sources = results_files(settings) if with_results else []
-    files = [
-        read_results(source, folder, declared, Response(response), constants=constants)
-        for source in sources
-    ]
-    if with_results:
-        check_amount(files)
-    reactions = [reaction for results in files for reaction in results.reactions]
-    if files and settings.screen.round and not any(reaction.when for reaction in reactions):
-        raise InputError(f"No results file has the round column '{settings.screen.round}'. Add it.")
-    started = _under_way(settings, folder, declared, files) if files else []
 
-    table = listed and read_table(folder / listed, list(settings.factors))
+def _space(
+    settings: StudyFile,
+    path: Path,
+    declared: Sequence[Factor],
+    reactions: Sequence[Reaction],
+    started: Sequence[Reaction],
+) -> Space:
+    listed = settings.screen.candidates
+    table = listed and read_table(path.parent / listed, list(settings.factors))
     candidates = listed_conditions(table, declared) if table else full_grid(declared)
     candidates = candidates[~excluded(candidates, declared, settings.exclude)]
     factors, conditions = including(declared, candidates, [*reactions, *started])
-    screen = screen_of(factors, conditions, [results.reactions for results in files])
+    tried = positions(conditions, codes_of(factors, reactions))
     allowed = ~excluded(conditions, factors, settings.exclude)
     if listed:
-        allowed &= _in_list(conditions, candidates, declared, screen.condition)
-    if not (allowed[screen.condition] if files else allowed).any():
-        what = "reaction run" if files else "condition"
+        allowed &= _in_list(conditions, candidates, declared, tried)
+    if not (allowed[tried] if reactions else allowed).any():
+        what = "reaction run" if reactions else "condition"
         raise InputError(f"The [[exclude]] rules in {path} exclude every {what}. Relax them.")
+    return Space(factors, conditions, allowed)
 
-    account = [*(results.account() for results in files), *notes(factors, files)]
-    if barred := np.count_nonzero(~allowed[screen.condition]):
-        account.append(f"Used, but at conditions that may not go to the plant: {barred:,}.")
-    if not started and any(results.not_run for results in files):
-        account.append(
-            "Rows not yet run can be proposed. If started, name their file as `under_way`."
-        )
-    second_screen = None
-    if files and (requirement := settings.requirement):
-        rounds = [
-            _second_response(requirement, source, folder, declared, results)
-            for source, results in zip(sources, files, strict=True)
-        ]
-        second_screen = screen_of(factors, conditions, rounds)
-        account.append(_second_account(requirement, len(second_screen), len(screen)))
 
+def _sources(settings: StudyFile, path: Path, study: Study, files: Sequence[Results]) -> Sources:
+    folder = path.parent
     template = folder / settings.memo.template if settings.memo.template else None
     if template:
         read_bytes(template)  # refuse a missing one before any fitting
-    named = [listed, settings.round.under_way, *(n for s in sources for n in (s.file, s.layout))]
+    named = [settings.screen.candidates, settings.round.under_way]
+    named += [name for s in results_files(settings)[: len(files)] for name in (s.file, s.layout)]
     named += [name for s in settings.similarity.values() for name in (s.descriptors, s.smiles)]
     paths = [path, *(folder / name for name in named if name)]
     paths += [predictor_file(given, folder) for given in settings.predictors]
-    study = Study(
-        title=settings.title or path.resolve().parent.name,
-        factors=factors,
-        conditions=conditions,
-        allowed=allowed,
-        screen=screen,
-        economics=settings.economics,
-        response=response,
-        constants=constants,
-        columns=column_roles(settings, files),
-        rules=settings.round,
-        costs=_level_costs(settings, factors),
-        under_way=np.unique(positions(conditions, codes_of(factors, started))),
-        requirement=settings.requirement,
-        second_screen=second_screen,
-        model=settings.model,
-        sampler=settings.sampler,
-        families=settings.families,
-        assay_error=settings.screen.assay_error,
-        template=template,
+    return Sources(
         folder=folder,
-        filled_down=_filled_down(factors, conditions, files),
-        account=tuple(account),
         inputs=hashes(filter(Path.exists, paths)),
+        template=template,
+        account=tuple(account_of(study, files)),
+        columns=column_roles(settings, files),
+        filled_down=_filled_down(study, files),
     )
-    return replace(study, knowledge=_knowledge(settings, study, with_predictors=with_results))
 
 
-def _filled_down(
-    factors: Sequence[Factor], conditions: Codes, files: Sequence[Results]
-) -> tuple[tuple[int, float, str], ...]:
-    return tuple(
-        (int(condition), reaction.value, f"in {results.name}, {sign}")
-        for results in files
-        for run, sign in filled_down(results.reactions)
-        for reaction, condition in zip(
-            run, positions(conditions, codes_of(factors, run)), strict=True
-        )
-    )
+def _filled_down(study: Study, files: Sequence[Results]) -> tuple[tuple[int, float, str], ...]:
+    found = []
+    for results in files:
+        for rows, sign in filled_down(results.reactions, study.response):
+            conditions = study.space.find([reaction.settings for reaction in rows]).tolist()
+            values = study.response.standard([reaction.value for reaction in rows]).tolist()
+            pairs = zip(conditions, values, strict=True)
+            found += [(*pair, f"in {results.name}, {sign}") for pair in pairs]
+    return tuple(found)
 
 
 def _knowledge(settings: StudyFile, study: Study, with_predictors: bool) -> Knowledge:
@@ -184,13 +182,15 @@ def _knowledge(settings: StudyFile, study: Study, with_predictors: bool) -> Know
         factor = study.factors[factor_index(study.factors, name, "[similarity]")]
         families = settings.families.get(name, {})
         with asked_under(f"similarity.{name}"):
-            found.likeness[name] = likeness(factor, similarity, families, study.folder)
+            found.likeness[name] = likeness(factor, similarity, families, study.sources.folder)
     for given in settings.predictors if with_predictors else ():
         if (name := given.name or given.column or given.file) in found.predictors:
             raise InputError(f"Two [[predictors]] are called '{name}'. Give each its own `name`.")
         with asked_under("[predictors]"):
             found.predictors[name] = read_predictor(given, study)
-        if _ranks_by_own_screen(settings, predictor_file(given, study.folder), study.folder):
+        if _ranks_by_own_screen(
+            settings, predictor_file(given, study.sources.folder), study.sources.folder
+        ):
             raise InputError(
                 f"{given.file} ranks conditions by this same screen, which would count twice. Give "
                 "[precedent] a `file` of other records, or remove the predictor."
@@ -212,13 +212,13 @@ def _under_way(
     """The rows of the `under_way` file that have no result yet."""
     if not (name := settings.round.under_way):
         return []
-    path, response = (folder / name).resolve(), Response(settings.screen.response)
+    path, response = (folder / name).resolve(), settings.screen.as_response
     listed = [(folder / source.file).resolve() for source in settings.screen.file]
     if path in listed:
         found = files[listed.index(path)]
     else:
         source = ResultsFile(file=name, unit="percent")
-        found = read_results(source, folder, factors, replace(response, optional=True))
+        found = read_results(source, folder, factors, response, optional=True)
         if found.reactions:
             raise InputError(
                 f"{name} is listed as under way, but it holds results. Add it to `file` under "
@@ -242,30 +242,26 @@ def _level_costs(settings: StudyFile, factors: Sequence[Factor]) -> dict[str, di
     return costs
 
 
-def _second_response(
-    requirement: Requirement,
-    source: ResultsFile,
+def _requirement(
+    settings: StudyFile,
     folder: Path,
-    factors: Sequence[Factor],
-    yields: Results,
-) -> list[Reaction]:
+    declared: Sequence[Factor],
+    space: Space,
+    files: Sequence[Results],
+) -> Requirement | None:
     """Only where product formed: elsewhere a purity or an ee means nothing, whatever was typed."""
-    formed = {r.line for r in yields.reactions if r.side != BELOW and r.value >= DETECTION_LIMIT}
-    with asked_under("requirement"):
-        found = read_results(source, folder, factors, requirement_response(requirement)).reactions
-    return [replace(r, value=requirement.scaled(r.value)) for r in found if r.line in formed]
-
-
-def _second_account(requirement: Requirement, used: int, reactions: int) -> str:
-    account = (
-        f"{requirement.response}: {used:,} values used; the other {reactions - used:,} reactions "
-        "formed no product or have no value."
+    if not (given := settings.requirement):
+        return None
+    main, rounds = settings.screen.as_response, []
+    for source, yields in zip(results_files(settings), files, strict=True):
+        detected = [r for r in yields.reactions if r.side != BELOW]
+        formed = {r.line for r in detected if main.formed(main.standard(r.value))}
+        with asked_under("requirement"):
+            found = read_results(source, folder, declared, given.as_response).reactions
+        rounds.append([reaction for reaction in found if reaction.line in formed])
+    return Requirement(
+        given.as_response, given.at_least, screen_of(space, given.as_response, rounds)
     )
-    if used < limits.FEWEST_REACTIONS:
-        raise InputError(
-            f"{account} It takes {limits.FEWEST_REACTIONS}. Measure more, or drop the rule."
-        )
-    return account
 
 
 def results_files(settings: StudyFile) -> list[ResultsFile]:

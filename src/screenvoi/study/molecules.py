@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from rdkit import Chem, DataStructs, rdBase
+from rdkit.Chem import GetMolFrags, GetPeriodicTable, rdFingerprintGenerator
 
 from screenvoi import limits
-from screenvoi.arrays import Floats
-from screenvoi.errors import InputError
+from screenvoi.arrays import Floats, squared_distances
 from screenvoi.reading.text import Unreadable
 
 WIDTH = 512  # so wide that the draw of the fixed weights hardly matters
@@ -18,10 +19,6 @@ STEREO_DISTANCE = 0.1  # between stereoisomers, in shares of the usual one betwe
 
 
 def molecule(smiles: str) -> Any:
-    try:
-        from rdkit import Chem, rdBase
-    except ImportError:
-        raise InputError('SMILES need RDKit. Install screenvoi with its "smiles" extra.') from None
     with rdBase.BlockLogs():
         found = None if " " in smiles else Chem.MolFromSmiles(smiles)
     if found is None or not 0 < found.GetNumAtoms() <= limits.ATOMS:
@@ -34,9 +31,6 @@ def molecule(smiles: str) -> Any:
 
 def by_fingerprints(molecules: Sequence[Any]) -> Floats:
     """Tanimoto similarities of Morgan counts, radius 2, lowered for stereoisomers."""
-    from rdkit import DataStructs
-    from rdkit.Chem import rdFingerprintGenerator
-
     morgan = rdFingerprintGenerator.GetMorganGenerator(radius=2)
     prints = [morgan.GetSparseCountFingerprint(each) for each in molecules]
     gram = np.array([DataStructs.BulkTanimotoSimilarity(each, prints) for each in prints])
@@ -56,19 +50,11 @@ def by_message_passing(molecules: Sequence[Any]) -> Floats:
     return _with_stereoisomers_apart(readouts @ readouts.T, molecules)
 
 
-def squared_distances(gram: Floats) -> tuple[Floats, float]:
-    """From inner products, with the median of those that are not zero, or 0 if there are none."""
-    distance = np.maximum(np.add.outer(*[np.diag(gram)] * 2) - 2 * gram, 0)
-    apart = distance[distance > 1e-9 * np.abs(gram).max()]
-    return distance, float(np.median(apart)) if apart.size else 0.0
-
-
 def _with_stereoisomers_apart(gram: Floats, molecules: Sequence[Any]) -> Floats:
     """Turn part of each stereoisomer's vector in a direction of its own. Others do not move.
 
     As a feature of an atom, one stereocentre would be lost in a molecule the size of a ligand.
     """
-    from rdkit import Chem
 
     def same(marks: bool) -> NDArray[np.bool_]:
         copies = [Chem.Mol(each) for each in molecules]
@@ -89,8 +75,6 @@ def _with_stereoisomers_apart(gram: Floats, molecules: Sequence[Any]) -> Floats:
 
 
 def _readout(mol: Any, embed: Floats, weights: Floats) -> NDArray[Any]:
-    from rdkit.Chem import GetMolFrags
-
     # An atom hears itself, and its neighbours through a separate channel for each kind of bond.
     hears = np.zeros((weights.shape[1], mol.GetNumAtoms(), mol.GetNumAtoms()), np.float32)
     np.fill_diagonal(hears[0], 1)
@@ -106,8 +90,6 @@ def _readout(mol: Any, embed: Floats, weights: Floats) -> NDArray[Any]:
 
 
 def _atom_features(atom: Any) -> Floats:
-    from rdkit.Chem import GetPeriodicTable
-
     table, number = GetPeriodicTable(), atom.GetAtomicNum()
     kinds = [  # valence electrons and size make potassium a relative of caesium
         (number, 119),

@@ -14,7 +14,8 @@ from screenvoi.reading.numbers import numbers_in
 from screenvoi.reading.tables import Table, read_table
 from screenvoi.reading.text import Level, Unreadable, fold
 from screenvoi.study.factors import Factor
-from screenvoi.study.knowledge import Known
+from screenvoi.study.knowledge import KnownValues
+from screenvoi.study.response import BEST, WORST
 from screenvoi.study.settings import Predictor
 from screenvoi.study.study import Study
 
@@ -29,9 +30,9 @@ def predictor_file(given: Predictor, folder: Path) -> Path:
     return path / "predictions.csv" if path.is_dir() else path
 
 
-def read_predictor(given: Predictor, study: Study) -> Known:
+def read_predictor(given: Predictor, study: Study) -> KnownValues:
     names = [*(f.name for f in study.factors), *filter(None, [given.column])]
-    table = read_table(predictor_file(given, study.folder), names, given.sheet)
+    table = read_table(predictor_file(given, study.sources.folder), names, given.sheet)
     if not table.rows:
         raise InputError(f"{table.sheet.name} has no rows under its header. Add the predictions.")
     columns, places = columns_of(table), [table.column(f.name) for f in study.factors]
@@ -67,12 +68,14 @@ def read_predictor(given: Predictor, study: Study) -> Known:
             # Good against bad carries over to another substrate better than the order of the best.
             scores = np.sqrt(scores - scores.min(initial=0))
             rank = min(TOP_RANK, 1 + int(filled.sum()) // 20)
-            top = float(np.sort(values[filled])[-rank].clip(0, 100))
+            top = float(np.sort(values[filled])[-rank].clip(WORST, BEST))
     source = f"'{outcome.name}' in {given.file}, which names {matched.mean():.0%} of the conditions"
     absent = [f.name for f, place in zip(study.factors, places, strict=True) if place is None]
-    source += f"; it has no column for {listing(absent, 3)}" * bool(absent)
-    source += f"; not in this study: {listing(strays, 3)}" * bool(strays)
-    return Known(source, standardised(scores), top)
+    if absent:
+        source += f"; it has no column for {listing(absent, 3)}"
+    if strays:
+        source += f"; not in this study: {listing(strays, 3)}"
+    return KnownValues(source, standardised(scores), top)
 
 
 def standardised(scores: Floats) -> Floats:
@@ -142,8 +145,8 @@ def _value_column(
 
 def _refuse_own_results(given: Predictor, study: Study, measured: Floats) -> None:
     screen = study.screen
-    telling = (screen.value > 0) & (screen.value < 100)
-    same = np.isclose(measured[study.run], study.condition_means(screen.value), rtol=0, atol=1e-6)
+    telling = (screen.value > WORST) & (screen.value < BEST)
+    same = np.isclose(measured[study.tried], study.condition_means(screen.value), rtol=0, atol=1e-6)
     if np.sum(same & (study.condition_means(telling * 1.0) > 0)) > max(2, telling.sum() / 4):
         raise InputError(
             f"The forecast in {given.file} was made from this screen's own results, so they would "

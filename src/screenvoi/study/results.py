@@ -12,23 +12,17 @@ from screenvoi.reading.plates import Cell, is_matrix, results_by_well, rows_by_w
 from screenvoi.reading.sheets import Row, Sheet
 from screenvoi.reading.tables import Table, has_columns, refuse, table_with
 from screenvoi.reading.text import Level, Unreadable, fold
-from screenvoi.reading.yields import (
-    EXACT,
-    Measurement,
-    Response,
-    in_percent,
-    multiplier,
-    read_value,
-)
+from screenvoi.reading.yields import EXACT, Measurement
 from screenvoi.study.conditions import ConditionReader
 from screenvoi.study.factors import Factor
+from screenvoi.study.response import Response
 from screenvoi.study.settings import ResultsFile
 
 
 @dataclass(frozen=True)
 class Reaction:
     settings: tuple[Level, ...]
-    value: float  # percent, as recorded
+    value: float  # in the response's own unit, as recorded
     side: int
     line: int
     when: str = ""
@@ -60,7 +54,7 @@ class Results:
             parts.append(f"{len(self.not_run):,} not yet run")
         for reason in dict.fromkeys(reason for _, reason in self.left_out):
             lines = [line for line, why in self.left_out if why == reason]
-            rows = f"row{'s' * (len(lines) > 1)} {listing(lines, 5)}"
+            rows = f"{'rows' if len(lines) > 1 else 'row'} {listing(lines, 5)}"
             parts.append(f"{len(lines):,} left out as {reason} ({rows})")
         notes = ["Read as fractions."] if self.fractions else []
         return " ".join([f"{self.name}: {', '.join(parts)}.", *notes, *self.notes])
@@ -73,13 +67,15 @@ def read_results(
     response: Response,
     most: int = limits.RESULT_LINES,
     constants: Sequence[Factor] = (),
+    optional: bool = False,
 ) -> Results:
+    """If the response is `optional`, a file without its column has no results."""
     sheets = read_sheets(folder / source.file, source.sheet, most)
     names = [factor.name for factor in factors if factor.name not in source.fixed]
     # A sheet that names its own conditions, as next_round.csv does, overrules any layout.
     if source.layout and not any(has_columns(sheet, names) for sheet in sheets):
         table = table_with(read_sheets(folder / source.layout), ["well", *names])
-        if not response.is_yield and any(map(is_matrix, sheets)):
+        if response.needs_product and any(map(is_matrix, sheets)):
             raise InputError(
                 f"{source.file} is a plate matrix, which has no room for {response.name}. Use a "
                 "table with a `well` column and a column for each response."
@@ -89,7 +85,7 @@ def read_results(
     else:
         table = table_with(sheets, [*names, response.name])
         _require_conditions(table, names)
-        if response.optional and table.column(response.name) is None:
+        if optional and table.column(response.name) is None:
             column = limits.COLUMNS  # past the end of every row
         else:
             column = table.columns([*names, response.name])[-1]
@@ -110,12 +106,12 @@ def read_results(
         results.notes.append(
             f"Hidden rows are used too: {listing(hidden, 5)}. Delete any that should not be."
         )
-    unit = response.unit or (source.unit if response.is_yield else None)
-    factor = 1 if problems else multiplier([m for *_, m in measured], unit, header, name)
+    found = [measurement for *_, measurement in measured]
+    factor = 1 if problems else response.multiplier(found, source.unit, header, name)
     results.fractions = factor != 1
     for settings, cell, measurement in measured:
         try:
-            value = in_percent(measurement, factor, cell.text, response)
+            value = response.checked(measurement, factor, cell.text)
             line = cell.row.line
             results.reactions.append(Reaction(settings, value, measurement.side, line, when[line]))
         except Unreadable as error:
@@ -136,7 +132,7 @@ def _sort_rows(
         settings, faults = reader.read(row)
         problems += reader.table.overflow(row)
         try:
-            if measurement := read_value(cell.text, response):
+            if measurement := response.read(cell.text):
                 measured.append((settings, cell, measurement))
                 problems += faults
             else:

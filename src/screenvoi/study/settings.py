@@ -5,16 +5,18 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from screenvoi import limits
+from screenvoi.engine.settings import ModelChoices, SamplerSettings
+from screenvoi.phrases import money
 from screenvoi.reading.columns import BlankMeaning
 from screenvoi.reading.roles import Role
 from screenvoi.reading.text import Level
-from screenvoi.reading.yields import Response, Unit
-from screenvoi.study.validation import Section
+from screenvoi.reading.yields import Unit
+from screenvoi.study.response import Response
+from screenvoi.validation import Section
 
 Amount = Annotated[float, Field(ge=0, le=1e15)]
-Worth = Annotated[float, Field(gt=0, le=1e15)]
+PositiveAmount = Annotated[float, Field(gt=0, le=1e15)]
 Size = Annotated[int, Field(ge=1, le=limits.LARGEST_ROUND)]
-Limit = Annotated[float, Field(gt=0, lt=100)]
 
 
 class Reading(Section):
@@ -37,6 +39,10 @@ class ScreenSettings(Reading):
     candidates: str | None = None
     assay_error: Annotated[float, Field(ge=0, le=limits.ASSAY_ERROR)] | None = None
 
+    @property
+    def as_response(self) -> Response:
+        return Response(self.response)
+
     @field_validator("file", mode="before")
     @classmethod
     def _as_list(cls, value: Any) -> list[Any]:
@@ -51,13 +57,25 @@ class Steps(Section):
 
 
 class Economics(Section):
-    value_per_point: Worth
-    value_per_point_low: Worth | None = None
-    value_per_point_high: Worth | None = None
+    value_per_point: PositiveAmount
+    value_per_point_low: PositiveAmount | None = None
+    value_per_point_high: PositiveAmount | None = None
     cost_per_reaction: Amount
     cost_per_round: Amount
     currency: Annotated[str, Field(max_length=8)] = "$"
     largest_round: Size | None = None
+
+    def estimate(self, amount: float, figures: int = 2, signed: bool = False) -> str:
+        return money(amount, self.currency, figures, signed)
+
+    def exact(self, amount: float) -> str:
+        return money(amount, self.currency, None)
+
+    def net(self, amount: float, cost: float) -> str:
+        """A return after that cost. Rounding must not make a loss look larger than the cost."""
+        if -cost - 0.01 <= amount < -0.9 * cost:
+            return money(max(-cost, float(f"{amount:.3g}")), self.currency, None, signed=True)
+        return self.estimate(amount, signed=True)
 
     @model_validator(mode="after")
     def _range_holds_the_value(self) -> Self:
@@ -65,6 +83,9 @@ class Economics(Section):
         if not (self.value_per_point_low or 0) <= value <= (self.value_per_point_high or value):
             raise ValueError(f"`value_per_point`, {value:g}, must lie between its low and its high")
         return self
+
+
+NO_ECONOMICS = Economics(value_per_point=1, cost_per_reaction=0, cost_per_round=0)
 
 
 class RoundRules(Section):
@@ -94,36 +115,22 @@ class LevelCost(Section):
     plant: Amount = 0
 
 
-class Requirement(Section):
+class RequirementSettings(Section):
     response: str
     at_least: float
     range: Annotated[list[float], Field(min_length=2, max_length=2)] | None = None
     unit: Unit | None = None
 
     @property
-    def ends(self) -> tuple[float, float]:
-        signed = Response(self.response).is_excess
-        low, high = self.range or ((-100, 100) if signed else (0, 100))
-        return low, high
-
-    @property
-    def least(self) -> float:
-        return self.scaled(self.at_least)
-
-    def scaled(self, value: float) -> float:
-        """On the 0 to 100 scale of a yield, which is what the programs take."""
-        low, high = self.ends
-        return (value - low) * (100 / (high - low))
+    def as_response(self) -> Response:
+        return Response.of_the_product(self.response, self.range, self.unit)
 
     @model_validator(mode="after")
     def _within_range(self) -> Self:
-        if not self.ends[0] < self.at_least < self.ends[1]:
-            raise ValueError(f"`at_least`, {self.at_least:g}, must lie inside `range`, {self.ends}")
+        ends = self.as_response.low, self.as_response.high
+        if not ends[0] < self.at_least < ends[1]:
+            raise ValueError(f"`at_least`, {self.at_least:g}, must lie inside `range`, {ends}")
         return self
-
-
-def requirement_response(requirement: Requirement) -> Response:
-    return Response(requirement.response, *requirement.ends, False, requirement.unit)
 
 
 class Similarity(Section):
@@ -147,36 +154,11 @@ class Predictor(Section):
     name: Annotated[str, Field(min_length=1, max_length=60)] | None = None
 
 
-class ModelChoices(Section):
-    """What a program's header gives defaults for, and a study may change."""
-
-    below: Limit | None = None
-    above: Limit | None = None
-    interactions: Literal["none", "categorical", "all"] | list[list[str]] | None = None
-    priors: dict[str, float | list[float]] = {}
-
-    @model_validator(mode="after")
-    def _limits_in_order(self) -> Self:
-        if (self.below or 0) >= (self.above or 100):
-            raise ValueError("`below` must be less than `above`")
-        return self
-
-
 class ModelSettings(ModelChoices):
     name: str | None = None
     compare: list[str] = []
     data: dict[str, Any] = {}
     roles: dict[str, list[str]] = {}
-
-
-class SamplerSettings(Section):
-    chains: Annotated[int, Field(ge=2, le=32)] = 4
-    warmup: Annotated[int, Field(ge=0, le=20_000)] = 100
-    draws: Annotated[int, Field(ge=8, le=20_000)] = 600
-    adapt_delta: Annotated[float, Field(gt=0, lt=1)] = 0.75
-    retries: Annotated[int, Field(ge=0, le=3)] = 2
-    exact: bool = False  # sample even a large screen, however long that takes
-    seed: Annotated[int, Field(ge=0, lt=2**32)] = 1
 
 
 class MemoSettings(Section):
@@ -196,10 +178,10 @@ class StudyFile(Section):
     units: dict[str, str] = {}
     columns: dict[str, ColumnRole] = {}
     exclude: list[dict[str, Any]] = []
-    economics: Economics = Economics(value_per_point=1, cost_per_reaction=0, cost_per_round=0)
+    economics: Economics = NO_ECONOMICS
     round: RoundRules = RoundRules()
     costs: dict[str, dict[str, LevelCost]] = {}
-    requirement: Requirement | None = None
+    requirement: RequirementSettings | None = None
     model: ModelSettings = ModelSettings()
     sampler: SamplerSettings = SamplerSettings()
     memo: MemoSettings = MemoSettings()

@@ -7,16 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
-from screenvoi.arrays import Floats, Indices
-from screenvoi.errors import InputError, listing
+from screenvoi.arrays import Floats, Indices, squared_distances
+from screenvoi.errors import InputError, listing, optional_module
 from screenvoi.reading.columns import Column
 from screenvoi.reading.numbers import MISSING, numbers_in
 from screenvoi.reading.sheets import Row
 from screenvoi.reading.tables import Table, read_table, refuse
 from screenvoi.reading.text import Level, Unreadable, fold, quantity
-from screenvoi.study import molecules
 from screenvoi.study.factors import Factor, level_code
-from screenvoi.study.knowledge import Known
+from screenvoi.study.knowledge import KnownValues
 from screenvoi.study.settings import Similarity
 
 FEWEST_DESCRIBED = 3
@@ -27,7 +26,7 @@ type Gram = tuple[list[int], Floats]  # some levels, and inner products between 
 
 def likeness(
     factor: Factor, given: Similarity, families: dict[str, list[Level]], folder: Path
-) -> Known:
+) -> KnownValues:
     """Correlations between the levels: the mean over the sources given."""
     where = f"[similarity.{factor.name}]"
     if factor.numeric:
@@ -45,7 +44,7 @@ def likeness(
         described |= set(codes)
     left = [label for code, label in enumerate(factor.labels) if code not in described]
     note = f" (none for {listing(left, 4)})" if left else ""
-    return Known(" and ".join(sources) + note, _kept_distinct(np.mean(matrices, 0)))
+    return KnownValues(" and ".join(sources) + note, _kept_distinct(np.mean(matrices, 0)))
 
 
 def _kept_distinct(correlation: Floats) -> Floats:
@@ -63,7 +62,7 @@ def correlations(gram: Floats) -> Floats:
 
     So a likeness says who borrows from whom, and not how much the factor matters.
     """
-    count, (distance, usual) = len(gram), molecules.squared_distances(gram)
+    count, (distance, usual) = len(gram), squared_distances(gram)
     if not usual:
         return np.eye(count)
     centre = np.eye(count) - 1 / count
@@ -103,6 +102,7 @@ def _sources(
         same = (family[:, None] == family) & (family >= 0)
         yield "families", (list(range(len(family))), np.maximum(same, np.eye(len(family))))
     if given.smiles:
+        molecules = optional_module("screenvoi.study.molecules", "SMILES need RDKit", "smiles")
         table, rows = _rows_by_level(folder / given.smiles, given.sheet, factor, ["smiles"])
         (column,), found, problems = table.columns(["smiles"]), {}, []
         for code, row in rows.items():

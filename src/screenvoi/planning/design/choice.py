@@ -10,14 +10,13 @@ from screenvoi import limits
 from screenvoi.arrays import NO_CONDITIONS, Indices
 from screenvoi.errors import InputError, listing
 from screenvoi.models.model import Model, chosen_model
+from screenvoi.phrases import counted, money
 from screenvoi.planning.design.plating import affordable, cheapest_start, cost_of, terms_of
 from screenvoi.planning.design.prior import prior_likeness
 from screenvoi.planning.design.spread import Likeness, evened, shortlist, spread
-from screenvoi.results.bench import placed, sheet_to_fill
-from screenvoi.results.phrases import counted, money
-from screenvoi.results.rounds import plate_settings
 from screenvoi.study.coverage import pairs_covered, runs_by_level
 from screenvoi.study.study import Study
+from screenvoi.study.worksheet import placed, plate_settings, sheet_to_fill
 
 
 @dataclass(frozen=True)
@@ -43,8 +42,8 @@ class Design:
 
     def __repr__(self) -> str:
         study, runs = self.study, len(self.conditions)
-        size = f"{runs:,} runs among {len(study.candidates):,} conditions"
-        if study.rules.wells:
+        size = f"{runs:,} runs among {len(study.space.candidates):,} conditions"
+        if study.lab.rules.wells:
             size += f" on {counted(placed(study, self.conditions)['plate'].max(), 'plate')}"
         lines = [f"{size}, spread for the prior of {self.model.name}."]
         if self.cost:
@@ -52,8 +51,8 @@ class Design:
         for name, part in self.balance().groupby("factor", sort=False):
             used, unused = part[part["runs"] > 0], part["level"][part["runs"] == 0].tolist()
             low, high = used["runs"].min(), used["runs"].max()
-            each = f"{low:,} to " * int(low < high) + counted(high, "run")
-            left = f"; not run: {listing(unused, 6)}" * bool(unused)
+            each = f"{low:,} to {counted(high, 'run')}" if low < high else counted(high, "run")
+            left = f"; not run: {listing(unused, 6)}" if unused else ""
             lines.append(f"  {name}: {counted(len(used), 'level')}, {each} each{left}")
         if len(pairs := self.pairs()):
             lines.append(
@@ -71,8 +70,8 @@ def design(
 
     Any results that the study holds are ignored.
     """
-    study = replace(study.with_seed(seed), under_way=NO_CONDITIONS)
-    candidates = study.candidates
+    study = study.with_sampler(seed=seed).with_lab(under_way=NO_CONDITIONS)
+    candidates = study.space.candidates
     most = min(len(candidates), limits.LARGEST_ROUND)
     if not isinstance(runs, int | np.integer) or not limits.FEWEST_REACTIONS <= runs <= most:
         raise InputError(
@@ -85,7 +84,7 @@ def design(
 
 
 def choose(study: Study, runs: int, likeness: Likeness) -> Indices:
-    rng, candidates = np.random.default_rng(study.sampler.seed), study.candidates
+    rng, candidates = np.random.default_rng(study.modelling.sampler.seed), study.space.candidates
     start = cheapest_start(study, candidates, runs, likeness, rng)
     setting = plate_settings(study, candidates)
     candidates = candidates[np.isin(setting, setting[np.searchsorted(candidates, start)])]

@@ -5,12 +5,13 @@ import math
 import numpy as np
 
 from screenvoi.arrays import NO_CONDITIONS, Indices, distinct
+from screenvoi.decision.study_terms import lab_terms, plain_terms
 from screenvoi.decision.terms import Terms
 from screenvoi.errors import InputError
+from screenvoi.phrases import counted, money
 from screenvoi.planning.design.spread import Likeness, shortlist, spread
-from screenvoi.results.phrases import counted, money
-from screenvoi.results.rounds import lab_terms, plain_terms, plate_settings
 from screenvoi.study.study import Study
+from screenvoi.study.worksheet import plate_settings
 
 SETTINGS_WORTH_A_PLATE = 5  # of a shared numeric factor; the model interpolates between them
 
@@ -24,14 +25,14 @@ def cost_of(study: Study, conditions: Indices) -> float:
 
 
 def affordable(study: Study, conditions: Indices) -> bool:
-    return study.rules.budget is None or cost_of(study, conditions) <= study.rules.budget
+    return study.lab.rules.budget is None or cost_of(study, conditions) <= study.lab.rules.budget
 
 
 def cheapest_start(
     study: Study, candidates: Indices, runs: int, likeness: Likeness, rng: np.random.Generator
 ) -> Indices:
     """A screen within the rules, on plates that cover as many shared levels as the rules allow."""
-    rules = study.rules
+    rules = study.lab.rules
     extra = study.level_cost("per_reaction", candidates) + study.level_cost("once", candidates)
     # Among equal prices, those that need the same purchase stay together.
     ties = [_first_bought(study, candidates), extra, plate_settings(study, candidates)]
@@ -79,7 +80,7 @@ def cheapest_start(
 def _first_bought(study: Study, conditions: Indices) -> Indices:
     bought = np.zeros(len(conditions), np.intp)
     for column, factor in enumerate(study.factors):
-        if any(cost.once for cost in study.costs.get(factor.name, {}).values()):
+        if any(cost.once for cost in study.lab.costs.get(factor.name, {}).values()):
             bought = study.conditions[conditions, column]
     return bought * (study.level_cost("once", conditions) > 0)
 

@@ -5,13 +5,15 @@ from dataclasses import replace
 import numpy as np
 
 from screenvoi.arrays import Floats, Indices
-from screenvoi.models.fit import from_prior
+from screenvoi.engine.settings import SamplerSettings
 from screenvoi.models.forecast import Request
 from screenvoi.models.model import Model
+from screenvoi.models.prior import from_prior
 from screenvoi.study.factors import Factor
 from screenvoi.study.knowledge import Knowledge
-from screenvoi.study.settings import SamplerSettings
-from screenvoi.study.study import Study, exact_screen
+from screenvoi.study.screen import NO_SCREEN
+from screenvoi.study.space import Space
+from screenvoi.study.study import Study
 
 MOST_PROBES = 32  # levels of one factor that are drawn; the others follow from them
 DRAWS = (100, 1200)
@@ -24,13 +26,11 @@ def prior_likeness(study: Study, model: Model) -> list[Floats]:
     probes = [_probes(factor) for factor in factors]
     units = np.eye(len(factors), dtype=np.int16)
     points = np.vstack([np.outer(*pair) for pair in zip(probes, units, strict=True)])
-    # Stan needs a screen, so it gets one row, which stays out of the likelihood.
-    unused = exact_screen(np.zeros(1, np.intp), np.full(1, 50.0))
-    known = Knowledge(study.knowledge.likeness)
-    probing = replace(study, factors=factors, conditions=points, screen=unused, knowledge=known)
+    probing = replace(study, space=Space.all_allowed(factors, points), screen=NO_SCREEN)
+    probing = probing.with_modelling(knowledge=Knowledge(study.modelling.knowledge.likeness))
 
     size = len(factors) * len(points) ** 2 + sum(len(f.levels) ** 2 for f in factors)
-    count, seed = int(np.clip(WORK / size, *DRAWS)), study.sampler.seed
+    count, seed = int(np.clip(WORK / size, *DRAWS)), study.modelling.sampler.seed
     settings = SamplerSettings(chains=2, draws=count // 2, seed=seed)
     request = Request(np.arange(len(points)), 1, posterior_draws=count, watched=len(points))
     latent = from_prior(probing, model, settings, request)[1].watched.reshape(-1, len(points))

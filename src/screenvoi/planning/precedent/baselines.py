@@ -51,7 +51,7 @@ def self_training(record: Record) -> Floats:
 
 def folds(record: Record) -> Indices:
     """A random fold for each condition, with the successes dealt out evenly."""
-    shuffle = np.random.default_rng(record.study.sampler.seed).random(len(record.outcome))
+    shuffle = np.random.default_rng(record.study.modelling.sampler.seed).random(len(record.outcome))
     return np.argsort(np.lexsort((shuffle, record.outcome))) % FOLDS
 
 

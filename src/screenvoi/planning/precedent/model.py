@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from screenvoi.arrays import Codes, Floats, Indices
+from screenvoi.engine.cmdstan import Arrays, Chains, generate, sample
+from screenvoi.engine.diagnostics import Diagnostics
+from screenvoi.engine.program import PRECEDENT, Program, load_program
+from screenvoi.engine.sampling import sample_checked
 from screenvoi.errors import InputError
-from screenvoi.models.cmdstan import Arrays, Chains, generate, sample
-from screenvoi.models.diagnostics import Diagnostics
-from screenvoi.models.program import PRECEDENT, Program, load_program
-from screenvoi.models.sampling import sample_checked
 from screenvoi.planning.precedent.record import FAILURE, SUCCESS, Record
 from screenvoi.study.factors import Factor
 from screenvoi.study.study import Study
@@ -49,7 +49,7 @@ class Estimate:
 
 def estimate(record: Record) -> Estimate:
     program, data = inputs_of(record)
-    chains, _, diagnostics = sample_checked(program, data, record.study.sampler)
+    chains, _, diagnostics = sample_checked(program, data, record.study.modelling.sampler)
     draws = {name: x.ravel() for name, x in chains.variables().items() if name in ESTIMATED}
     return Estimate(*_probabilities(record, program, data, chains), draws, diagnostics)
 
@@ -57,13 +57,13 @@ def estimate(record: Record) -> Estimate:
 def rough_ranking(record: Record) -> Floats:
     """`p_given_record` from short chains, which are not checked."""
     program, data = inputs_of(record)
-    chains = sample(program, data, record.study.sampler.model_copy(update=ROUGH))
+    chains = sample(program, data, record.study.modelling.sampler.model_copy(update=ROUGH))
     return _probabilities(record, program, data, chains)[1]
 
 
 def inputs_of(record: Record) -> tuple[Program, dict[str, Any]]:
     program, order = load_program(PRECEDENT), np.argsort(record.outcome, kind="stable")
-    candidates = np.flatnonzero(record.study.allowed[order]) + 1
+    candidates = np.flatnonzero(record.study.space.allowed[order]) + 1
     return program, {
         "n_conditions": len(order),
         "n_successes": record.count(SUCCESS),
@@ -81,7 +81,9 @@ def _probabilities(
 ) -> tuple[Floats, Floats]:
     step = math.ceil(math.prod(chains.values.shape[:2]) / FORECAST_DRAWS)
     thinned = chains.only(slice(None, None, step))
-    found = generate(program, data | {"forecast": 1}, thinned, record.study.sampler.seed, "Ranking")
+    found = generate(
+        program, data | {"forecast": 1}, thinned, record.study.modelling.sampler.seed, "Ranking"
+    )
     place = np.argsort(np.argsort(record.outcome, kind="stable"))
     means = {name: values.mean((0, 1), dtype=float) for name, values in found.items()}
     return means["p_success"][place], means["p_given_record"][place]

@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, model_validator
 
+from screenvoi.engine.diagnostics import Diagnostics
 from screenvoi.errors import InputError
-from screenvoi.models.diagnostics import Diagnostics
+from screenvoi.phrases import chance, counted
 from screenvoi.planning.precedent.baselines import ElkanNoto, elkan_noto, self_training
 from screenvoi.planning.precedent.model import Estimate, estimate, rough_ranking
 from screenvoi.planning.precedent.record import FAILURE, SUCCESS, UNKNOWN, Record, load_record
@@ -21,8 +22,7 @@ from screenvoi.planning.precedent.scores import (
     held_out_curve,
     truth_curve,
 )
-from screenvoi.results.phrases import chance, counted
-from screenvoi.study.validation import Section, validated
+from screenvoi.validation import Section, validated
 
 MODEL = "Stan model"
 BASELINES: dict[str, Ranker] = {
@@ -69,7 +69,7 @@ class Precedent:
     def table(self) -> pd.DataFrame:
         """Every candidate: the unrecorded by rank, then the recorded. Indexed as in the study."""
         record, found = self.record, self.estimate
-        table = record.study.frame().assign(
+        table = record.study.space.frame().assign(
             record=np.array(["success", "failure", "unrecorded"])[record.outcome],
             p_success=found.p_success,
             p_given_record=found.p_given_record,
@@ -79,7 +79,7 @@ class Precedent:
         table = table.assign(rank=ranks.astype("Int64"), elkan_noto=self.baseline.p_success)
         if record.count(FAILURE):
             table["self_training"] = self_training(record)
-        return table[record.study.allowed].sort_values("rank", kind="stable")
+        return table[record.study.space.allowed].sort_values("rank", kind="stable")
 
     @cached_property
     def shortlist(self) -> pd.DataFrame:
@@ -140,7 +140,7 @@ class Precedent:
 
     @property
     def findings(self) -> list[str]:
-        record, allowed = self.record, self.record.study.allowed
+        record, allowed = self.record, self.record.study.space.allowed
         names = {
             "share": f"Share of successes among the {allowed.sum():,} candidates",
             "c": "Chance that a success is recorded",
@@ -178,7 +178,7 @@ class Precedent:
         shown = ["rank", *(factor.name for factor in study.factors), "p_given_record"]
         best = self.shortlist.head(10)[shown].round({"p_given_record": 2})
         parts = [
-            "\n".join([study.title, *study.account]),
+            "\n".join([study.title, *study.sources.account]),
             f"{self.headline}.\n{best.to_string(index=False)}",
             "\n".join(self.findings),
             f"{self.scoring}:\n{self.scores.round(2).to_string(index_names=False)}",

@@ -15,12 +15,14 @@ from screenvoi.arrays import Indices, positions
 from screenvoi.errors import InputError, asked_under
 from screenvoi.reading.files import hashes
 from screenvoi.reading.text import fold
-from screenvoi.reading.yields import ABOVE, BELOW, Response
+from screenvoi.reading.yields import ABOVE, BELOW
 from screenvoi.study.loading import results_files, study_file, study_from
+from screenvoi.study.response import Response
 from screenvoi.study.results import Reaction, Results, read_results
+from screenvoi.study.screen import codes_of, including
 from screenvoi.study.settings import ResultsFile, ScreenSettings
-from screenvoi.study.study import Study, codes_of, including
-from screenvoi.study.validation import validated
+from screenvoi.study.study import Study
+from screenvoi.validation import validated
 
 type Outcomes = NDArray[np.int8]  # one for each of a study's conditions
 SUCCESS, FAILURE, UNKNOWN = 0, 1, 2  # the order in which Stan takes the conditions
@@ -82,7 +84,7 @@ def load_record(
     given = settings.screen.model_dump(include=inherited) | settings.precedent
     rules = validated(RecordSettings, given, f"[precedent] of {path}")
     settings = settings.model_copy(update={"screen": rules})
-    study = study_from(settings, path, with_results=False).with_seed(seed)
+    study = study_from(settings, path, with_results=False).with_sampler(seed=seed)
     if len(study.conditions) > MOST_CANDIDATES:
         raise InputError(
             f"{path} has {len(study.conditions):,} candidate conditions; the limit for precedent "
@@ -96,21 +98,24 @@ def load_record(
     record = Record(study, _outcomes(study, rows))
     account = [rules.rule, *(results.account() for results in files)]
     _check_amount(record, " ".join(account))
-    if outside := np.count_nonzero(~study.allowed):
+    if outside := np.count_nonzero(~study.space.allowed):
         account.append(f"Used, but at conditions that are not candidates: {outside:,}.")
-    read = [study.folder / name for s in sources for name in (s.file, s.layout) if name]
+    read = [study.sources.folder / name for s in sources for name in (s.file, s.layout) if name]
     if truth:
         record = replace(record, truth=_truth(Path(truth), record, rules))
         read.append(Path(truth))
-    study = replace(study, account=tuple(account), inputs=study.inputs | hashes(read))
-    return replace(record, study=study)
+    inputs = study.sources.inputs | hashes(read)
+    files_read = replace(study.sources, account=tuple(account), inputs=inputs)
+    return replace(record, study=replace(study, sources=files_read))
 
 
 def _judged(source: ResultsFile, study: Study, rules: RecordSettings, most: int) -> Results:
     """A file's rows, each with the value 1 for a success or 0 for a failure."""
     if not rules.bounds:
-        nothing = Response("(no response)", optional=True)
-        found = read_results(source, study.folder, study.factors, nothing, most)
+        nothing = Response("(no response)")
+        found = read_results(
+            source, study.sources.folder, study.factors, nothing, most, optional=True
+        )
         return replace(found, reactions=found.pending(1), not_run=[])
 
     columns = [_column(source, study, name, rules, most) for name in rules.bounds]
@@ -139,9 +144,11 @@ def _column(
     response = Response(name)
     if fold(name) != fold(rules.response):
         # `n.d.` is none of an impurity, but an ee that was not determined.
-        response = Response(name, -math.inf, math.inf, name in rules.at_most, "percent")
+        response = Response(
+            name, -math.inf, math.inf, written_as="percent", needs_product=name not in rules.at_most
+        )
     with asked_under("precedent"):
-        return read_results(source, study.folder, study.factors, response, most)
+        return read_results(source, study.sources.folder, study.factors, response, most)
 
 
 def _meets(row: Reaction, low: float, high: float) -> bool | None:
@@ -156,12 +163,17 @@ def _meets(row: Reaction, low: float, high: float) -> bool | None:
 def _including(study: Study, rows: Sequence[Reaction]) -> Study:
     factors, conditions = including(study.factors, study.conditions, rows)
     allowed = positions(study.conditions, conditions) >= 0
-    return replace(study, factors=factors, conditions=conditions, allowed=allowed)
+    return replace(
+        study, space=replace(study.space, factors=factors, conditions=conditions, allowed=allowed)
+    )
 
 
 def _outcomes(study: Study, rows: Sequence[Reaction]) -> Outcomes:
     """A condition that was run several times is a success if at least half of the runs were."""
-    condition, size = positions(study.conditions, codes_of(study.factors, rows)), len(study.allowed)
+    condition, size = (
+        positions(study.conditions, codes_of(study.factors, rows)),
+        len(study.space.allowed),
+    )
     runs = np.bincount(condition, minlength=size)
     successes = np.bincount(condition, [row.value for row in rows], size)
     return np.select([runs == 0, 2 * successes >= runs], [UNKNOWN, SUCCESS], FAILURE).astype("i1")
@@ -184,7 +196,7 @@ def _truth(file: Path, record: Record, rules: RecordSettings) -> Outcomes:
     source = ResultsFile(file=str(file.resolve()), unit=rules.unit)
     rows = _judged(source, record.study, rules, limits.TABLE_LINES).reactions
     wider = _including(record.study, rows)
-    truth = _outcomes(wider, rows)[wider.allowed]
+    truth = _outcomes(wider, rows)[wider.space.allowed]
     if not rules.bounds:  # the file can only be a list of all the successes
         truth[truth == UNKNOWN] = FAILURE
     for outcome, name in ((SUCCESS, "success"), (FAILURE, "failure")):

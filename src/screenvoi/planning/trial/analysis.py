@@ -11,12 +11,12 @@ import pandas as pd
 
 from screenvoi.arrays import Floats
 from screenvoi.errors import InputError, listing
+from screenvoi.phrases import in_words
 from screenvoi.planning.trial import assignment, balance, significance
 from screenvoi.planning.trial.assignment import BALANCED_ON, JOINT, RHO, RHO_COLUMN, TREATMENT
 from screenvoi.planning.trial.units import Units, read_units
 from screenvoi.reading.text import fold
-from screenvoi.reading.yields import Response
-from screenvoi.results.phrases import in_words
+from screenvoi.study.response import Response
 
 RESAMPLES, MOST_RESAMPLES = 1000, 20_000
 

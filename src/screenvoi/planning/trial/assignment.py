@@ -13,8 +13,8 @@ from screenvoi.errors import InputError, listing
 from screenvoi.planning.trial import balance
 from screenvoi.planning.trial.units import read_units
 from screenvoi.reading.text import fold, number_text
-from screenvoi.results.bench import write_table
-from screenvoi.results.folder import new_file
+from screenvoi.saved.folder import new_file
+from screenvoi.saved.tables import write_table
 
 RHO, LARGEST_RHO = 0.5, 100
 # The sheet carries its own settings, in columns, which survive sorting and saving as a workbook.

@@ -1,0 +1,291 @@
+"""The one place that orders fits and decisions. Everything that is written comes from an Analysis.
+
+`analyse` decides. `with_history` adds what an output folder remembers, and `for_the_memo` adds the
+two-round plan, the evidence, and each kind of scenario in `MEMO_SCENARIOS`.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from screenvoi.decision import shortlisting
+from screenvoi.decision.appraisal import Appraisal, decision_of
+from screenvoi.decision.break_even import break_even
+from screenvoi.decision.decision import Decision, TwoRounds
+from screenvoi.decision.grid import GridSummary, grid_summary, reach
+from screenvoi.decision.study_terms import constrains_the_round
+from screenvoi.decision.two_rounds import first_round, price_two_rounds
+from screenvoi.decision.valuation import JointForecast, Valuation, valuation_of
+from screenvoi.engine.compiler import variables_of
+from screenvoi.engine.diagnostics import Diagnostics
+from screenvoi.engine.toolchain import find_toolchain
+from screenvoi.errors import InputError
+from screenvoi.models.effects import Effects, effects
+from screenvoi.models.fit import Fit, Posterior, fit, sample_posterior
+from screenvoi.models.forecast import Request, pricing_request
+from screenvoi.models.model import Model, compared_models
+from screenvoi.models.predictive import predictive_checks
+from screenvoi.models.prior import priors_in_use, with_prior_screens
+from screenvoi.models.shortlist import CONTENDERS, USUAL_SIZE
+from screenvoi.models.suspects import Suspect, suspects
+from screenvoi.progress import log
+from screenvoi.saved.findings import Findings, saved_findings
+from screenvoi.saved.fits import saved_fit
+from screenvoi.saved.folder import sheet_path
+from screenvoi.saved.last_round import look_back
+from screenvoi.saved.names import FIRST_SHEET, FITS, NOISY_FIT, SHEET
+from screenvoi.saved.unlisted import unlisted_sheets
+from screenvoi.study.study import Study
+from screenvoi.track_record import ReplayedOdds, TrackRecord, track_record
+
+SUPPOSED_ERROR = 5  # of the assay, on the standard scale
+SCENARIO_POSTERIOR_DRAWS = 800
+SCENARIO_NUMBERS = 3e6  # conditions times draws
+
+# The pages of the memo pick their scenarios by these.
+type ScenarioKind = Literal["model", "value", "unconstrained", "assay error"] | SensitivityKind
+type SensitivityKind = Literal["prior", "limit", "incumbent", "reaction"]  # what `check` varies
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """The decision under other assumptions."""
+
+    kind: ScenarioKind
+    label: str
+    decision: Decision
+    model: Model | None = None  # if it is not the analysis's own
+    fits: dict[str, Fit] = field(default_factory=dict)  # to be saved for reuse, by file name
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What the memo's later pages show."""
+
+    effects: Effects | None  # None if the checks failed
+    predictive: pd.DataFrame
+    priors: dict[str, float | list[float]]
+    # With noisy yields: the expected gain and the cost of rerunning the best one, and three.
+    reruns: dict[int, tuple[float, float]]
+
+
+@dataclass(frozen=True)
+class Analysis:
+    fit: Fit
+    second_fit: Fit | None  # of the response that the study requires
+    decision: Decision
+    grid: GridSummary
+    break_even: float | None  # the value of a unit of the response at which a round pays
+    suspects: list[Suspect]
+    track_record: TrackRecord | None
+    cmdstan_version: str
+    appraisal: Appraisal  # to order further scenarios from; no output reads it
+    # From `with_history`.
+    findings: Findings | None = None
+    last_round: dict[str, Any] | None = None
+    unlisted_sheets: Sequence[str] = ()
+    sheet_names: dict[str, str] = field(default_factory=dict)  # what each new sheet will be called
+    # From `for_the_memo`.
+    two_rounds: TwoRounds | None = None
+    scenarios: Sequence[Scenario] = ()
+    evidence: Evidence | None = None
+
+    @property
+    def study(self) -> Study:
+        return self.fit.study
+
+    @property
+    def fits(self) -> list[Fit]:
+        return [self.fit, self.second_fit] if self.second_fit else [self.fit]
+
+    @property
+    def replayed_odds(self) -> ReplayedOdds | None:
+        record = self.track_record
+        return record.at_odds(self.decision.best_round.p_pays) if record else None
+
+    def scenarios_of(self, kind: ScenarioKind) -> list[Scenario]:
+        return [scenario for scenario in self.scenarios if scenario.kind == kind]
+
+
+def analyse(fitted: Fit, second_fit: Fit | None = None, **economics: Any) -> Analysis:
+    """Keywords such as `value_per_point=8000` replace the study's economics."""
+    study = fitted.study
+    if not fitted.posterior.data.noisy:  # a repeat of an exact result adds nothing
+        study = study.with_lab(under_way=np.setdiff1d(study.lab.under_way, study.tried))
+    valuation = valuation_of(fitted.for_study(study), **economics)
+    fitted, study = valuation.fit, valuation.study
+    if (second_study := study.of_second_response()) and not second_fit:
+        second_fit = fit(second_study, fitted.model)
+
+    survey = JointForecast(fitted.survey, second_fit.survey if second_fit else None)
+    appraisal = _on_a_shortlist(valuation, survey, second_fit)
+    turning = break_even(appraisal)
+    return Analysis(
+        fit=fitted,
+        second_fit=second_fit,
+        decision=decision_of(appraisal),
+        grid=grid_summary(valuation, survey, appraisal.forecast),
+        break_even=turning and turning / study.response.units_per_hundredth,
+        suspects=suspects(fitted),
+        track_record=track_record(fitted.model, study.lab.rules.rule),
+        cmdstan_version=find_toolchain().version,
+        appraisal=appraisal,
+    )
+
+
+def _on_a_shortlist(valuation: Valuation, survey: JointForecast, second: Fit | None) -> Appraisal:
+    fitted, limit = valuation.fit, reach(valuation, survey)
+
+    def drawn(size: int) -> JointForecast:
+        request = pricing_request(shortlisting.by_value(valuation, survey, size))
+        required = second.posterior.draw(request, stream=4) if second else None
+        return JointForecast(fitted.posterior.draw(request, stream=3), required)
+
+    own_will_do = shortlisting.goes_by_yield_alone(valuation)
+    forecast = JointForecast(fitted.shortlist) if own_will_do else drawn(USUAL_SIZE)
+    appraisal = Appraisal(valuation, forecast, limit, _worse_checks(fitted, second))
+    if size := shortlisting.longer_size_needed(appraisal):
+        return replace(appraisal, forecast=drawn(size))
+    return appraisal
+
+
+def analyse_study(study: Study, model: Model, out: Path) -> Analysis:
+    """Sampling only what `out` does not already hold."""
+    fitted, second = _fit_or_reuse(study, model, out), study.of_second_response()
+    return analyse(fitted, _fit_or_reuse(second, model, out) if second else None)
+
+
+def _fit_or_reuse(study: Study, model: Model, out: Path) -> Fit:
+    if saved := saved_fit(sorted((out / FITS).glob("*.npz")), study, model):
+        log.info("Reusing the saved %s fit: its data and settings are unchanged", model.name)
+        return saved
+    log.info("Fitting %s to %s", model.name, study.response.name)
+    return fit(study, model)
+
+
+def with_history(analysis: Analysis, out: Path) -> Analysis:
+    inputs = analysis.study.sources.inputs
+    return replace(
+        analysis,
+        findings=saved_findings(analysis.fits, out),
+        last_round=look_back(analysis.study, analysis.decision.tried, out),
+        unlisted_sheets=unlisted_sheets(analysis.study, out),
+        sheet_names={name: sheet_path(out, name, inputs).name for name in (SHEET, FIRST_SHEET)},
+    )
+
+
+def with_two_rounds(analysis: Analysis) -> Analysis:
+    appraisal, decision, program = analysis.appraisal, analysis.decision, analysis.fit.model.program
+    if analysis.two_rounds or not (first := first_round(appraisal, decision)):
+        return analysis
+    if "simulated_log_lik" not in variables_of(program)["generated quantities"]:
+        return analysis
+    try:
+        after = analysis.fit.posterior.draw(first.request, stream=8)
+    except InputError:  # a program with generated quantities of its own, which cannot do this
+        return analysis
+    return replace(analysis, two_rounds=price_two_rounds(appraisal, decision, first, after))
+
+
+def for_the_memo(analysis: Analysis, out: Path) -> Analysis:
+    scenarios = [each for kind in MEMO_SCENARIOS for each in kind(analysis, out)]
+    fitted, decision = with_prior_screens(analysis.fit), analysis.decision
+    leaders, reruns = decision.tried.leaders[:3], {}
+    if decision.noisy and np.isin(leaders, decision.candidates).sum() == 3:
+        reruns = {count: analysis.appraisal.gain_and_cost(leaders[:count]) for count in (1, 3)}
+    found = effects(fitted) if decision.diagnostics.passed else None
+    evidence = Evidence(found, predictive_checks(fitted), priors_in_use(fitted), reruns)
+    analysis = with_two_rounds(with_history(analysis, out))
+    return replace(analysis, fit=fitted, scenarios=scenarios, evidence=evidence)
+
+
+# Scenarios. `appraisal.with_economics` and `replace(appraisal, ...)` reuse the analysis's own
+# draws. `decided_again` is for another posterior.
+
+
+def other_models(analysis: Analysis, models: Sequence[Model], out: Path) -> list[Analysis]:
+    others = [model for model in models if model.name != analysis.fit.model.name]
+    return [analyse_study(analysis.study, model, out) for model in others]
+
+
+def as_scenarios(analyses: Sequence[Analysis], stem: str = "compared") -> Iterator[Scenario]:
+    """A scenario for each model, with its fits to be saved as `stem-1.npz` and so on."""
+    for number, each in enumerate(analyses, 1):
+        names = [f"{FITS}/{stem}-{number}{ending}.npz" for ending in ("", "-second-response")]
+        fits = dict(zip(names, each.fits, strict=False))
+        yield Scenario("model", each.fit.model.name, each.decision, each.fit.model, fits)
+
+
+def _compared_models(analysis: Analysis, out: Path) -> Iterator[Scenario]:
+    return as_scenarios(other_models(analysis, compared_models(analysis.study), out))
+
+
+def _other_values(analysis: Analysis, _: Path) -> Iterator[Scenario]:
+    economics = analysis.study.economics
+    ends = {"low": economics.value_per_point_low, "high": economics.value_per_point_high}
+    if any(ends.values()):
+        for label, value in ends.items():
+            value = value or economics.value_per_point
+            other = analysis.appraisal.with_economics(value_per_point=value)
+            yield Scenario("value", label, decision_of(other))
+
+
+def _no_constraints(analysis: Analysis, _: Path) -> Iterator[Scenario]:
+    if constrains_the_round(analysis.study):
+        free = replace(analysis.appraisal, constrained=False)
+        yield Scenario("unconstrained", "without the lab's constraints", decision_of(free))
+
+
+def _assay_error(analysis: Analysis, out: Path) -> Iterator[Scenario]:
+    """A modest one, where yields were taken as exact for want of replicates."""
+    decision, best = analysis.decision, analysis.decision.incumbent
+    study = analysis.study.with_modelling(assay_error=SUPPOSED_ERROR)
+    data = replace(analysis.fit.posterior.data, study=study)
+    assumed_exact = not decision.noisy and analysis.study.modelling.assay_error is None
+    unconfirmed = best and best.mean and best.runs == 1 and not best.censored
+    if not (assumed_exact and unconfirmed and data.noisy and decision.priced):
+        return
+    noisy = saved_fit([out / NOISY_FIT], study, data.model)
+    needed = np.append(decision.best_round.conditions, study.lab.under_way)
+    if not (noisy and np.isin(needed, noisy.shortlist.conditions).all()):
+        noisy = forecast_briefly(analysis, noisy.posterior if noisy else sample_posterior(data))
+    label = study.response.difference(SUPPOSED_ERROR)
+    yield Scenario("assay error", label, decided_again(analysis, noisy), fits={NOISY_FIT: noisy})
+
+
+MEMO_SCENARIOS: list[Callable[[Analysis, Path], Iterator[Scenario]]] = [
+    _compared_models,
+    _other_values,
+    _no_constraints,
+    _assay_error,
+]
+
+
+def forecast_briefly(analysis: Analysis, posterior: Posterior) -> Fit:
+    """Every scenario uses one random stream, so that their differences are not noise."""
+    tried = posterior.data.study.tried
+    conditions = np.setdiff1d(shortlisting.for_a_scenario(analysis.appraisal), tried)
+    if posterior.data.noisy:
+        conditions = np.concatenate([conditions, tried])
+    count = np.clip(SCENARIO_NUMBERS / max(1, len(conditions)), 600, 6 * SCENARIO_POSTERIOR_DRAWS)
+    forecast = posterior.draw(Request(conditions, int(count), SCENARIO_POSTERIOR_DRAWS), stream=6)
+    return Fit(posterior, forecast, forecast)
+
+
+def decided_again(analysis: Analysis, brief: Fit) -> Decision:
+    """On a fit from `forecast_briefly`."""
+    study, conditions = brief.study, brief.shortlist.conditions
+    valuation = Valuation(brief, analysis.decision.value_per_hundredth)
+    contending = np.isin(conditions, [*valuation.tried.leaders[:CONTENDERS], *study.lab.under_way])
+    kept = contending | (study.run_counts[conditions] == 0)
+    forecast = JointForecast(brief.shortlist.only(kept), analysis.appraisal.forecast.second)
+    checks = _worse_checks(brief, analysis.second_fit)
+    return decision_of(Appraisal(valuation, forecast, reach(valuation, forecast), checks))
+
+
+def _worse_checks(fitted: Fit, second: Fit | None) -> Diagnostics:
+    return min((each.diagnostics for each in (fitted, second) if each), key=lambda x: x.passed)

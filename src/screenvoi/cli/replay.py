@@ -1,0 +1,33 @@
+"""`screenvoi replay`."""
+
+from argparse import Namespace
+from dataclasses import fields
+
+from screenvoi.engine.program import DEFAULT_MODEL
+from screenvoi.evaluation.jobs import EXAMPLE_ECONOMICS, Plan
+from screenvoi.evaluation.replay import replay as run_replay
+from screenvoi.models.model import chosen_model, compared_models
+from screenvoi.output.files import write_files
+from screenvoi.output.replay_memo import replay_memo
+from screenvoi.study.loading import load_study
+from screenvoi.validation import changed
+
+
+def replay(arguments: Namespace) -> int:
+    given = {name: value for name, value in vars(arguments).items() if value is not None}
+    amounts = {name: given[name] for name in EXAMPLE_ECONOMICS.model_dump().keys() & given}
+    plan = {field.name: given[field.name] for field in fields(Plan) if field.name in given}
+    study = load_study(arguments.study) if arguments.study else None
+    models: list = arguments.model or [None if study else DEFAULT_MODEL]
+    if study:
+        models = [chosen_model(study, models[0]), *compared_models(study, models[1:])]
+    plan["economics"] = changed(study.economics if study else EXAMPLE_ECONOMICS, **amounts)
+    scorecard = run_replay(arguments.table, models, arguments.out, arguments.scheduler, **plan)
+    contents = {
+        "replay.csv": scorecard.screens.round(4),
+        "summary.csv": scorecard.figures.round(4),
+        "replay.pdf": replay_memo(scorecard),
+    }
+    write_files(arguments.out, [arguments.table.resolve()], contents)
+    print(f"{scorecard}\n\nWrote {', '.join(contents)} in {arguments.out}")
+    return 0

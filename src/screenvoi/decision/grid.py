@@ -1,0 +1,86 @@
+"""The forecast of the whole grid, summed up by draw and by condition."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from screenvoi.arrays import Floats, Indices, Mask
+from screenvoi.decision.decision import UNUSABLE
+from screenvoi.decision.valuation import JointForecast, Valuation
+from screenvoi.models.forecast import in_slices
+from screenvoi.study.loading import FORECAST_COLUMNS
+from screenvoi.study.response import WORST
+
+TIE_BREAK = 1e-3  # weight of the part of a draw that the detection limits cut off
+type GridSummary = dict[str, Floats]  # each of FORECAST_COLUMNS, by condition
+
+
+@dataclass(frozen=True)
+class Reach:
+    """How far any amount of screening could go."""
+
+    best_yield: Floats  # by draw: the highest of any condition
+    perfect_gain: float  # expected, from knowing every condition
+
+
+def reach(valuation: Valuation, survey: JointForecast) -> Reach:
+    study = valuation.study
+    best_yield = valuation.fit.model.limits.read(survey.main.at_plant.max(1, initial=-np.inf))
+    if valuation.noisy:  # the survey covers the tried conditions too
+        best_yield = np.maximum(best_yield, WORST)
+    else:
+        measured = valuation.measured(survey.main)[:, study.space.allowed[study.tried]]
+        best_yield = np.maximum(best_yield, measured.max(1))
+    best_value = to_beat = valuation.value_to_beat(survey)
+    for part in in_slices(len(survey.conditions)):
+        best_value = np.maximum(best_value, valuation.values(survey, part).max(1))
+    return Reach(best_yield, float((best_value - to_beat).mean()))
+
+
+def grid_summary(valuation: Valuation, survey: JointForecast, closer: JointForecast) -> GridSummary:
+    """From the survey, but with the many more draws of `closer` for the shortlist."""
+    study, read, tried = valuation.study, valuation.fit.model.limits.read, valuation.tried
+    columns = {name: np.full(len(study.conditions), np.nan) for name in FORECAST_COLUMNS}
+    if study.requirement:
+        columns["p_qualifies"] = np.zeros(len(study.conditions))
+        columns["p_qualifies"][study.tried] = tried.usable
+
+    measured, incumbent = valuation.measured(survey.main), valuation.incumbent_value(survey.main)
+    tried_values = tried.values_at(measured)
+    _describe(columns, study.tried, measured, tried_values.astype(np.float32) > incumbent[:, None])
+    columns["measured"][study.tried] = tried.measured
+
+    # Equal measured yields are ranked by their censored draws, and failing that by lot.
+    lots = np.random.default_rng(0).random(measured.shape) * 1e-9
+    cut_off = study.condition_means(survey.main.per_draw("y_filled")) - measured
+    rank = tried_values + TIE_BREAK * cut_off + lots
+    winner, top = study.tried[rank.argmax(1)], rank.max(1)
+    if valuation.noisy:  # their results settle nothing
+        top = np.full(len(top), UNUSABLE)
+    for part in in_slices(len(survey.conditions)):
+        conditions, uncut = survey.conditions[part], survey.main.at_plant[:, part]
+        yields, values = read(uncut), valuation.values(survey, part)
+        _describe(columns, conditions, yields, values > incumbent[:, None])
+        if study.requirement:
+            columns["p_qualifies"][conditions] = valuation.usable(survey, part).mean(0)
+        rank = values + TIE_BREAK * (uncut - yields).astype(float)
+        highest = rank.max(1)
+        winner = np.where(highest > top, conditions[rank.argmax(1)], winner)
+        top = np.maximum(top, highest)
+    wins = np.bincount(winner[top > UNUSABLE / 2], minlength=len(study.conditions))
+    columns["p_best"] = wins / len(winner)
+
+    beats = valuation.values(closer) > valuation.incumbent_value(closer.main)[:, None]
+    _describe(columns, closer.conditions, read(closer.main.at_plant), beats)
+    columns["mean"][study.tried] = tried.expected
+    return columns
+
+
+def _describe(columns: GridSummary, conditions: Indices, yields: Floats, beats: Mask) -> None:
+    ordered = np.ascontiguousarray(yields.T)
+    ordered.sort()
+    tail = int(0.05 * len(yields))
+    columns["mean"][conditions] = ordered.mean(1)
+    columns["q05"][conditions] = ordered[:, tail]
+    columns["q95"][conditions] = ordered[:, -1 - tail]
+    columns["p_beats_incumbent"][conditions] = beats.mean(0)

@@ -1,0 +1,182 @@
+"""What each condition would be worth at the plant, in points, draw by draw."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from screenvoi.arrays import Floats, Indices, Mask
+from screenvoi.decision.decision import UNUSABLE, Incumbent, Tried
+from screenvoi.decision.gains import ExactGains, Gains
+from screenvoi.decision.noisy import NoisyGains
+from screenvoi.models.fit import Fit
+from screenvoi.models.forecast import Forecast
+from screenvoi.reading.yields import BELOW, EXACT
+from screenvoi.study.response import BEST, WORST
+from screenvoi.study.study import Study
+from screenvoi.validation import changed
+
+
+@dataclass(frozen=True)
+class JointForecast:
+    """Of some conditions' yields and, under a requirement, of their second response."""
+
+    main: Forecast
+    second: Forecast | None = None
+
+    @property
+    def conditions(self) -> Indices:
+        return self.main.conditions
+
+    def only(self, kept: Mask) -> "JointForecast":
+        return JointForecast(self.main.only(kept), self.second)
+
+    def qualifies(self, study: Study, part: slice) -> Mask | None:
+        """By draw and condition: does it meet the requirement? None if there is none."""
+        if not self.second or not study.requirement:
+            return None
+        conditions = self.conditions[part]
+        drawn = np.isin(conditions, self.second.conditions)  # the others count as they were run
+        # The two responses are independent, so any draw of one goes with any draw of the other.
+        rows = np.arange(len(self.main.yields)) % len(self.second.yields)
+        found = np.zeros((len(rows), len(conditions)), bool)
+        second = self.second.yields[:, self.second.columns(conditions[drawn])]
+        found[:, drawn] = second[rows] >= study.requirement.least
+        return found
+
+
+@dataclass(frozen=True)
+class Valuation:
+    """A condition's value is its yield less its plant costs, or UNUSABLE."""
+
+    fit: Fit
+    value_per_hundredth: float  # money, for a hundredth of the response's range
+
+    @property
+    def study(self) -> Study:
+        return self.fit.study
+
+    @property
+    def noisy(self) -> bool:
+        return self.fit.survey.truth is not None
+
+    def plant_cost(self, conditions: Indices) -> Floats:
+        """In points."""
+        return self.study.level_cost("plant", conditions) / self.value_per_hundredth
+
+    # The conditions that have been tried.
+
+    def measured(self, forecast: Forecast) -> Floats:
+        """The yield of each, by draw. It varies only where a result is censored."""
+        screen, filled = self.study.screen, forecast.per_draw("y_filled")
+        drawn = np.clip(self.fit.model.limits.read(filled), WORST, BEST)
+        return self.study.condition_means(np.where(screen.side == EXACT, screen.value, drawn))
+
+    @cached_property
+    def tried(self) -> Tried:
+        study, survey = self.study, self.fit.survey
+        measured = study.condition_means(study.screen.value)
+        censored = study.condition_means(np.abs(study.screen.side).astype(float)) > 0
+        if censored.any():
+            measured = np.where(censored, self.measured(self.fit.shortlist).mean(0), measured)
+        expected = measured
+        if self.noisy:
+            truth = survey.at_plant[:, survey.columns(study.tried)]
+            expected = self.fit.model.limits.read(truth).mean(0, dtype=float)
+        plant_cost = self.plant_cost(study.tried)
+        # Having no process is worth zero, so one that loses money is no incumbent.
+        pays = (expected > plant_cost) | ((expected == plant_cost) & ~measured.any())
+        return Tried(study.tried, measured, expected, plant_cost, self._qualified() & pays)
+
+    def _qualified(self) -> Mask:
+        """Which tried conditions are allowed, and known to meet any requirement."""
+        study, second = self.study, self.study.of_second_response()
+        allowed = study.space.allowed[study.tried]
+        if not (second and study.requirement):
+            return allowed
+        known = np.where(second.screen.side == BELOW, WORST, second.screen.value)
+        meets = second.condition_means(known) >= study.requirement.least - 1e-9
+        return allowed & np.isin(study.tried, second.tried[meets])
+
+    @cached_property
+    def incumbent(self) -> Incumbent | None:
+        """The most valuable of them, by its mean and never by its luckiest run."""
+        tried, screen, survey = self.tried, self.study.screen, self.fit.survey
+        if not len(tried.leaders):
+            return None
+        condition = int(tried.leaders[0])
+        place, sides = tried.place(condition), screen.side[screen.condition == condition]
+        repeat_sd = 0.0
+        if survey.truth is not None:
+            column = survey.columns(tried.leaders[:1])
+            repeat_sd = float(np.std(survey.yields[:, column] - survey.truth[:, column]))
+        mean, expected = float(tried.measured[place]), float(tried.expected[place])
+        return Incumbent(condition, mean, len(sides), bool(sides.any()), expected, repeat_sd)
+
+    # The conditions of a forecast. Each of these gives a row a draw.
+
+    def usable(self, forecast: JointForecast, part: slice = slice(None)) -> Mask:
+        """Could each go to the plant? One already tried counts as it stands."""
+        study, conditions = self.study, forecast.conditions[part]
+        qualifies = forecast.qualifies(study, part)
+        usable = study.space.allowed[conditions] & (True if qualifies is None else qualifies)
+        tried = study.run_counts[conditions] > 0
+        usable[..., tried] = self.tried.usable[np.searchsorted(study.tried, conditions[tried])]
+        return np.broadcast_to(usable, (len(forecast.main.yields), len(conditions)))
+
+    def _values_if_usable(self, forecast: Forecast, part: slice = slice(None)) -> Floats:
+        plant_cost = self.plant_cost(forecast.conditions[part]).astype(np.float32)
+        return self.fit.model.limits.read(forecast.at_plant[:, part]) - plant_cost
+
+    def values(self, forecast: JointForecast, part: slice = slice(None)) -> Floats:
+        if_usable = self._values_if_usable(forecast.main, part)
+        return np.where(self.usable(forecast, part), if_usable, np.float32(UNUSABLE))
+
+    def incumbent_value(self, forecast: Forecast) -> Floats:
+        """With no usable condition the plant has no process, which is worth nothing."""
+        if not self.incumbent:
+            return np.zeros(len(forecast.yields), np.float32)
+        place = self.tried.place(self.incumbent.condition)
+        if self.incumbent.censored and not self.noisy:
+            return self.tried.values_at(self.measured(forecast))[:, place].astype(np.float32)
+        if self.incumbent.condition in forecast.conditions:
+            column = int(np.argmax(forecast.conditions == self.incumbent.condition))
+            drawn = self._values_if_usable(forecast, slice(column, column + 1))
+            return drawn[:, 0].astype(np.float32)
+        return np.full(len(forecast.yields), self.tried.values[place], np.float32)
+
+    def value_to_beat(self, forecast: JointForecast) -> Floats:
+        """The incumbent's, or that of a reaction under way that turns out better."""
+        best = self.incumbent_value(forecast.main)
+        for column in np.flatnonzero(np.isin(forecast.conditions, self.study.lab.under_way)):
+            best = np.maximum(best, self.values(forecast, slice(column, column + 1))[:, 0])
+        return best
+
+    def gains(self, forecast: JointForecast, under_way: Indices) -> Gains:
+        """Conditions `under_way` will be seen anyway, and are no candidates."""
+        main, incumbent = forecast.main, self.incumbent_value(forecast.main)
+        started, choosing = np.isin(main.conditions, under_way), len(main.yields) // 3
+        if not self.noisy:
+            values = self.values(forecast)
+            to_beat = np.maximum(incumbent, values[:, started].max(1, initial=UNUSABLE))
+            return ExactGains(np.maximum(values[:, ~started] - to_beat[:, None], 0), choosing)
+        return NoisyGains(
+            value=self._values_if_usable(main),
+            measured=self.fit.model.limits.read(main.yields),
+            usable=self.usable(forecast),
+            tried=self.study.run_counts[main.conditions] > 0,
+            under_way=started,
+            incumbent=incumbent,
+            choosing=choosing,
+        )
+
+
+def valuation_of(fit: Fit, **economics: Any) -> Valuation:
+    """Keywords such as `value_per_point=8000` replace the study's economics."""
+    study = fit.study
+    if economics:
+        unbounded = {"value_per_point_low": None, "value_per_point_high": None}
+        study = replace(study, economics=changed(study.economics, **(unbounded | economics)))
+    value = study.economics.value_per_point * study.response.units_per_hundredth
+    return Valuation(fit.for_study(study), value)

@@ -1,0 +1,120 @@
+"""Run Stan binaries side by side, and leave none running however the caller stops.
+
+cmdstanpy's own runner cannot be told to stop, and is slower at forecasts: see docs/speed.md.
+"""
+
+import os
+import re
+import signal
+import subprocess
+import threading
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from screenvoi.errors import MachineError, SamplerError
+from screenvoi.scratch import MOVE_TEMPORARY, failed_write, temporary_root
+
+_ITERATION = re.compile(r"Iteration:\s*(\d+)")
+# Otherwise glibc hands every large matrix back to the system and asks again at the next gradient.
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**28)}
+# All that C++ says of a failed write: GNU's words, then LLVM's.
+_STREAM_FAILURE = re.compile(r"basic_ios::clear|ios_base::clear")
+_CRASHES = {signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGSEGV}
+_LESS_MEMORY = "Free some memory, or set SCREENVOI_CORES=1 to run fewer processes at once."
+
+
+def available_cores() -> int:
+    if limit := os.environ.get("SCREENVOI_CORES", ""):
+        return max(1, int(limit))
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def run_all[T](
+    commands: Sequence[Sequence[str]],
+    collect: Callable[[int], T],
+    advance: Callable[[int], object] = lambda iterations: None,
+    per_core: int = 1,
+    faults: list[SamplerError] | None = None,
+) -> list[T]:
+    """Run each command, then `collect` its output by its number.
+
+    Given `faults`, a program's errors are added to it, and its output is collected all the same.
+    """
+    started: list[subprocess.Popen[str]] = []
+    lock, stopping = threading.Lock(), threading.Event()
+
+    def run(number: int) -> T:
+        with lock:
+            if stopping.is_set():
+                raise SamplerError("Stopped.")
+            process = subprocess.Popen(
+                commands[number],
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                text=True,
+                env=_KEEP_MEMORY | os.environ,
+            )
+            started.append(process)
+        try:
+            _follow(process, advance)
+        except SamplerError as fault:
+            if faults is None:
+                raise
+            faults.append(fault)
+        return collect(number)
+
+    with ThreadPoolExecutor(per_core * available_cores()) as pool:
+        try:
+            return list(pool.map(run, range(len(commands))))
+        finally:
+            with lock:
+                stopping.set()
+                for process in started:
+                    process.kill()
+
+
+def _follow(process: subprocess.Popen[str], advance: Callable[[int], object]) -> None:
+    reached, said = 0, deque[str](maxlen=12)
+    with process:
+        for line in process.stdout or ():
+            if found := _ITERATION.match(line):
+                advance(int(found[1]) - reached)
+                reached = int(found[1])
+            elif line.strip() and not line.startswith(" "):
+                said.append(line.strip())
+    if process.returncode and any(map(_STREAM_FAILURE.search, said)):
+        raise failed_write(temporary_root(), "a write by Stan failed, as it does on a full disk")
+    if any("std::bad_alloc" in line for line in said):
+        raise MachineError(f"Stan ran out of memory. {_LESS_MEMORY}")
+    check_signal(process.returncode, temporary_root())
+    faults = [line for line in said if "Exception" in line]
+    last_words = "\n".join(faults[-1:] or list(said)[-3:])
+    if process.returncode < 0:
+        raise SamplerError(
+            f"Stan crashed with {_signal_name(-process.returncode)}. If the program is your own, "
+            f"check its sizes and indices. Its last words:\n{last_words}"
+        )
+    # Generated quantities report an exception and carry on, so the status alone does not tell.
+    if process.returncode or (faults and "generate_quantities" in process.args):  # type: ignore[operator]
+        raise SamplerError(f"Stan stopped: {last_words}")
+
+
+def check_signal(status: int, folder: Path, move: str = MOVE_TEMPORARY) -> None:
+    """Raise if a process that writes to `folder` was ended from outside."""
+    if status >= 0 or -status in _CRASHES:
+        return
+    if -status == signal.SIGXFSZ:
+        raise failed_write(folder, "Stan reached the limit on file size (SIGXFSZ)", move)
+    if -status == signal.SIGKILL:
+        advice = f"The system does that when memory runs out. {_LESS_MEMORY}"
+    elif -status == signal.SIGXCPU:
+        advice = "Raise the limit on processor time (`ulimit -t`)."
+    else:
+        advice = "Something outside screenvoi sent it. Run the command again."
+    raise MachineError(f"Stan was killed by {_signal_name(-status)}. {advice}")
+
+
+def _signal_name(number: int) -> str:
+    return next((known.name for known in signal.Signals if known == number), f"signal {number}")

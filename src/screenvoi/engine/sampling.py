@@ -1,0 +1,61 @@
+"""Draw a program's parameters, trying harder until the draws pass their checks."""
+
+from dataclasses import replace
+from typing import Any
+
+from screenvoi.engine.cmdstan import Chains, laplace, sample
+from screenvoi.engine.compiler import parameter_names
+from screenvoi.engine.diagnostics import Diagnostics, diagnose
+from screenvoi.engine.importance import corrected
+from screenvoi.engine.program import Program
+from screenvoi.engine.settings import SamplerSettings
+from screenvoi.errors import SamplerError
+from screenvoi.progress import log
+
+ALWAYS_SAMPLED = 256  # reactions; more get a Laplace fit
+SAMPLED_IF_NEED_BE = 512  # when that fit fails its checks
+
+
+def sample_checked(
+    program: Program,
+    inputs: dict[str, Any],
+    usual: SamplerSettings,
+    after: Diagnostics | None = None,
+) -> tuple[Chains, SamplerSettings, Diagnostics]:
+    """The last attempt, which has passed unless the retries ran out."""
+    rows, parameters = inputs.get("n_fitted", 0), parameter_names(program)
+    exact = usual.exact
+    while True:
+        if after:
+            log.info("Fitting again with more effort: %s", "; ".join(after.faults))
+        attempts = after.attempts + 1 if after else 1
+        if exact or rows <= (SAMPLED_IF_NEED_BE if after else ALWAYS_SAMPLED):
+            settings = _with_effort(usual, after if after and not after.laplace else None)
+            chains = sample(program, inputs, settings)
+            found = diagnose(chains, parameters)
+        else:
+            settings = _with_effort(usual, after)
+            starts = attempts * (8 if rows <= SAMPLED_IF_NEED_BE else 4)
+            try:
+                proposal = laplace(program, inputs, settings, starts)
+            except SamplerError:
+                if rows > SAMPLED_IF_NEED_BE:
+                    raise
+                log.info("Sampling %s, because its Laplace fit failed", program.name)
+                exact = True
+                continue
+            chains, found = corrected(proposal, parameters)
+        after = replace(found, attempts=attempts)
+        if after.passed or attempts > usual.retries:
+            return chains, settings, after
+
+
+def _with_effort(usual: SamplerSettings, failed: Diagnostics | None) -> SamplerSettings:
+    if not failed:
+        return usual
+    effort = 2**failed.attempts
+    # Smaller steps cost time and cure only divergences, so the first retry does without them.
+    cautious = failed.divergences > 0 or failed.attempts > 1
+    delta = 1 - (1 - usual.adapt_delta) / (effort**2 if cautious else 1)
+    longer = {"warmup": usual.warmup * effort, "draws": usual.draws * effort}
+    return usual.model_copy(update=longer | {"adapt_delta": delta})

@@ -1,0 +1,112 @@
+"""Find or install CmdStan and its compiler."""
+
+import asyncio
+import logging
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+
+from filelock import FileLock
+from rattler import VirtualPackage, install, solve
+
+from screenvoi.errors import ToolchainError
+from screenvoi.files import cache_folder
+from screenvoi.progress import log
+
+INSTALLED_VERSION = "2.39"
+OLDEST_VERSION = (2, 37)
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    cmdstan: Path
+    version: str
+
+    def make_variables(self) -> dict[str, str]:
+        """Name conda's own compiler, which CmdStan otherwise finds only after activation."""
+        programs = self.cmdstan.parent
+        for compiler in ("*-conda-*-c++", "*-apple-*-clang++"):
+            if found := sorted(programs.glob(compiler)):
+                return {"CXX": str(found[0])}
+        return {}
+
+
+def _own_prefix() -> Path:
+    return cache_folder() / f"cmdstan-{INSTALLED_VERSION}"
+
+
+def _toolchain_at(folder: Path) -> Toolchain | None:
+    if not (folder / "bin" / "stanc").exists():
+        return None
+    version = re.search(r"CMDSTAN_VERSION := (\S+)", (folder / "makefile").read_text())
+    if not version or tuple(map(int, version[1].split(".")[:2])) < OLDEST_VERSION:
+        return None
+    return Toolchain(folder, version[1])
+
+
+def _places() -> Iterator[Path]:
+    if named := os.environ.get("CMDSTAN"):
+        yield Path(named)
+    if (_own_prefix() / "complete").exists():
+        yield _own_prefix() / "bin" / "cmdstan"
+    with suppress(ValueError):
+        yield Path(_cmdstanpy().cmdstan_path())
+
+
+def _cmdstanpy() -> ModuleType:
+    # A quarter of a second at every start, for what only a new or edited program needs.
+    return import_module("cmdstanpy")
+
+
+def cmdstanpy_for(toolchain: Toolchain) -> ModuleType:
+    """cmdstanpy, pointed at this CmdStan and at the `make` that came with it."""
+    cmdstanpy = _cmdstanpy()
+    path = f"{toolchain.cmdstan.parent}{os.pathsep}{os.environ['PATH']}"
+    if not (make := shutil.which("make", path=path)):
+        raise ToolchainError("`make` is missing. Unset CMDSTAN and run `screenvoi setup`.")
+    os.environ.setdefault("MAKE", make)
+    cmdstanpy.set_cmdstan_path(str(toolchain.cmdstan))
+    cmdstanpy.utils.get_logger().setLevel(logging.ERROR)  # it would announce every step
+    return cmdstanpy
+
+
+def _search() -> Toolchain | None:
+    return next(filter(None, map(_toolchain_at, _places())), None)
+
+
+def find_toolchain() -> Toolchain:
+    if toolchain := _search():
+        return toolchain
+    raise ToolchainError(
+        f"CmdStan {'.'.join(map(str, OLDEST_VERSION))} or later was not found. "
+        "Run `screenvoi setup` to install it, or set CMDSTAN to its folder."
+    )
+
+
+def ensure_toolchain() -> Toolchain:
+    """The toolchain, installed from conda-forge into the user's cache if there is none."""
+    cache_folder().mkdir(parents=True, exist_ok=True)
+    with FileLock(cache_folder() / "install.lock"):
+        if not _search():
+            log.info("Installing CmdStan %s and a compiler in %s", INSTALLED_VERSION, _own_prefix())
+            asyncio.run(_install(_own_prefix()))
+    return find_toolchain()
+
+
+async def _install(prefix: Path) -> None:
+    try:
+        wanted = [f"cmdstan={INSTALLED_VERSION}"]
+        records = await solve(["conda-forge"], wanted, virtual_packages=VirtualPackage.detect())
+        await install(records, target_prefix=prefix, show_progress=False)
+    except Exception as error:  # rattler's errors share no base class
+        raise ToolchainError(
+            f"CmdStan could not be installed from conda-forge: {error}\n"
+            "Check the network and run `screenvoi setup` again, or set CMDSTAN to a CmdStan folder."
+        ) from error
+    (prefix / "complete").touch()

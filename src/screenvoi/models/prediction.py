@@ -1,0 +1,78 @@
+"""Forecast new rows, on or off the grid."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from screenvoi.arrays import Floats
+from screenvoi.errors import InputError
+from screenvoi.models.fit import Fit
+from screenvoi.models.forecast import survey_request
+from screenvoi.reading.text import Level, Unreadable
+from screenvoi.study.factors import Factor, level_text
+from screenvoi.study.knowledge import Knowledge
+from screenvoi.study.predictors import nearest_settings, spread_over
+from screenvoi.study.space import Space
+from screenvoi.study.study import Study
+
+
+def predict(fit: Fit, rows: pd.DataFrame) -> pd.DataFrame:
+    """`rows`, which has a column for each factor, with the forecast of a new run of each."""
+    settings = [_settings(factor, rows) for factor in fit.study.factors]
+    summary = np.zeros((3, len(rows)))
+    for batch in _batches(fit, settings):
+        yields = _yields(fit, [[levels[row] for row in batch] for levels in settings])
+        yields = fit.study.response.natural(yields)
+        summary[:, batch] = yields.mean(0, dtype=float), *np.quantile(yields, [0.05, 0.95], axis=0)
+    return rows.assign(mean=summary[0], q05=summary[1], q95=summary[2])
+
+
+def _settings(factor: Factor, rows: pd.DataFrame) -> list[Level]:
+    if factor.name not in rows:
+        raise InputError(f"The rows to predict have no column '{factor.name}'. Add it.")
+    try:
+        return [factor.read(level_text(cell)) for cell in rows[factor.name].tolist()]
+    except Unreadable as error:
+        raise InputError(f"In the rows to predict, {error}") from None
+
+
+def _batches(fit: Fit, settings: list[list[Level]]) -> list[list[int]]:
+    """The rows that can be forecast together.
+
+    An interaction sums to zero over a factor's levels, so a new setting of such a factor would
+    move the forecasts of other rows.
+    """
+    paired = sorted({f for pair in fit.model.pairs(fit.study) for f in pair})
+    factors = fit.study.factors
+    batches: dict[tuple[Level | None, ...], list[int]] = {}
+    for row, levels in enumerate(zip(*settings, strict=True)):
+        new = tuple(None if levels[f] in factors[f].levels else levels[f] for f in paired)
+        batches.setdefault(new, []).append(row)
+    return list(batches.values())
+
+
+def _yields(fit: Fit, settings: list[list[Level]]) -> Floats:
+    """Draws for conditions given as a list of settings for each factor."""
+    fitted, known = fit.study.factors, fit.study.conditions
+    factors = tuple(f.including(levels) for f, levels in zip(fitted, settings, strict=True))
+    codes = [list(map(f.code, levels)) for f, levels in zip(factors, settings, strict=True)]
+    conditions = np.vstack([known, np.array(codes, np.int16).T])
+    study = replace(fit.study, space=Space.all_allowed(factors, conditions))
+    study = study.with_modelling(knowledge=_extended(fit.study, study))
+    data = replace(fit.posterior.data, study=study, fitted_factors=fitted)
+    request = survey_request(np.arange(len(known), len(conditions)))
+    return fit.model.limits.read(replace(fit.posterior, data=data).draw(request, stream=5).yields)
+
+
+def _extended(old: Study, new: Study) -> Knowledge:
+    """Predictors for the added conditions, taken at the nearest settings that have them."""
+    added = new.conditions[len(old.conditions) :].copy()
+    for column, (before, after) in enumerate(zip(old.factors, new.factors, strict=True)):
+        if after.numeric:
+            added[:, column] = nearest_settings(after.levels, before.levels)[added[:, column]]
+    predictors = {
+        name: replace(k, values=np.append(k.values, spread_over(old.conditions, k.values, added)))
+        for name, k in old.modelling.knowledge.predictors.items()
+    }
+    return replace(old.modelling.knowledge, predictors=predictors)

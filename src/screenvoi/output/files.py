@@ -1,0 +1,92 @@
+"""Write an analysis, and anything else, into an output folder."""
+
+import json
+from collections.abc import Collection, Iterable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from screenvoi.analysis import Analysis, Scenario
+from screenvoi.models.fit import Fit, fit_key
+from screenvoi.models.labelled import to_arviz
+from screenvoi.output.frames import predictions
+from screenvoi.output.records import decision_record, plan_record
+from screenvoi.saved import names
+from screenvoi.saved.fits import write_fit
+from screenvoi.saved.folder import Outputs, outputs
+from screenvoi.saved.tables import write_table
+from screenvoi.study.worksheet import sheet_to_fill
+
+type Contents = dict[str, Any]  # by file name: bytes, a record, a table, a fit, or None for no file
+
+
+def write_files(out: Path, inputs: Collection[Path], contents: Contents) -> dict[str, Path]:
+    with outputs(out, inputs) as files:
+        _stage(files, contents)
+    return files.written
+
+
+def write_analysis(analysis: Analysis, out: Path, besides: Contents) -> dict[str, Path]:
+    """The data files, and what goes `besides` them. Returns where each went."""
+    study, record = analysis.study, decision_record(analysis)
+    contents = besides | {
+        names.LAST_ROUND: analysis.last_round,
+        names.DECISION: record,
+        names.SECOND_FIT: analysis.second_fit,
+        names.SHEET: sheet_to_fill(study, analysis.decision.to_run),
+        names.PREDICTIONS: _rounded_predictions(analysis),
+    }
+    with outputs(out, study.sources.inputs) as files:
+        _stage(files, contents)
+        if not files.is_current(names.POSTERIOR, fit_key(study, analysis.fit.model)):
+            to_arviz(analysis.fit).to_netcdf(files.stage(names.POSTERIOR), engine="h5netcdf")
+        # The main fit is always saved afresh, because it carries the study's economics.
+        write_fit(analysis.fit, files.stage(names.MAIN_FIT), out / names.FITS)
+        if contradicts := holds_another_decision(out, record):
+            files.set_aside += [names.MEMO, names.LAST_ROUND]
+            if not analysis.findings:
+                files.set_aside += [names.CHECK, names.FINDINGS]
+        if contradicts or names.MEMO in contents:
+            files.discard += [names.FIRST_SHEET.replace(".", "*."), names.PLAN]
+    return files.written
+
+
+def plan_files(analysis: Analysis) -> Contents:
+    if not (plan := analysis.two_rounds):
+        return {}
+    sheet = sheet_to_fill(analysis.study, plan.first) if plan.recommended else None
+    return {names.PLAN: plan_record(analysis, plan), names.FIRST_SHEET: sheet}
+
+
+def fit_files(scenarios: Iterable[Scenario]) -> Contents:
+    return {name: fit for scenario in scenarios for name, fit in scenario.fits.items()}
+
+
+def holds_another_decision(out: Path, record: dict[str, Any]) -> bool:
+    saved = out / names.DECISION
+    return saved.is_file() and saved.read_bytes() != _json(record)
+
+
+def _rounded_predictions(analysis: Analysis) -> pd.DataFrame:
+    digits = {"measured": 8, "mean": 2, "q05": 2, "q95": 2}
+    table = predictions(analysis).round(dict.fromkeys(analysis.grid, 4) | digits)
+    if analysis.findings and (bounds := analysis.findings.conformal) is not None:
+        low, high = analysis.study.response.natural_range(*bounds.T)
+        table = table.assign(conformal_low=low.round(2), conformal_high=high.round(2))
+    return table
+
+
+def _stage(files: Outputs, contents: Contents) -> None:
+    for name, content in contents.items():
+        if isinstance(content, Fit):
+            if not files.is_current(name, fit_key(content.study, content.model)):
+                write_fit(content, files.stage(name), files.folder / names.FITS)
+        elif isinstance(content, pd.DataFrame):
+            write_table(content, files.stage(name))
+        elif content:
+            files.stage(name).write_bytes(content if isinstance(content, bytes) else _json(content))
+
+
+def _json(record: dict[str, Any]) -> bytes:
+    return (json.dumps(record, indent=1, ensure_ascii=False) + "\n").encode()

@@ -1,0 +1,28 @@
+"""An analysis as data frames, in the response's own unit."""
+
+import pandas as pd
+
+from screenvoi.analysis import Analysis
+from screenvoi.arrays import Indices
+
+ROUND_COLUMNS = ("cost", "expected_gain", "p_gain", "expected_net", "net_05", "net_95", "p_pays")
+
+
+def value_table(analysis: Analysis) -> pd.DataFrame:
+    """One row for each round size, from zero up."""
+    table = pd.DataFrame(
+        {"k": each.size} | {name: getattr(each, name) for name in ROUND_COLUMNS}
+        for each in analysis.decision.rounds
+    )
+    return table.assign(
+        expected_gain=table.expected_gain * analysis.study.response.units_per_hundredth
+    )
+
+
+def predictions(analysis: Analysis, conditions: Indices | slice = slice(None)) -> pd.DataFrame:
+    """One row a condition."""
+    response = analysis.study.response
+    columns = {name: values[conditions] for name, values in analysis.grid.items()}
+    columns["q05"], columns["q95"] = response.natural_range(columns["q05"], columns["q95"])
+    columns |= {name: response.natural(columns[name]) for name in ("measured", "mean")}
+    return analysis.study.space.frame(conditions).assign(**columns)

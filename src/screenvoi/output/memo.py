@@ -1,0 +1,35 @@
+"""The decision memo: what each block of `reports/templates/memo.html` is given."""
+
+from screenvoi.analysis import Analysis
+from screenvoi.output.pages.bench import bench_page
+from screenvoi.output.pages.decision import decision_page
+from screenvoi.output.pages.drivers import drivers_page
+from screenvoi.output.pages.knowledge import knowledge_table
+from screenvoi.output.pages.method import method_page
+from screenvoi.output.pages.model import model_page
+from screenvoi.output.pages.screen import screen_page
+from screenvoi.output.pdf import render
+from screenvoi.output.wording import last_round_text, unlisted_text
+
+NOT_CHECKED = (
+    "Not run for these data and settings. The command screenvoi check tests the forecast on "
+    "held-out reactions, and the advice against other priors and the loss of any one reaction."
+)
+
+
+def decision_memo(analysis: Analysis) -> bytes:
+    """From an analysis that has been through `for_the_memo`."""
+    content = {
+        "title": analysis.study.title,
+        "unlisted": unlisted_text(analysis),
+        "last_round": last_round_text(analysis),
+        "decision": decision_page(analysis),
+        "bench": bench_page(analysis),
+        "screen": screen_page(analysis),
+        "drivers": drivers_page(analysis),
+        "model": model_page(analysis),
+        "knowledge": knowledge_table(analysis.fit),
+        "checks": analysis.findings.verdicts if analysis.findings else [NOT_CHECKED],
+        "method": method_page(analysis),
+    }
+    return render("memo.html", content, analysis.study.sources.template)

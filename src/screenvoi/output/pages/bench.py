@@ -1,0 +1,163 @@
+"""Page two: the reactions to run, where they go, and what they cost."""
+
+from typing import Any
+
+import numpy as np
+
+from screenvoi.analysis import Analysis
+from screenvoi.arrays import Indices
+from screenvoi.output.pdf import PrintedTable
+from screenvoi.output.plots import value_plot
+from screenvoi.output.style import as_image
+from screenvoi.output.wording import held_constant, two_rounds_text
+from screenvoi.phrases import chance, counted, in_words, shortened
+from screenvoi.saved.names import FIRST_SHEET, SHEET
+from screenvoi.study.factors import level_text
+from screenvoi.study.study import Study
+from screenvoi.study.worksheet import placed, plate_shape, row_letter
+
+WIDEST_LABELLED_PLATE = 6  # columns; wider plates show each well's number in the table
+RULES = {
+    "joint": "They are chosen as a set: each is there for what it adds if the others disappoint, "
+    "so they are not simply the highest forecasts. ",
+    "improvement": "They are those with the highest expected improvement, each taken alone. ",
+    "variance": "They are those whose forecasts are least certain, each taken alone. ",
+}
+
+
+def bench_page(analysis: Analysis) -> dict[str, Any] | None:
+    study, decision, best = analysis.study, analysis.decision, analysis.decision.best_round
+    if not decision.priced:
+        return None
+    title = "If you ran a round anyway"
+    text = "No round is expected to do clearly better than this one. It is not recommended."
+    if decision.buying:
+        title = f"The {counted(best.size, 'reaction')} to run"
+        text = f"The same list is in {analysis.sheet_names[SHEET]}, ready to fill in."
+    bill = [*cost_lines(analysis), ("Total", best.cost)]
+    rows = [[item, study.economics.exact(amount)] for item, amount in bill]
+    asides = filter(None, [_reruns(analysis), _two_rounds(analysis)])
+    return {
+        "title": title,
+        "text": RULES[study.lab.rules.rule] + text if best.size > 1 else text,
+        "alternatives": [*held_constant(study), *asides],
+        "reactions": _reactions(analysis),
+        "plates": _plate_maps(study, best.conditions),
+        "bill": PrintedTable(["Item", "Cost"], rows, marked=len(rows) - 1),
+        "curve_title": _curve_title(analysis),
+        "curve": as_image(value_plot(analysis)),
+    }
+
+
+def _two_rounds(analysis: Analysis) -> str:
+    text = two_rounds_text(analysis)
+    if analysis.two_rounds and analysis.two_rounds.recommended:
+        text += f" For that, use {analysis.sheet_names[FIRST_SHEET]} instead."
+    return text
+
+
+def _reruns(analysis: Analysis) -> str:
+    """What confirming the leaders would be worth, where yields are noisy."""
+    if not (analysis.evidence and analysis.evidence.reruns):
+        return ""
+    economics, value = analysis.study.economics, analysis.decision.value_per_hundredth
+    (one, _), (three, cost) = analysis.evidence.reruns[1], analysis.evidence.reruns[3]
+    return (
+        "A repeat pays by changing which condition goes to the plant. One more run of the best is "
+        f"worth {economics.estimate(max(0, one) * value)}. Rerunning the top three is worth "
+        f"{economics.estimate(max(0, three) * value)}, and as a round of its own costs "
+        f"{economics.exact(cost)}."
+    )
+
+
+def cost_lines(analysis: Analysis) -> list[tuple[str, float]]:
+    """The best round's cost, item by item."""
+    study, best, economics = analysis.study, analysis.decision.best_round, analysis.study.economics
+
+    def line(count: int, noun: str, price: float, with_level: str = "") -> tuple[str, float]:
+        items, each = counted(count, noun), economics.exact(price)
+        text = f"{items} with {with_level} at {each} extra" if with_level else f"{items} at {each}"
+        return text, count * price
+
+    lines = [("Setting up the round", economics.cost_per_round)]
+    lines.append(line(best.size, "reaction", economics.cost_per_reaction))
+    if best.plates and study.lab.rules.cost_per_plate:
+        lines.append(line(best.plates, "plate", study.lab.rules.cost_per_plate))
+    for name, levels in study.lab.costs.items():
+        used = [level_text(study.space.condition(each)[name]) for each in best.conditions]
+        lines += [
+            line(used.count(label), "reaction", cost.per_reaction, f"{name} {label}")
+            for label, cost in levels.items()
+            if cost.per_reaction and label in used
+        ]
+    return lines + [(f"Buying in {name}", cost) for name, cost in best.purchases.items()]
+
+
+def forecast_cells(analysis: Analysis, condition: int) -> list[str]:
+    """A condition's levels, then its forecast with the 90% range."""
+    response = analysis.study.response
+    found = {name: values[condition] for name, values in analysis.grid.items()}
+    levels = [level_text(level) for level in analysis.study.space.condition(condition).values()]
+    tried = not np.isnan(found["measured"])
+    if tried and not analysis.decision.noisy:
+        return [*levels, f"{response.rounded(found['measured'])} (run)"]
+    forecast = response.forecast_text(found["mean"], found["q05"], found["q95"])
+    return [*levels, f"already run: {forecast}" if tried else forecast]
+
+
+def _reactions(analysis: Analysis) -> PrintedTable:
+    study, incumbent = analysis.study, analysis.decision.incumbent
+    places = placed(study, analysis.decision.best_round.conditions)
+    chances = {"p_beats_incumbent": "Beats the best"} if incumbent else {}
+    if study.requirement:
+        chances["p_qualifies"] = f"Meets {shortened(study.requirement.response.name, 14)}"
+
+    def cell(name: str, condition: int) -> str:
+        itself = name == "p_beats_incumbent" and incumbent and condition == incumbent.condition
+        return "is the best" if itself else chance(analysis.grid[name][condition])
+
+    rows = []
+    for number, (condition, *place) in enumerate(places.itertuples(index=False), 1):
+        odds = [cell(name, condition) for name in chances]
+        rows.append([str(number), *map(str, place), *forecast_cells(analysis, condition), *odds])
+    words = ["", *(name.title() for name in places.columns[1:]), *(f.name for f in study.factors)]
+    return PrintedTable([*words, "Forecast (90% range)", *chances.values()], rows, len(words))
+
+
+def _plate_maps(study: Study, conditions: Indices) -> list[dict[str, Any]]:
+    if not (wells := study.lab.rules.wells):
+        return []
+    n_rows, n_columns = plate_shape(wells)
+    places, maps = placed(study, conditions), []
+    for plate, part in places.groupby("plate"):
+        settings = study.space.frame(part.condition.to_numpy())
+        common = [name for name in settings if settings[name].nunique() == 1 < len(part)]
+        common = list(dict.fromkeys([*study.lab.rules.shared, *common]))
+        held = {}
+        for number, condition, well in zip(part.index + 1, part.condition, part.well, strict=True):
+            own = [
+                level_text(v)
+                for k, v in study.space.condition(condition).items()
+                if k not in common
+            ]
+            shown = [shortened(x, 16) for x in own] if n_columns <= WIDEST_LABELLED_PLATE else []
+            held[well] = (str(number), shown)
+        first = study.space.condition(part.condition.iloc[0])
+        shared = in_words([f"{name} {shortened(level_text(first[name]), 40)}" for name in common])
+        title = f"Plate {plate}: {shared} in every well" if common else f"Plate {plate}"
+        columns, letters = range(1, n_columns + 1), map(row_letter, range(n_rows))
+        rows = {letter: [held.get(f"{letter}{column}") for column in columns] for letter in letters}
+        maps.append({"title": title, "columns": columns, "rows": rows})
+    return maps
+
+
+def _curve_title(analysis: Analysis) -> str:
+    decision, chosen = analysis.decision, analysis.decision.chosen
+    if not decision.buying:
+        return "No single round is expected to cover its cost"
+    size = counted(chosen.size, "reaction")
+    if chosen.size == decision.rounds[-1].size:
+        return f"Value is highest at {size}, the largest round priced"
+    if any(other.expected_net > chosen.expected_net for other in decision.rounds):
+        return f"More than {size} would add nothing clear"
+    return f"The value of one round peaks at {size}"

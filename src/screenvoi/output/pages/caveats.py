@@ -1,0 +1,149 @@
+"""Page one's "Before you act": what the advice assumes, and what would change it."""
+
+import numpy as np
+
+from screenvoi.analysis import Analysis
+from screenvoi.decision.decision import Incumbent
+from screenvoi.output.wording import buying_text
+from screenvoi.phrases import counted, in_words, shortened
+from screenvoi.study.naming import condition_text, setting_text
+from screenvoi.study.study import Study
+
+CARRY_OVER = (
+    "Screening {}s are assumed to carry over to the plant. If less does, a round is worth less."
+)
+NAME_LENGTH = 28
+LOW_YIELD = 20
+LOW_TOP = 65  # of an earlier screen: clearly under the ceiling that the models expect
+FEW_REACTIONS = 12
+
+
+def caveats(analysis: Analysis) -> list[str]:
+    """In the order printed. One that does not apply is empty."""
+    found = [
+        *(analysis.findings.warnings if analysis.findings else []),
+        _opposing_models(analysis),
+        CARRY_OVER.format(analysis.study.response.quantity),
+        _on_the_best(analysis),
+        _on_the_rest(analysis),
+        _earlier_screen(analysis),
+    ]
+    return [caveat for caveat in found if caveat]
+
+
+def _opposing_models(analysis: Analysis) -> str:
+    decision, compared = analysis.decision, analysis.scenarios_of("model")
+    names = [other.label for other in compared if other.decision.opposes(decision)]
+    if not (names and decision.priced):
+        return ""
+    step = "stop here" if decision.buying else "run another round"
+    return (
+        f"The advice depends on the model: {len(names)} of {counted(len(compared), 'other')} "
+        f"compared ({shortened(in_words(names), 60)}) would {step}. The page on the model says why."
+    )
+
+
+def _on_the_best(analysis: Analysis) -> str:
+    decision, response = analysis.decision, analysis.study.response
+    if analysis.study.modelling.assay_error and not decision.noisy:
+        return (
+            f"This model ignores the stated assay error and takes {response.quantity}s as exact, "
+            "so the best result and a round's gain are both flattered."
+        )
+    if not (best := decision.incumbent) or not decision.has_process:
+        return ""
+    if decision.noisy:
+        truth = response.range_text(*(analysis.grid[end][best.condition] for end in ("q05", "q95")))
+        return (
+            "The model has repeats of the best scattering by "
+            f"{response.gain_text(best.repeat_sd)}, and its true {response.quantity} at {truth}. "
+            "If they scatter more, it is flattered and a round is worth more."
+        )
+    if best.censored:
+        return (
+            f"The best result is known only as a limit, so its {response.quantity} is estimated. "
+            "Measure it exactly: the higher it is, the less a round is worth."
+        )
+    if not decision.priced:
+        return "The best result is one unconfirmed run." if best.runs == 1 else ""
+    if best.runs == 1:
+        supposing = _with_assay_error(analysis, best)
+        return f"The best result is one unconfirmed run, taken as exact. {supposing}"
+    return (
+        f"The best result is the mean of {best.runs} runs, but a new winner would rest on one. "
+        "Repeat it before it goes to the plant."
+    )
+
+
+def _with_assay_error(analysis: Analysis, best: Incumbent) -> str:
+    """The model's noise shrinks at the top of a screen, so this says what was really tested."""
+    study, scenario = analysis.study, next(iter(analysis.scenarios_of("assay error")), None)
+    if (
+        not scenario
+        or scenario.decision.verdict == "checks_failed"
+        or not scenario.decision.incumbent
+    ):
+        return "If it was lucky, a round is worth more than shown."
+    other, other_best = scenario.decision, scenario.decision.incumbent
+    tested = (
+        f"Assay error of {scenario.label} at middling {study.response.quantity}s, which the model "
+        f"takes as {study.response.gain_number(other_best.repeat_sd)} at the best,"
+    )
+    if other.buying != analysis.decision.buying:
+        if other.verdict == "too_close":
+            return f"{tested} would leave it too close to call."
+        step = buying_text(other).lower() if other.buying else "stop here"
+        return f"{tested} would change the advice: {step}."
+    if not other.buying and other_best.condition != best.condition:
+        where = shortened(condition_text(study, other_best.condition, held=None), 120)
+        return f"{tested} would still say to stop, but favour {where}."
+    return f"{tested} would not reverse the advice. A larger error was not tested."
+
+
+def _on_the_rest(analysis: Analysis) -> str:
+    study, decision, best = analysis.study, analysis.decision, analysis.decision.incumbent
+    stopping = not decision.buying and decision.verdict != "nothing_listed"
+    if stopping and best and decision.has_process and best.mean < LOW_YIELD:
+        return (
+            f"About {study.response.rounded(best.expected)} is the best seen, and may be too low "
+            "for a process. If so, look for other reagents or another route."
+        )
+    if never := _never_tried(study):
+        some = in_words(never if len(never) < 4 else [*never[:2], f"{len(never) - 2} more levels"])
+        return f"Never tried: {some}. The forecast there is a guess from the other levels."
+    if not decision.priced:
+        return ""
+    if len(study.screen) < FEW_REACTIONS:
+        return (
+            f"With only {len(study.screen)} reactions, the figures rest more on the model's "
+            "assumptions than on this screen."
+        )
+    if stopping:
+        return "Only the listed levels were considered. New reagents could still do better."
+    return ""
+
+
+def _never_tried(study: Study) -> list[str]:
+    """A setting between two that were run off the grid counts as tried."""
+    never = []
+    for column, factor in enumerate(study.factors):
+        run = [factor.levels[code] for code in np.unique(study.conditions[study.tried, column])]
+        listed = [
+            factor.levels[c] for c in np.unique(study.conditions[study.space.candidates, column])
+        ]
+        untried = [level for level in listed if level not in run]
+        if factor.off_grid:
+            low, high = min(map(float, run)), max(map(float, run))
+            untried = [level for level in untried if not low < float(level) < high]
+        never += [setting_text(study, factor, level, NAME_LENGTH) for level in untried]
+    return never
+
+
+def _earlier_screen(analysis: Analysis) -> str:
+    top = analysis.study.modelling.knowledge.earlier_top or 0
+    if "carry" not in analysis.fit.scalars or top >= LOW_TOP:
+        return ""
+    return (
+        f"An earlier screen reached only about {analysis.study.response.rounded(top)}, and the "
+        "forecast allows for that. If the two reactions are unrelated, a round could be worth more."
+    )

@@ -1,0 +1,200 @@
+"""Page one: the decision, for a reader with two minutes and no statistics."""
+
+from typing import Any
+
+import numpy as np
+
+from screenvoi.analysis import Analysis
+from screenvoi.output import wording
+from screenvoi.output.first_steps import runners_up, to_do_first
+from screenvoi.output.pages.caveats import caveats
+from screenvoi.output.pages.firmness import NOTICEABLE_GAIN, firmness, flips
+from screenvoi.output.pdf import PrintedTable
+from screenvoi.output.plots import outcomes_plot
+from screenvoi.output.style import as_image
+from screenvoi.phrases import chance, counted, in_words, shortened
+from screenvoi.reading.yields import BELOW
+from screenvoi.study.naming import condition_text
+from screenvoi.study.response import WORST
+
+WHOLE_NAME = 60  # what goes to the plant must be named in full
+MOST_CONSTANTS = 6
+MOST_OPTIONS = 4
+
+
+def decision_page(analysis: Analysis) -> dict[str, Any]:
+    decision, title = analysis.decision, wording.headline(analysis, WHOLE_NAME)
+    if len(title) > 110 and title.startswith("Lock in"):
+        title = f"Lock in the best condition so far, at {wording.incumbent_yield(analysis)}"
+    page: dict[str, Any] = {
+        "verdict": decision.verdict,
+        "headline": title,
+        "long_headline": len(title) > 52,
+        "lead": f"{_situation(analysis)} {_case(analysis)}",
+        "first": to_do_first(analysis),
+        "runners_up": " ".join(runners_up(analysis)),
+        "priced": decision.priced,
+        "caveats": caveats(analysis),
+    }
+    if decision.priced:
+        page |= {
+            "figures": _key_figures(analysis),
+            "options": _options(analysis),
+            "figure_title": _odds(analysis),
+            "figure": as_image(outcomes_plot(analysis)),
+            "firmness": firmness(analysis),
+            "flips": flips(analysis),
+        }
+    return page
+
+
+def _situation(analysis: Analysis) -> str:
+    study, incumbent, needed = (
+        analysis.study,
+        analysis.decision.incumbent,
+        analysis.study.requirement,
+    )
+    tried = (
+        f"{len(study.tried):,} of {counted(len(study.conditions), 'condition')} have been tried."
+    )
+    rule = f"{shortened(needed.response.name, 20)} of {needed.at_least:g}" if needed else ""
+    if not incumbent:
+        tests = [f"is known to meet the required {rule}"] if rule else []
+        tests += ["repays its plant costs"] if study.lab.costs_of("plant") else []
+        reason = in_words(tests) or "can be used"
+        return f"{tried} None {reason}, so there is nothing to lock in yet."
+    if not analysis.decision.has_process:
+        return f"{tried} None gave product."
+    where = shortened(condition_text(study, incumbent.condition, WHOLE_NAME, MOST_CONSTANTS), 320)
+    best = "most valuable" if study.lab.costs_of("plant") else "best"
+    qualifier = f" that meets the required {rule}" if rule else ""
+    text = f"{tried} The {best}{qualifier} gives {wording.incumbent_yield(analysis)}: {where}."
+    return text + _passed_over(analysis, incumbent.condition)
+
+
+def _passed_over(analysis: Analysis, winner: int) -> str:
+    """Why the highest single result is not the winner, if it is not."""
+    study, screen, tried = analysis.study, analysis.study.screen, analysis.decision.tried
+    values = np.where(screen.side == BELOW, WORST, screen.value)
+    highest, condition = values.max(), screen.condition[values.argmax()]
+    own, place, needed = tried.place(winner), tried.place(condition), study.requirement
+    if (
+        highest
+        <= max(values[screen.condition == winner].max(), tried.measured[own]) + NOTICEABLE_GAIN
+    ):
+        return ""
+    if not study.space.allowed[condition]:
+        reason = "the study rules it out"
+    elif needed and condition not in needed.screen.condition:
+        reason = f"it has no {shortened(needed.response.name, 20)} value"
+    elif needed and not tried.usable[place]:
+        reason = "it misses the requirement"
+    elif tried.plant_cost[place] > tried.plant_cost[own]:
+        reason = "it costs more at the plant"
+    elif np.ptp(values[screen.condition == condition]):
+        reason = "its repeats were lower"
+    else:
+        reason = "the results around it suggest some luck"
+    return f" The highest result, {study.response.text(highest)}, is passed over because {reason}."
+
+
+def _case(analysis: Analysis) -> str:
+    study, decision = analysis.study, analysis.decision
+    if decision.verdict == "checks_failed":
+        return (
+            "The calculation behind the forecast did not pass its own checks, even with more "
+            "effort, so any price put on another round could be wrong. Spend nothing on the basis "
+            "of this memo: ask the statistician to read the section on the model and run it again."
+        )
+    if not decision.priced:
+        return wording.no_round_text(analysis)
+    text = _what_a_round_adds(analysis)
+    if waiting := len(study.lab.under_way):
+        text += f" Gains count only beyond the {counted(waiting, 'reaction')} under way."
+    return text
+
+
+def _what_a_round_adds(analysis: Analysis) -> str:
+    study, decision, best = analysis.study, analysis.decision, analysis.decision.best_round
+    size, repeats = counted(best.size, "reaction"), int(np.isin(best.conditions, study.tried).sum())
+    if 0 < repeats < best.size:
+        size += f" ({counted(repeats, 'repeat')} among them)"
+    quantity = study.response.quantity
+    of_what = ", counting plant costs" if study.lab.costs_of("plant") else f" of {quantity}"
+    gain, cost = study.response.gain_text(best.expected_gain), study.economics.exact(best.cost)
+    returns = f"{gain}{of_what}, at a cost of {cost}"
+    if decision.verdict == "buy":
+        return f"A round of {size} is expected to add {returns}."
+    if decision.verdict == "lock_in" and best.expected_gain < NOTICEABLE_GAIN:
+        return "No further round is expected to find anything noticeably better."
+    if decision.verdict == "lock_in":
+        return f"The best round on offer, {size}, is expected to add only {returns}."
+    leaning = wording.buying_text(decision).lower() if decision.buying else "stop screening"
+    return (
+        f"The best round, {size}, is expected to add {returns}, so it about breaks even. Either "
+        f"choice is reasonable; if nothing else decides it, {leaning}."
+    )
+
+
+def _key_figures(analysis: Analysis) -> list[tuple[str, str, str]]:
+    """The label, the number and the note of each."""
+    best, economics = analysis.decision.best_round, analysis.study.economics
+    low, high = (economics.net(end, best.cost).lstrip("+") for end in (best.net_05, best.net_95))
+    spread = f"9 times in 10: {low} to {high}" if low != high else f"9 times in 10: {low}"
+    pays = round(best.p_pays, 2)
+    odds, note = chance(pays), f"and {chance(1 - pays)} that it does not"
+    if (replayed := analysis.replayed_odds) and replayed.overstated:
+        odds, note = f"about {replayed.paid:.0%}", f"going by replays; the model says {odds}"
+        spread = f"by the model, {spread}"
+    label = "Cost of the round" if analysis.decision.buying else "Cost of the best round"
+    size = f"for {counted(best.size, 'reaction')}, set-up included"
+    return [
+        (label, economics.exact(best.cost), size),
+        ("Expected return after cost", economics.net(best.expected_net, best.cost), spread),
+        ("Chance that it pays", odds, note),
+    ]
+
+
+def _options(analysis: Analysis) -> PrintedTable:
+    study, decision, economics = analysis.study, analysis.decision, analysis.study.economics
+    by_size, size = {each.size: each for each in decision.rounds[1:]}, decision.best_round.size
+    sizes = {0, size}
+    for wanted in (size / 2, 2 * size, 4 * size, 0.7 * size, 8 * size, 0):
+        if len(sizes) < MOST_OPTIONS:
+            sizes.add(min(by_size, key=lambda offered: abs(offered - wanted)))
+    stop = "Lock in now" if decision.has_process else "Stop now"
+    rows = [
+        ["Add nothing" if len(study.lab.under_way) else stop, "–", "–", economics.exact(0), "–"]
+    ]
+    rows += [
+        [
+            f"Run {counted(option.size, 'reaction')}",
+            economics.exact(option.cost),
+            study.response.gain_text(option.expected_gain),
+            economics.net(option.expected_net, option.cost),
+            chance(round(option.p_pays, 2)),
+        ]
+        for option in (by_size[each] for each in sorted(sizes)[1:])
+    ]
+    odds = "Model's chance" if _odds_are_overstated(analysis) else "Chance it pays"
+    header = ["Option", "Cost", "Expected gain", "Expected return after cost", odds]
+    return PrintedTable(header, rows, marked=sorted(sizes).index(decision.chosen.size))
+
+
+def _odds_are_overstated(analysis: Analysis) -> bool:
+    return bool((replayed := analysis.replayed_odds) and replayed.overstated)
+
+
+def _odds(analysis: Analysis) -> str:
+    decision = analysis.decision
+    pays = round(decision.best_round.p_pays, 2)
+    subject = "the round pays" if decision.buying else "the best round would pay"
+    if pays <= 0.05:
+        text = f"{subject} hardly ever"
+    elif pays >= 0.95:
+        text = f"{subject} almost always"
+    else:
+        text = f"{subject} about {counted(int(10 * pays + 0.5), 'time')} in 10"
+    if decision.verdict == "buy" and pays < 0.45:
+        text += ", but its wins outweigh its losses"
+    return f"By the model, {text}" if _odds_are_overstated(analysis) else text.capitalize()

@@ -1,0 +1,152 @@
+"""The sentences that the terminal and the memo share."""
+
+import numpy as np
+
+from screenvoi.analysis import Analysis
+from screenvoi.decision.decision import Decision
+from screenvoi.phrases import chance, counted, in_words
+from screenvoi.study.naming import condition_text, constants_text
+from screenvoi.study.response import BEST
+from screenvoi.study.study import Study
+from screenvoi.track_record import ReplayedOdds
+
+
+def headline(analysis: Analysis, longest_name: int = 1000) -> str:
+    decision = analysis.decision
+    if decision.verdict == "checks_failed":
+        return "No recommendation: the model's checks failed"
+    if decision.verdict == "nothing_listed":
+        return "No advice can be given until more levels are listed"
+    if decision.verdict == "too_close":
+        leaning = "another round" if decision.buying else "stopping here"
+        return f"Too close to call, leaning towards {leaning}"
+    if decision.buying:
+        return buying_text(decision)
+    study = analysis.study
+    if waiting := len(study.lab.under_way):
+        return f"Finish the {counted(waiting, 'reaction')} under way, and add no more"
+    if not decision.incumbent:
+        return "Stop: no condition qualifies for the plant"
+    if decision.tried.measured.max() < analysis.fit.scoring_limits.lowest:
+        return "Stop: nothing screened gives product"
+    return f"Lock in {condition_text(study, decision.incumbent.condition, longest_name)}"
+
+
+def buying_text(decision: Decision) -> str:
+    conditions, size = decision.best_round.conditions, decision.best_round.size
+    if not np.isin(conditions, decision.tried.conditions).all():
+        return f"Run {counted(size, 'reaction', 'more ')}"
+    if set(conditions) == set(decision.tried.leaders[:size]):
+        return f"Rerun the top {size}" if size > 1 else "Rerun the best"
+    return f"Rerun {size} of the best conditions"
+
+
+def incumbent_yield(analysis: Analysis) -> str:
+    response, best = analysis.study.response, analysis.decision.incumbent
+    if not best:
+        return "none"
+    if analysis.decision.noisy:
+        measured = f"{response.text(best.mean)} in {counted(best.runs, 'run')}"
+        return f"about {response.rounded(best.expected)} (it measured {measured})"
+    return f"about {response.rounded(best.mean)}" if best.censored else response.text(best.mean)
+
+
+def no_round_text(analysis: Analysis) -> str:
+    study, decision = analysis.study, analysis.decision
+    if len(np.setdiff1d(study.untried, study.lab.under_way)):
+        return (
+            "No round fits the study's budget, sizes and plates with the conditions that are left."
+        )
+    if len(study.lab.under_way):
+        return "There is nothing left to run: every listed condition is screened or under way."
+    most = study.economics.estimate(decision.most_gain * decision.value_per_hundredth)
+    done = "There is nothing left to run: every listed condition has been screened."
+    if decision.verdict != "nothing_listed":
+        perfect = study.response.exactly(BEST)
+        return (
+            f"{done} Even a {study.response.quantity} of {perfect} would add only {most}, too "
+            "little to cover a round."
+        )
+    return (
+        f"{done} That is no reason to stop, since a better one could be worth up to {most}. Add "
+        f"the reagents and settings that you could try under [factors] in "
+        f"{study.sources.file.name}, and run this again."
+    )
+
+
+def held_constant(study: Study) -> list[str]:
+    return [f"In every reaction: {constants_text(study)}."] if study.space.constants else []
+
+
+def replayed_odds_text(odds: ReplayedOdds) -> str:
+    """It always says which figure to go by."""
+    which = "similar odds" if odds.similar else "the nearest odds"
+    found = (
+        f"In replays of published screens, {odds.rounds} rounds were given {which}, and "
+        f"{odds.paid:.0%} of them paid"
+    )
+    if odds.overstated:
+        return f"{found}. Go by that, not by the model's {chance(round(odds.stated, 2))}."
+    if odds.understated:
+        return f"{found}. Go by the chance shown, which is the more cautious."
+    return f"{found}, so the chance shown is a fair one to go by."
+
+
+def two_rounds_text(analysis: Analysis) -> str:
+    if not (plan := analysis.two_rounds):
+        return ""
+    economics = analysis.study.economics
+    running = f"Running {counted(len(plan.first), 'reaction')} and then deciding again"
+    net = economics.net(plan.expected_net, plan.first_round.cost)
+    if not plan.clearly_better:
+        return f"{running} is not clearly better, at {net}."
+    usual = int(np.median(plan.second_sizes[plan.second_sizes > 0]))
+    return (
+        f"As an aside, if there is time for two rounds: {running.lower()} is expected to return "
+        f"{net}, which is {economics.estimate(plan.advantage)} more. The chance that a second "
+        f"round follows is {chance(plan.p_second)}. It would have about "
+        f"{counted(usual, 'reaction')}, and its cost and delay are counted."
+    )
+
+
+def last_round_text(analysis: Analysis) -> str:
+    if not (last := analysis.last_round):
+        return ""
+    study, promised, gain = analysis.study, last["promised"], last["gain"]
+
+    def gain_text(in_units: float) -> str:
+        return study.response.gain_text(in_units / study.response.units_per_hundredth)
+
+    reactions, added = counted(last["reactions"], "reaction"), "found nothing better"
+    if gain:
+        added = f"added {'an estimated ' if analysis.decision.noisy else ''}{gain_text(gain)}"
+    if promised:
+        net = study.economics.estimate(
+            last["value_per_point"] * gain - promised["cost"], signed=True
+        )
+        if promised.get("first_of_two"):
+            reactions += " and the first of a possible two"
+        text = (
+            f"The last round, {reactions}, was expected to add "
+            f"{gain_text(promised['expected_gain'])}, and its chance of paying was "
+            f"{chance(promised['p_pays'])}. It {added}, for a return of {net} after cost."
+        )
+    else:
+        text = f"The last round, {reactions}, differed from the one proposed. It {added}."
+    if last["forecast"]:
+        text += (
+            f" Of {counted(last['forecast'], 'result')} forecast, {last['inside']} fell in the "
+            "range expected 9 times in 10."
+        )
+    return text
+
+
+def unlisted_text(analysis: Analysis) -> str:
+    if not analysis.unlisted_sheets:
+        return ""
+    quoted = in_words([f'"{sheet}"' for sheet in analysis.unlisted_sheets])
+    return (
+        f"Results have been filled in on {quoted}, but are not in the study, so this advice "
+        "ignores them. Add that to the list of files under [screen] and run this again before "
+        "acting."
+    )

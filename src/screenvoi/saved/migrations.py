@@ -1,0 +1,108 @@
+"""Bring a saved fit's description up to today's format, one version at a time."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from screenvoi.study.response import Response
+
+FORMAT_VERSION = 3
+ARRAY = "$array"
+type Described = dict[str, Any]
+
+
+def stored_as(name: str) -> dict[str, str]:
+    return {ARRAY: name}
+
+
+def upgraded(described: Described, arrays: Mapping[str, Any]) -> Described:
+    for step in (_from_1, _from_2)[described["format_version"] - 1 :]:
+        described = step(described, arrays)
+    return described
+
+
+def _from_1(old: Described, arrays: Mapping[str, Any]) -> Described:
+    """It had no noise or knowledge, and cut a screen of over 128 reactions into blocks of 48."""
+    reactions = len(arrays["screen.value"])
+    return old | {
+        "study": old["study"] | {"assay_error": None, "knowledge": {}},
+        "largest_block": reactions if old["exact"] or reactions <= 128 else 48,
+    }
+
+
+def _from_2(old: Described, arrays: Mapping[str, Any]) -> Described:
+    """It had a flat study, and its chains' forecasts shared their random numbers."""
+
+    def group(prefix: str) -> dict[str, Any]:
+        names = [name for name in arrays if name.startswith(f"{prefix}.")]
+        return {name.removeprefix(f"{prefix}."): stored_as(name) for name in names}
+
+    def forecast(prefix: str) -> dict[str, Any]:
+        found = group(prefix)
+        rows = {name: found.pop(name) for name in ("y_filled", "y_rep", "log_lik", "pit")}
+        return found | {"rows": rows}
+
+    def known(kind: str, tops: dict[str, float]) -> dict[str, Any]:
+        sources = enumerate(study["knowledge"].get(kind, {}).items())
+        return {
+            name: {"source": source, "values": stored_as(f"{kind}.{place}"), "top": tops.get(name)}
+            for place, (name, source) in sources
+        }
+
+    study, requirement = old["study"], None
+    if given := study["requirement"]:
+        second = Response.of_the_product(given["response"], given["range"], given["unit"])
+        requirement = {
+            "response": vars(second) | {"limits": vars(second.limits)},
+            "at_least": given["at_least"],
+            "screen": group("second_screen"),
+        }
+    knowledge = {
+        "likeness": known("likeness", {}),
+        "predictors": known("predictors", study.get("tops", {})),
+    }
+    inputs = study["inputs"]
+    data = {
+        "study": {
+            "title": study["title"],
+            "space": {
+                "factors": study["factors"],
+                "conditions": stored_as("conditions"),
+                "allowed": stored_as("allowed"),
+            },
+            "screen": group("screen"),
+            "response": {"name": study["response"]},
+            "requirement": requirement,
+            "economics": study["economics"],
+            "lab": {
+                "rules": study["rules"],
+                "costs": study["costs"],
+                "under_way": stored_as("under_way"),
+            },
+            "modelling": {
+                **{name: study[name] for name in ("model", "sampler", "assay_error")},
+                "knowledge": knowledge,
+            },
+            "sources": {
+                "folder": str(Path(next(iter(inputs), "")).parent),
+                "inputs": inputs,
+                "account": study["account"],
+            },
+        },
+        "model": old["model"],
+        "largest_block": old["largest_block"],
+    }
+    posterior = {
+        "data": data,
+        "chains": {"columns": old["columns"], "values": stored_as("chains")},
+        "settings": old["settings"],
+        "diagnostics": old["diagnostics"],
+    }
+    fit = {
+        "posterior": posterior,
+        "survey": forecast("survey"),
+        "shortlist": forecast("shortlist"),
+        "prior_screens": stored_as("prior_screens") if "prior_screens" in arrays else None,
+        "independent_chains": False,
+    }
+    return {"key": old["key"], "fit": fit}

@@ -1,0 +1,16 @@
+"""The names of the files in an output folder."""
+
+MEMO, DECISION, PREDICTIONS, POSTERIOR = (
+    "memo.pdf",
+    "decision.json",
+    "predictions.csv",
+    "posterior.nc",
+)
+SHEET, FIRST_SHEET, PLAN = "next_round.csv", "first_of_two_rounds.csv", "two_rounds.json"
+LAST_ROUND = "last_round.json"
+CHECK, FINDINGS = "check.pdf", "check.json"
+
+FITS = "fits"
+MAIN_FIT, SECOND_FIT = f"{FITS}/fit.npz", f"{FITS}/second-response.npz"
+NOISY_FIT = f"{FITS}/if-noisy.partial"  # not .npz: it forecasts too few conditions to be reused
+CONFORMAL = f"{FITS}/conformal.npy"

@@ -1,0 +1,71 @@
+"""The reactions that have been run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from screenvoi.arrays import NO_CONDITIONS, Codes, Floats, Indices, Mask, Sides, distinct, positions
+from screenvoi.reading.dates import in_time_order
+from screenvoi.study.factors import Factor
+from screenvoi.study.response import Response
+from screenvoi.study.results import Reaction
+from screenvoi.study.space import Space
+
+
+@dataclass(frozen=True)
+class Screen:
+    """The reactions run, in an order that does not depend on their order in the files."""
+
+    condition: Indices  # row of Space.conditions
+    value: Floats  # on the standard scale; for a censored result, its limit
+    side: Sides  # BELOW, EXACT or ABOVE its value
+    round: Indices  # in order of time: by file, or by the study's round column
+
+    def __len__(self) -> int:
+        return len(self.value)
+
+    def only(self, rows: Mask | Indices) -> "Screen":
+        return Screen(**{name: values[rows] for name, values in vars(self).items()})
+
+    def joined(self, other: "Screen") -> "Screen":
+        whole = Screen(**{name: np.append(x, vars(other)[name]) for name, x in vars(self).items()})
+        return whole.ordered()
+
+    def ordered(self) -> "Screen":
+        return self.only(np.lexsort((self.round, self.side, self.value, self.condition)))
+
+
+def exact_screen(conditions: Indices, values: Floats, round: int = 0) -> Screen:
+    return Screen(conditions, values, np.zeros(len(values), np.int8), np.full(len(values), round))
+
+
+NO_SCREEN = exact_screen(NO_CONDITIONS, np.zeros(0))
+
+
+def codes_of(factors: Sequence[Factor], reactions: Sequence[Reaction]) -> Codes:
+    codes = [list(map(Factor.code, factors, reaction.settings)) for reaction in reactions]
+    return np.array(codes, np.int16).reshape(-1, len(factors))
+
+
+def including(
+    factors: Sequence[Factor], candidates: Codes, reactions: Sequence[Reaction]
+) -> tuple[tuple[Factor, ...], Codes]:
+    """The factors and the sorted conditions, once these reactions are among them."""
+    grown = tuple(f.including(r.settings[i] for r in reactions) for i, f in enumerate(factors))
+    everything = np.vstack([codes_of(grown, reactions), candidates])
+    return grown, everything[distinct(everything)[0]]
+
+
+def screen_of(space: Space, response: Response, rounds: Sequence[Sequence[Reaction]]) -> Screen:
+    reactions = [reaction for batch in rounds for reaction in batch]
+    condition = positions(space.conditions, codes_of(space.factors, reactions))
+    value = response.standard([reaction.value for reaction in reactions])
+    side = np.array([response.direction * reaction.side for reaction in reactions], np.int8)
+    origin = np.array([number for number, batch in enumerate(rounds) for _ in batch], np.intp)
+    dated = np.isin(origin, origin[np.array([bool(r.when) for r in reactions], bool)])
+    if dated.any():  # a file without the column, such as next_round.csv, comes after those with it
+        times = in_time_order([r.when for r, known in zip(reactions, dated, strict=True) if known])
+        origin += times.max() + 1
+        origin[dated] = times
+    return Screen(condition, value, side, origin).ordered()
