@@ -20,7 +20,6 @@ from screenvoi.models.forecast import Request
 from screenvoi.models.model import chosen_model
 from screenvoi.models.stan_data import StanData
 from screenvoi.study.response import USUAL_LIMITS
-from screenvoi.validation import changed
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +39,7 @@ def test_k_fold_matches_a_fit_that_never_had_the_rows(fit):
     exact = truth > 1
     assert found.rows.pit[exact].tolist() == pytest.approx((draws < truth).mean(0)[exact], abs=0.05)
     read = USUAL_LIMITS.read(draws)
-    crps = np.abs(read - truth).mean(0) - np.abs(read - np.roll(read, 600, axis=0)).mean(0) / 2
+    crps = np.abs(read - truth).mean(0) - np.abs(read[:, None] - read).mean((0, 1)) / 2
     assert found.rows.crps.tolist() == pytest.approx(crps, rel=0.1, abs=0.3)
 
 
@@ -112,7 +111,7 @@ def replicated(tmp_path_factory):
     st.integers(0, 99),
 )
 def test_no_split_leaks(replicated, split, count, seed):
-    study = replace(replicated, sampler=changed(replicated.sampler, seed=seed))
+    study = replicated.with_sampler(seed=seed)
     frame, screen = study.to_frame(), study.screen
     for fold in folds_of(study, split, count):
         assert not set(screen.condition[fold.train]) & set(screen.condition[fold.test])

@@ -174,7 +174,7 @@ def test_the_sheet_is_the_results_file_and_is_never_overwritten(tmp_path, cli):
     file = tmp_path / "screen.csv"
     assert ",=KOH" not in file.read_text()
     pd.read_csv(file).assign(**{"yield": range(10, 22)}).to_csv(file, index=False)
-    assert len(sv.load_study(tmp_path).run) == 12
+    assert len(sv.load_study(tmp_path).tried) == 12
 
     filled = file.read_bytes()
     for more in ([], ["--out", file]):

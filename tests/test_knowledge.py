@@ -164,7 +164,9 @@ def test_stereo_marks_change_nothing_without_an_isomer(compare):
     ],
 )
 def test_two_levels_are_never_perfectly_correlated(tmp_path, known, rest):
-    found = sv.load_study(knowing(tmp_path, known, rest)).knowledge.likeness["ligand"].values
+    found = (
+        sv.load_study(knowing(tmp_path, known, rest)).modelling.knowledge.likeness["ligand"].values
+    )
     assert found[0, 1] == pytest.approx(0.95)
     assert np.diag(found) == pytest.approx(1)
     assert np.linalg.eigvalsh(found).min() > 0.01

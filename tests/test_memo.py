@@ -22,11 +22,11 @@ from helpers import (
     write_study,
 )
 from pypdf import PdfReader
-from screenvoi.decision.track_record import track_record
 
 import screenvoi as sv
 from screenvoi.models.model import chosen_model
 from screenvoi.phrases import money
+from screenvoi.track_record import track_record
 
 TEN = {f"factor number {i}": [f"{'long name ' * 5}{x}" for x in "AB"] for i in range(10)}
 ODD_SCREENS = {

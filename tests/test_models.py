@@ -117,8 +117,8 @@ def test_a_laplace_fit_forecasts_like_the_sampled_one(tmp_path, monkeypatch, who
         monkeypatch.setattr(blocks, "LARGEST_BLOCK", 60)
     rough, exact = (decided(sv.fit(study, exact=exact)) for exact in (False, True))
     assert (rough.fit.posterior.approximate, exact.fit.posterior.approximate) == (True, False)
-    assert rough.diagnostics.passed
-    assert rough.diagnostics.coverage == pytest.approx(0.9, abs=0.06)
+    assert rough.fit.diagnostics.passed
+    assert rough.fit.diagnostics.coverage == pytest.approx(0.9, abs=0.06)
     means = [advice.predictions(study.untried)["mean"] for advice in (rough, exact)]
     assert (means[0] - means[1]).abs().mean() < 1
     if whole:
@@ -126,13 +126,13 @@ def test_a_laplace_fit_forecasts_like_the_sampled_one(tmp_path, monkeypatch, who
         gains = [advice.appraisal.pricing.expected_gain[3] for advice in (rough, exact)]
         assert gains[0] == pytest.approx(gains[1], abs=0.2)
         memo = " ".join(pages(sv.report(rough, tmp_path / "out")["memo.pdf"]))
-        k, power = rough.diagnostics.pareto_k, rough.diagnostics.tempering_power
+        k, power = rough.fit.diagnostics.pareto_k, rough.fit.diagnostics.tempering_power
         assert "Laplace" in memo
         assert f"Pareto k of the weights {k:.2f}" in memo
         assert f"Tempering power of the weights {power:.2f}" in memo
         recorded = decision(tmp_path / "out")["diagnostics"]
         assert (recorded["pareto_k"], recorded["tempering_power"]) == (round(k, 3), round(power, 3))
-        assert sv.load_fit(tmp_path / "out").diagnostics == rough.diagnostics
+        assert sv.load_fit(tmp_path / "out").diagnostics == rough.fit.diagnostics
 
 
 def proposal_with(log_ratios):

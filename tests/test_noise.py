@@ -1,7 +1,5 @@
 """Noisy yields: the Stan against Gaussian algebra, and the pricing against closed forms."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -98,7 +96,7 @@ def test_yields_are_exact_unless_something_is_known_of_the_noise(tmp_path):
     failed_twice = loaded(tmp_path, pd.concat([screen, screen[:1]]))
     repeated = loaded(tmp_path, pd.concat([screen, screen[5:6]]))
     assert [failed_twice.noisy, repeated.noisy] == [False, True]
-    assert not replace(repeated, assay_error=0).noisy
+    assert not repeated.with_modelling(assay_error=0).noisy
     assert not decided(sv.fit(repeated, "logit")).decision.noisy
 
 
@@ -109,7 +107,9 @@ def test_the_memo_says_whether_an_assay_error_would_change_the_advice(tmp_path, 
         economics = f"value_per_point = {value}\ncost_per_reaction = 500\ncost_per_round = 2000"
         screen.loc[0, "yield"] = 90 if value == 100 else 68
         cli("report", write_study(tmp_path, screen, economics=economics))
-        assert f"error of 5 points {expected}" in pages(tmp_path / "out" / "memo.pdf")[0]
+        first = pages(tmp_path / "out" / "memo.pdf")[0]
+        assert "Assay error of 5 points at middling yields" in first
+        assert f"at the best, {expected}" in first
 
 
 def test_repeats_under_way_are_not_sold_again_and_are_audited(tmp_path):

@@ -26,7 +26,7 @@ from helpers import (
 
 import screenvoi as sv
 from screenvoi.engine import sampling
-from screenvoi.models import fit as fitting
+from screenvoi.models import prior
 from screenvoi.output import files
 
 CHEAP = "value_per_point = 50000\ncost_per_reaction = 50\ncost_per_round = 0\nlargest_round = 3"
@@ -41,7 +41,10 @@ def test_the_files_agree_with_each_other(cli, tmp_path):
     out, found = tmp_path / "out", decision(tmp_path / "out")
     best = max(found["value_table"], key=lambda row: row["expected_net"])
     assert [row["k"] for row in found["value_table"]] == list(range(13))
-    assert (best["k"], best["expected_net"]) == (found["recommended_k"], found["expected_net"])
+    assert found["value_table"][found["recommended_k"]]["expected_net"] == found["expected_net"]
+    assert found["recommended_k"] <= best["k"]
+    shortfall = best["expected_net"] - found["expected_net"]
+    assert shortfall <= 3 * found["monte_carlo_error"]["expected_net"]
     assert (found["screened"], found["incumbent"]["yield"], found["verdict"]) == (12, 55, "buy")
     assert set(found["provenance"]["inputs"]) == {"study.toml", "screen.csv"}
 
@@ -114,7 +117,7 @@ def test_an_edited_file_is_never_overwritten(cli, tmp_path):
 def test_new_economics_are_priced_without_sampling(cli, tmp_path, monkeypatch):
     cli("report", write_study(tmp_path))
     before = decision(tmp_path / "out")
-    for module in (fitting, sampling):
+    for module in (prior, sampling):
         monkeypatch.setattr(module, "sample", None)
     edit(tmp_path / "study.toml", "= 5000", "= 50")
     assert cli("decide", tmp_path)[0] == 0
@@ -205,7 +208,17 @@ def test_an_older_fit_opens_but_its_forecast_is_not_reused(version, model):
     fresh = decided(fit).fit
     assert fresh.independent_chains
     assert not np.array_equal(fresh.survey.yields, fit.survey.yields)
-    assert np.corrcoef(fresh.survey.yields.mean(0), fit.survey.yields.mean(0))[0, 1] > 0.7
+    saved = fit.survey.yields  # its four chains count as one
+    error = saved.std(0) / np.sqrt(len(saved) / 4)
+    assert (np.abs(fresh.survey.yields.mean(0) - saved.mean(0)) < 3 * error).all()
+
+
+def test_a_fit_of_the_present_format_opens_and_is_priced_as_saved():
+    file = Path(__file__).with_name("saved") / "fit-format-3.npz"
+    fit = sv.load_fit(file)
+    assert (fit.model.name, len(fit.study.screen)) == ("plateau", 12)
+    assert fit.study.to_frame()["yield"].max() == 55
+    assert np.array_equal(decided(fit).fit.survey.yields, fit.survey.yields)
 
 
 def test_chains_forecast_with_their_own_random_numbers():

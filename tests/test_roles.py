@@ -129,7 +129,7 @@ def test_temperatures_as_they_are_written(drafted, tmp_path, written, levels, sa
 def test_mixed_units_are_converted(drafted, tmp_path, name, cells, levels):
     table = PLATE.assign(temp=cells * 6).rename(columns={"temp": name})
     assert drafted(table)["factors"][name] == levels
-    assert not len(sv.load_study(tmp_path).open)
+    assert not len(sv.load_study(tmp_path).untried)
 
 
 @pytest.mark.parametrize(
@@ -249,7 +249,10 @@ def test_constants_are_named_with_the_winner_and_the_round(cli, drafted, tmp_pat
     assert all("0.15 M, 16 h" in text for text in (said, first, bench))
     assert "Vial identifier" in last
     assert decision(tmp_path / "out")["constants"] == {"Conc (M)": 0.15, "time": 16}
-    assert sv.load_fit(tmp_path / "out").study.space.constants == sv.load_study(tmp_path).constants
+    assert (
+        sv.load_fit(tmp_path / "out").study.space.constants
+        == sv.load_study(tmp_path).space.constants
+    )
 
     sheet = pd.read_csv(tmp_path / "out" / "next_round.csv").assign(**{"yield": 50})
     edit(tmp_path / "study.toml", '"screen.csv"', '["screen.csv", "later.csv"]')

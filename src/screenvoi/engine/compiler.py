@@ -87,9 +87,12 @@ def _build(program: Program, toolchain: Toolchain, binary: Path, scratch: Path) 
         "TMPDIR": str(scratch),  # so that the compiler's own files go with the scratch folder
     }
     cmdstanpy = cmdstanpy_for(toolchain)
+    # The binary takes the file's name, which might be that of a folder of includes.
+    staged = _staged(program, scratch)
+    source = staged.rename(staged.with_name(f"program-{binary.name}.stan"))
     try:
         built = cmdstanpy.compile_stan_file(
-            _staged(program, scratch), stanc_options={"name": "program_model"}, cpp_options=options
+            source, stanc_options={"name": "program_model"}, cpp_options=options
         )
     except ValueError as error:
         raise ToolchainError(

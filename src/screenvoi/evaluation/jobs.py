@@ -9,7 +9,6 @@ import numpy as np
 
 from screenvoi import limits
 from screenvoi.arrays import Indices
-from screenvoi.decision.track_record import pricing_code
 from screenvoi.errors import InputError
 from screenvoi.evaluation.campaign import SimulatedLab
 from screenvoi.evaluation.problems import (
@@ -24,6 +23,7 @@ from screenvoi.models.model import Model
 from screenvoi.planning.design.choice import design
 from screenvoi.study.settings import Economics, RoundRules
 from screenvoi.study.study import Study
+from screenvoi.track_record import pricing_code
 from screenvoi.validation import changed
 
 EXAMPLE_ECONOMICS = Economics(value_per_point=5000, cost_per_reaction=1500, cost_per_round=10000)

@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from screenvoi.analysis import SensitivityKind, (
+from screenvoi.analysis import (
     SCENARIO_POSTERIOR_DRAWS,
     Analysis,
     Scenario,
+    SensitivityKind,
     decided_again,
     forecast_briefly,
 )
