@@ -22,7 +22,6 @@ from screenvoi.evaluation.replay import JOURNAL, play
 from screenvoi.evaluation.scorecard import Scorecard
 from screenvoi.evaluation.scores import crps, randomised_pit
 from screenvoi.models.model import configure
-from screenvoi.validation import changed
 
 PLATEAU = configure(load_program("plateau"))
 
@@ -91,7 +90,7 @@ def test_hidden_yields_cannot_reach_the_model(table):
     (job,) = planned_jobs(table, [PLATEAU], Plan(screens=1, size=8))
     assert [factor.name for factor in job.study.factors] == ["ligand", "base", "heat"]
     hidden = job.problem.yields.copy()
-    hidden[job.screened()[0].open] = 100
+    hidden[job.screened()[0].untried] = 100
     other = replace(job, problem=replace(job.problem, yields=hidden))
     (_, first), (_, second) = play(job), play(other)
     promises = ["k", "promised", "best_round_promised", "best_round_p_pays", "promised_gain_of_8"]
@@ -101,7 +100,7 @@ def test_hidden_yields_cannot_reach_the_model(table):
 
 def test_a_failed_fit_counts_as_locking_in(table):
     (job,) = planned_jobs(table, [PLATEAU], Plan(screens=1, size=8))
-    study = replace(job.study, sampler=changed(job.study.modelling.sampler, draws=10, retries=0))
+    study = job.study.with_sampler(draws=10, retries=0)
     row = play(replace(job, study=study))[1]
     assert (row["verdict"], row["promised"], row["realised"]) == ("checks_failed", 0, 0)
     figures = Scorecard(pd.DataFrame([row]), EXAMPLE_ECONOMICS).figures

@@ -14,7 +14,7 @@ from screenvoi.study.study import Study
 # How often a sound screen would have a result so far out. A winner well clear of the rest is held
 # to a stricter standard, since a slip there changes the advice.
 RARE_WINNER, RARE_RESULT = 0.1, 0.003
-LONE_LEAD = 5  # points
+LONE_LEAD = 10  # points
 WILD_REPEATS = 30  # points apart, at the least
 WILD_DEVIATIONS = 6  # of one run; a difference of two has 1.4
 
