@@ -13,7 +13,7 @@ from studies import write_study
 
 import screenvoi as sv
 from screenvoi.evaluation.scores import crps
-from screenvoi.study.response import USUAL_LIMITS
+from screenvoi.studies.response import USUAL_LIMITS
 
 SCREENS, REACTIONS = 20, 12
 MODELS = ("kinetics", "plateau")

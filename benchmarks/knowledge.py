@@ -19,10 +19,10 @@ from screenvoi.evaluation.problems import read_problems
 from screenvoi.evaluation.scores import forecast_scores
 from screenvoi.evaluation.workers import run_jobs
 from screenvoi.saved.tables import write_table
-from screenvoi.study.knowledge import Knowledge, KnownValues
-from screenvoi.study.predictors import read_predictor, standardised
-from screenvoi.study.settings import Predictor, Similarity
-from screenvoi.study.similarity import likeness
+from screenvoi.studies.knowledge import Knowledge, KnownValues
+from screenvoi.studies.predictors import read_predictor, standardised
+from screenvoi.studies.settings import Predictor, Similarity
+from screenvoi.studies.similarity import likeness
 
 FIGURES = ["crps", "promised", "realised", "promise_error"]
 EARLIER_SCREEN = 96

@@ -8,8 +8,8 @@ import pandas as pd
 
 from screenvoi.errors import InputError
 from screenvoi.reading.doubts import Answers
-from screenvoi.study.draft import draft
-from screenvoi.study.settings import ResultsFile
+from screenvoi.studies.draft import draft
+from screenvoi.studies.settings import ResultsFile
 
 SHAPES = ("full plate", "sparse", "one at a time", "flow")
 REAGENTS = {

@@ -19,7 +19,7 @@ from screenvoi.models.fit import sample_posterior
 from screenvoi.models.forecast import Request
 from screenvoi.models.model import chosen_model
 from screenvoi.models.stan_data import StanData
-from screenvoi.study.response import USUAL_LIMITS
+from screenvoi.studies.response import USUAL_LIMITS
 
 
 @pytest.fixture(scope="module")

@@ -13,7 +13,7 @@ from screenvoi.models.model import chosen_model
 from screenvoi.planning.design.choice import Design, choose, design
 from screenvoi.planning.design.prior import prior_likeness
 from screenvoi.planning.design.spread import NOISE, Variance
-from screenvoi.study.loading import study_file, study_from
+from screenvoi.studies.loading import study_file, study_from
 
 PLATES = '[round]\nshared = ["heat"]\nwells = 6\n'
 

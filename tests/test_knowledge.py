@@ -12,8 +12,8 @@ import screenvoi as sv
 from screenvoi.models.forecast import Request
 from screenvoi.models.model import chosen_model
 from screenvoi.models.prior import from_prior
-from screenvoi.study import molecules
-from screenvoi.study.similarity import correlations
+from screenvoi.studies import molecules
+from screenvoi.studies.similarity import correlations
 
 LEVELS = {"ligand": [f"L{n}" for n in range(12)], "base": list("wxyz")}
 PREDICTOR = '[[predictors]]\nfile = "known.csv"'

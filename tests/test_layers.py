@@ -20,7 +20,7 @@ from screenvoi.output.terminal import after_writing
 from screenvoi.workflow.reporting import write_report
 
 SOURCE = ROOT / "src" / "screenvoi"
-LAYERS = "reading engine study models track_record decision saved analysis planning evaluation"
+LAYERS = "reading engine studies models track_record decision saved analysis planning evaluation"
 LAYERS = [*LAYERS.split(), "output", "workflow", "cli"]
 # Each is slow to import, and most runs never need it.
 LOADED_ON_DEMAND = {"cmdstanpy", "openpyxl", "pint"}

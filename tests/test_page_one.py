@@ -28,7 +28,7 @@ from screenvoi.output.pages.decision import decision_page
 from screenvoi.output.plots import outcome_bands
 from screenvoi.output.records import decision_record
 from screenvoi.output.wording import replayed_odds_text
-from screenvoi.study.naming import condition_text
+from screenvoi.studies.naming import condition_text
 
 TOPS = (4, 35, 70, 92, 99.96, 100)
 

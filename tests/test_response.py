@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import screenvoi as sv
-from screenvoi.study.response import BEST, WORST, Response
+from screenvoi.studies.response import BEST, WORST, Response
 
 WASTE = Response("waste", low=0, high=400, goal="minimise", unit=" kg", quantity="mass")
 

@@ -15,7 +15,7 @@ __version__ = "0.3.0"
 _HOMES = {
     "InputError": "errors",
     "ScreenvoiError": "errors",
-    "load_study": "study.loading",
+    "load_study": "studies.loading",
     "design": "planning.design.choice",
     "fit": "models.fit",
     "decide": "workflow.deciding",

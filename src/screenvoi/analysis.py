@@ -39,7 +39,7 @@ from screenvoi.saved.folder import sheet_path
 from screenvoi.saved.last_round import look_back
 from screenvoi.saved.names import FIRST_SHEET, FITS, NOISY_FIT, SHEET
 from screenvoi.saved.unlisted import unlisted_sheets
-from screenvoi.study.study import Study
+from screenvoi.studies.study import Study
 from screenvoi.track_record import ReplayedOdds, TrackRecord, track_record
 
 SUPPOSED_ERROR = 5  # of the assay, on the standard scale

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from screenvoi.models.model import Model
-from screenvoi.study.settings import Economics
+from screenvoi.studies.settings import Economics
 
 RECORD = Path(__file__).with_name("track_record.json")
 # The code that turns draws into advice. Any change to it voids the record.

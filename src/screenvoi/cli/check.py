@@ -13,7 +13,7 @@ from screenvoi.models.model import Model, compared_models
 from screenvoi.output.check_memo import sbc_memo
 from screenvoi.output.files import write_files
 from screenvoi.saved.names import CHECK
-from screenvoi.study.study import Study
+from screenvoi.studies.study import Study
 from screenvoi.workflow.checking import save_check
 
 

@@ -8,7 +8,7 @@ from screenvoi.errors import InputError
 from screenvoi.planning.design.choice import design as choose
 from screenvoi.saved.folder import new_file, refuse_existing
 from screenvoi.saved.tables import write_table
-from screenvoi.study.loading import study_file, study_from
+from screenvoi.studies.loading import study_file, study_from
 
 
 def design(arguments: Namespace) -> int:

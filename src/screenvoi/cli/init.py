@@ -18,11 +18,11 @@ from screenvoi.reading.doubts import Answers, Doubt
 from screenvoi.reading.files import read_text
 from screenvoi.reading.roles import ROLE_ANSWERS
 from screenvoi.saved.folder import new_file, own_folder, refuse_existing
-from screenvoi.study.draft import Draft, draft
-from screenvoi.study.draft_text import study_text
-from screenvoi.study.loading import study_from
-from screenvoi.study.settings import Economics, ResultsFile, StudyFile
-from screenvoi.study.study import Study
+from screenvoi.studies.draft import Draft, draft
+from screenvoi.studies.draft_text import study_text
+from screenvoi.studies.loading import study_from
+from screenvoi.studies.settings import Economics, ResultsFile, StudyFile
+from screenvoi.studies.study import Study
 from screenvoi.validation import read_toml, validated
 
 QUESTIONS = {

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from screenvoi.models.model import Model, chosen_model, compared_models
 from screenvoi.saved.folder import own_folder
-from screenvoi.study.loading import load_study
-from screenvoi.study.study import Study
+from screenvoi.studies.loading import load_study
+from screenvoi.studies.study import Study
 from screenvoi.validation import changed
 
 

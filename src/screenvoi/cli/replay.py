@@ -9,7 +9,7 @@ from screenvoi.evaluation.replay import replay as run_replay
 from screenvoi.models.model import chosen_model, compared_models
 from screenvoi.output.files import write_files
 from screenvoi.output.replay_memo import replay_memo
-from screenvoi.study.loading import load_study
+from screenvoi.studies.loading import load_study
 from screenvoi.validation import changed
 
 

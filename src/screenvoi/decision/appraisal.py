@@ -22,8 +22,8 @@ from screenvoi.decision.study_terms import (
 from screenvoi.decision.terms import Terms
 from screenvoi.decision.valuation import JointForecast, Valuation, valuation_of
 from screenvoi.engine.diagnostics import Diagnostics
-from screenvoi.study.response import BEST
-from screenvoi.study.study import Study
+from screenvoi.studies.response import BEST
+from screenvoi.studies.study import Study
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from screenvoi.arrays import Floats, Indices, Mask
 from screenvoi.decision.decision import UNUSABLE
 from screenvoi.decision.valuation import JointForecast, Valuation
 from screenvoi.models.forecast import in_slices
-from screenvoi.study.loading import FORECAST_COLUMNS
-from screenvoi.study.response import WORST
+from screenvoi.studies.loading import FORECAST_COLUMNS
+from screenvoi.studies.response import WORST
 
 TIE_BREAK = 1e-3  # weight of the part of a draw that the detection limits cut off
 type GridSummary = dict[str, Floats]  # each of FORECAST_COLUMNS, by condition

@@ -9,8 +9,8 @@ import numpy as np
 from screenvoi.arrays import Indices
 from screenvoi.decision.terms import Plates, Purchase, Terms
 from screenvoi.limits import LARGEST_ROUND
-from screenvoi.study.study import Study
-from screenvoi.study.worksheet import plate_settings
+from screenvoi.studies.study import Study
+from screenvoi.studies.worksheet import plate_settings
 
 ALWAYS_PRICED = 48
 

@@ -13,8 +13,8 @@ from screenvoi.decision.noisy import NoisyGains
 from screenvoi.models.fit import Fit
 from screenvoi.models.forecast import Forecast
 from screenvoi.reading.yields import BELOW, EXACT
-from screenvoi.study.response import BEST, WORST
-from screenvoi.study.study import Study
+from screenvoi.studies.response import BEST, WORST
+from screenvoi.studies.study import Study
 from screenvoi.validation import changed
 
 

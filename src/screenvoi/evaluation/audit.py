@@ -18,11 +18,11 @@ from screenvoi.phrases import counted
 from screenvoi.reading.yields import BELOW, EXACT
 from screenvoi.saved.fits import load_fit
 from screenvoi.saved.names import SECOND_FIT
-from screenvoi.study.naming import condition_text
-from screenvoi.study.response import GOOD, WORST
-from screenvoi.study.results import read_results
-from screenvoi.study.settings import ResultsFile
-from screenvoi.study.study import Requirement, Study
+from screenvoi.studies.naming import condition_text
+from screenvoi.studies.response import GOOD, WORST
+from screenvoi.studies.results import read_results
+from screenvoi.studies.settings import ResultsFile
+from screenvoi.studies.study import Requirement, Study
 from screenvoi.validation import validated
 
 

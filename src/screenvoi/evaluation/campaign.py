@@ -8,8 +8,8 @@ from screenvoi.analysis import Analysis, analyse
 from screenvoi.arrays import Floats, Indices
 from screenvoi.errors import SamplerError
 from screenvoi.models.fit import fit
-from screenvoi.study.screen import exact_screen
-from screenvoi.study.study import Study
+from screenvoi.studies.screen import exact_screen
+from screenvoi.studies.study import Study
 
 
 class SimulatedLab:

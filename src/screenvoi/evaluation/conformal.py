@@ -15,7 +15,7 @@ from screenvoi.evaluation.splits import Fold
 from screenvoi.models.fit import Posterior
 from screenvoi.models.forecast import Request, in_slices
 from screenvoi.reading.yields import ABOVE, BELOW
-from screenvoi.study.response import BEST, WORST
+from screenvoi.studies.response import BEST, WORST
 
 LARGEST_FOR_CV = 200
 CAVEAT = (

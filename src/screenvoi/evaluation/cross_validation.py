@@ -18,8 +18,8 @@ from screenvoi.models.model import Model
 from screenvoi.models.stan_data import StanData, censor
 from screenvoi.progress import progress_bar
 from screenvoi.reading.yields import BELOW, EXACT
-from screenvoi.study.response import WORST, DetectionLimits
-from screenvoi.study.study import Study
+from screenvoi.studies.response import WORST, DetectionLimits
+from screenvoi.studies.study import Study
 
 SCORING_DRAWS = 1200
 

@@ -21,8 +21,8 @@ from screenvoi.evaluation.problems import (
 from screenvoi.models.fit import fit_key
 from screenvoi.models.model import Model
 from screenvoi.planning.design.choice import design
-from screenvoi.study.settings import Economics, RoundRules
-from screenvoi.study.study import Study
+from screenvoi.studies.settings import Economics, RoundRules
+from screenvoi.studies.study import Study
 from screenvoi.track_record import pricing_code
 from screenvoi.validation import changed
 

@@ -20,14 +20,14 @@ from screenvoi.reading.roles import judge_columns
 from screenvoi.reading.tables import read_table
 from screenvoi.reading.text import fold
 from screenvoi.reading.yields import BELOW
-from screenvoi.study.candidates import check_grid_size, listed_conditions
-from screenvoi.study.factors import Factor, declare_factors
-from screenvoi.study.response import BEST, WORST, Response
-from screenvoi.study.results import read_results
-from screenvoi.study.screen import codes_of
-from screenvoi.study.settings import Economics, ResultsFile
-from screenvoi.study.space import Space
-from screenvoi.study.study import Study
+from screenvoi.studies.candidates import check_grid_size, listed_conditions
+from screenvoi.studies.factors import Factor, declare_factors
+from screenvoi.studies.response import BEST, WORST, Response
+from screenvoi.studies.results import read_results
+from screenvoi.studies.screen import codes_of
+from screenvoi.studies.settings import Economics, ResultsFile
+from screenvoi.studies.space import Space
+from screenvoi.studies.study import Study
 from screenvoi.validation import Section, read_toml
 
 USUAL_SEPARATOR = "substrate"

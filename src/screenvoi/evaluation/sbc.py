@@ -18,7 +18,7 @@ from screenvoi.models.prior import from_prior
 from screenvoi.models.stan_data import StanData
 from screenvoi.phrases import in_words
 from screenvoi.progress import progress_bar
-from screenvoi.study.study import Study
+from screenvoi.studies.study import Study
 from screenvoi.validation import changed
 
 ROWS = 24  # of the study's design; a program's faults do not need more to show

@@ -8,9 +8,9 @@ import pandas as pd
 
 from screenvoi.arrays import Floats
 from screenvoi.engine.diagnostics import inside_90
-from screenvoi.study.naming import economics_text
-from screenvoi.study.response import Response
-from screenvoi.study.settings import Economics
+from screenvoi.studies.naming import economics_text
+from screenvoi.studies.response import Response
+from screenvoi.studies.settings import Economics
 
 RESAMPLES = 1000
 OF_ONE_TABLE = ["worst_family", "median_family"]

@@ -10,7 +10,7 @@ from screenvoi.analysis import Analysis
 from screenvoi.arrays import Floats, Indices, Mask
 from screenvoi.engine.diagnostics import inside_90
 from screenvoi.models.fit import Fit
-from screenvoi.study.response import GOOD, WORST
+from screenvoi.studies.response import GOOD, WORST
 
 TIE = 1e-4  # draws are in single precision
 

@@ -19,8 +19,8 @@ from screenvoi.models.fit import Fit, sample_posterior
 from screenvoi.models.prior import priors_in_use
 from screenvoi.models.stan_data import StanData
 from screenvoi.progress import progress_bar
-from screenvoi.study.naming import condition_text
-from screenvoi.study.response import DetectionLimits
+from screenvoi.studies.naming import condition_text
+from screenvoi.studies.response import DetectionLimits
 
 MOST_LEFT_OUT = 100
 

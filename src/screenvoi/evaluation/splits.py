@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from screenvoi.arrays import Mask
 from screenvoi.errors import InputError
-from screenvoi.study.factors import factor_index
-from screenvoi.study.similarity import family_numbers
-from screenvoi.study.study import Study
+from screenvoi.studies.factors import factor_index
+from screenvoi.studies.similarity import family_numbers
+from screenvoi.studies.study import Study
 
 MOST_FOLDS = 24
 

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from screenvoi.arrays import Codes, Floats, Indices, distinct
 from screenvoi.models.fit import Fit
-from screenvoi.study.candidates import on_grid
+from screenvoi.studies.candidates import on_grid
 
 MOST_DRAWS = 500
 MOST_CONDITIONS = 20_000  # a random sample of a larger grid gives the same averages

@@ -29,8 +29,8 @@ from screenvoi.models.parameters import Parameter, parameters, scalars
 from screenvoi.models.shortlist import CONTENDERS, USUAL_SIZE, by_expected_improvement, shortlist
 from screenvoi.models.stan_data import StanData
 from screenvoi.progress import log
-from screenvoi.study.response import DetectionLimits
-from screenvoi.study.study import Study
+from screenvoi.studies.response import DetectionLimits
+from screenvoi.studies.study import Study
 
 
 @dataclass(frozen=True)

@@ -14,11 +14,11 @@ from screenvoi.engine.program import DEFAULT_MODEL, Program, load_program
 from screenvoi.errors import InputError, unknown
 from screenvoi.reading.text import fold
 from screenvoi.reading.units import TEMPERATURES
-from screenvoi.study.factors import Factor, factor_index
-from screenvoi.study.knowledge import Knowledge
-from screenvoi.study.response import DetectionLimits
-from screenvoi.study.settings import ModelSettings
-from screenvoi.study.study import Study
+from screenvoi.studies.factors import Factor, factor_index
+from screenvoi.studies.knowledge import Knowledge
+from screenvoi.studies.response import DetectionLimits
+from screenvoi.studies.settings import ModelSettings
+from screenvoi.studies.study import Study
 
 COLDEST_KELVIN = 170  # about -100 °C; a screen with a lower number is not in kelvin
 _NAMES_FAHRENHEIT = re.compile(r"fahrenheit|[ _(\[/]f[)\]]?$")

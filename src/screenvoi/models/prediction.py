@@ -10,11 +10,11 @@ from screenvoi.errors import InputError
 from screenvoi.models.fit import Fit
 from screenvoi.models.forecast import survey_request
 from screenvoi.reading.text import Level, Unreadable
-from screenvoi.study.factors import Factor, level_text
-from screenvoi.study.knowledge import Knowledge
-from screenvoi.study.predictors import nearest_settings, spread_over
-from screenvoi.study.space import Space
-from screenvoi.study.study import Study
+from screenvoi.studies.factors import Factor, level_text
+from screenvoi.studies.knowledge import Knowledge
+from screenvoi.studies.predictors import nearest_settings, spread_over
+from screenvoi.studies.space import Space
+from screenvoi.studies.study import Study
 
 
 def predict(fit: Fit, rows: pd.DataFrame) -> pd.DataFrame:

@@ -6,7 +6,7 @@ import pandas as pd
 from screenvoi.arrays import Floats
 from screenvoi.models.fit import Fit
 from screenvoi.models.prior import with_prior_screens
-from screenvoi.study.response import GOOD
+from screenvoi.studies.response import GOOD
 
 SURPRISE = 0.025  # a tail probability under this is a misfit
 

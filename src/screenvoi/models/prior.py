@@ -14,9 +14,9 @@ from screenvoi.models.forecast import Forecast, Request, draw
 from screenvoi.models.model import Model
 from screenvoi.models.parameters import scalars
 from screenvoi.models.stan_data import StanData
-from screenvoi.study.response import BEST
-from screenvoi.study.screen import exact_screen
-from screenvoi.study.study import Study
+from screenvoi.studies.response import BEST
+from screenvoi.studies.screen import exact_screen
+from screenvoi.studies.study import Study
 
 
 def from_prior(

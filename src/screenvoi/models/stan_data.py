@@ -12,10 +12,10 @@ from screenvoi.models.blocks import blocks_of
 from screenvoi.models.lattice import lattice_data
 from screenvoi.models.model import Model
 from screenvoi.reading.yields import ABOVE, BELOW, EXACT
-from screenvoi.study.factors import Factor
-from screenvoi.study.knowledge import Knowledge
-from screenvoi.study.response import USUAL_LIMITS, WORST, DetectionLimits
-from screenvoi.study.study import Study
+from screenvoi.studies.factors import Factor
+from screenvoi.studies.knowledge import Knowledge
+from screenvoi.studies.response import USUAL_LIMITS, WORST, DetectionLimits
+from screenvoi.studies.study import Study
 
 # Settings are placed to a thousandth of their range, which bounds the number of distinct gaps.
 POSITIONS = 1000

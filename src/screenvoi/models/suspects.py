@@ -9,7 +9,7 @@ from screenvoi.engine.importance import pareto_smoothed
 from screenvoi.models.fit import Fit
 from screenvoi.phrases import in_words
 from screenvoi.reading.yields import EXACT
-from screenvoi.study.study import Study
+from screenvoi.studies.study import Study
 
 # How often a sound screen would have a result so far out. A winner well clear of the rest is held
 # to a stricter standard, since a slip there changes the advice.

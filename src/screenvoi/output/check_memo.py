@@ -13,7 +13,7 @@ from screenvoi.output.pages.model import predictive_section, sampler_section
 from screenvoi.output.pdf import PrintedTable, render
 from screenvoi.output.style import ACCENT, GREY, INK, LIGHT, as_image, look, money_labels, plain
 from screenvoi.phrases import shortened
-from screenvoi.study.naming import condition_text
+from screenvoi.studies.naming import condition_text
 
 TRACED = 4
 CHAIN_COLOURS = [ACCENT, INK, GREY, "#6fb3bb"] * 8

@@ -16,7 +16,7 @@ from screenvoi.saved import names
 from screenvoi.saved.fits import write_fit
 from screenvoi.saved.folder import Outputs, outputs
 from screenvoi.saved.tables import write_table
-from screenvoi.study.worksheet import sheet_to_fill
+from screenvoi.studies.worksheet import sheet_to_fill
 
 type Contents = dict[str, Any]  # by file name: bytes, a record, a table, a fit, or None for no file
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from screenvoi.analysis import Analysis
 from screenvoi.phrases import counted, shortened
-from screenvoi.study.naming import condition_text
-from screenvoi.study.study import Study
+from screenvoi.studies.naming import condition_text
+from screenvoi.studies.study import Study
 
 NAME_LENGTH = 40
 TIE = 0.5  # points

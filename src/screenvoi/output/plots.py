@@ -8,7 +8,7 @@ from screenvoi.analysis import Analysis
 from screenvoi.models.effects import Effects
 from screenvoi.output import figures
 from screenvoi.output.frames import value_table
-from screenvoi.study.study import Study
+from screenvoi.studies.study import Study
 
 NOTICEABLE = 0.5  # points
 

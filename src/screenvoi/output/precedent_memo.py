@@ -7,7 +7,7 @@ from screenvoi.output.pdf import PrintedTable, render
 from screenvoi.output.style import ACCENT, GREY, INK, as_image, look
 from screenvoi.phrases import chance, shortened
 from screenvoi.planning.precedent.ranking import CAVEATS, Precedent
-from screenvoi.study.naming import condition_text
+from screenvoi.studies.naming import condition_text
 
 SHOWN = 5
 MOST_POINTS = 400  # on a curve

@@ -9,7 +9,7 @@ from screenvoi.output.first_steps import runners_up, to_do_first
 from screenvoi.output.frames import predictions
 from screenvoi.phrases import chance, counted
 from screenvoi.saved.names import FIRST_SHEET, SHEET
-from screenvoi.study.naming import condition_text
+from screenvoi.studies.naming import condition_text
 
 
 def summary(analysis: Analysis) -> str:

@@ -5,9 +5,9 @@ import numpy as np
 from screenvoi.analysis import Analysis
 from screenvoi.decision.decision import Decision
 from screenvoi.phrases import chance, counted, in_words
-from screenvoi.study.naming import condition_text, constants_text
-from screenvoi.study.response import BEST
-from screenvoi.study.study import Study
+from screenvoi.studies.naming import condition_text, constants_text
+from screenvoi.studies.response import BEST
+from screenvoi.studies.study import Study
 from screenvoi.track_record import ReplayedOdds
 
 

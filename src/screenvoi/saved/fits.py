@@ -24,7 +24,7 @@ from screenvoi.models.fit import Fit, fit_key
 from screenvoi.models.model import Model
 from screenvoi.saved.migrations import ARRAY, FORMAT_VERSION, stored_as, upgraded
 from screenvoi.saved.names import MAIN_FIT
-from screenvoi.study.study import Study
+from screenvoi.studies.study import Study
 
 _UNREADABLE = (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile)
 

@@ -15,8 +15,8 @@ from screenvoi.models.fit import Fit
 from screenvoi.reading.yields import ABOVE, BELOW
 from screenvoi.saved.fits import load_fit
 from screenvoi.saved.names import DECISION, LAST_ROUND, PLAN
-from screenvoi.study.factors import level_text
-from screenvoi.study.study import Study
+from screenvoi.studies.factors import level_text
+from screenvoi.studies.study import Study
 
 FORMAT_VERSION = 1
 type Levels = tuple[str, ...]  # in the order of the factors' names

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from screenvoi.study.response import Response
+from screenvoi.studies.response import Response
 
 FORMAT_VERSION = 3
 ARRAY = "$array"

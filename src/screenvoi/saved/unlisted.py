@@ -11,9 +11,9 @@ from screenvoi.reading.files import read_sheets
 from screenvoi.reading.tables import table_with
 from screenvoi.reading.workbooks import WORKBOOK_READERS
 from screenvoi.saved.names import FIRST_SHEET, SHEET
-from screenvoi.study.results import read_results
-from screenvoi.study.settings import ResultsFile
-from screenvoi.study.study import Study
+from screenvoi.studies.results import read_results
+from screenvoi.studies.settings import ResultsFile
+from screenvoi.studies.study import Study
 
 AS_FRACTIONS = 100
 

@@ -16,7 +16,7 @@ from screenvoi.output.files import fit_files, plan_files, write_analysis
 from screenvoi.output.memo import decision_memo
 from screenvoi.progress import log
 from screenvoi.saved.names import MEMO
-from screenvoi.study.study import Study
+from screenvoi.studies.study import Study
 
 PLOTS: dict[type, dict[str, Callable[[Any], ggplot]]] = {
     Study: {"yields": plots.yields_plot, "levels": plots.levels_plot},

@@ -12,9 +12,9 @@ from screenvoi.output.style import as_image
 from screenvoi.output.wording import held_constant, two_rounds_text
 from screenvoi.phrases import chance, counted, in_words, shortened
 from screenvoi.saved.names import FIRST_SHEET, SHEET
-from screenvoi.study.factors import level_text
-from screenvoi.study.study import Study
-from screenvoi.study.worksheet import placed, plate_shape, row_letter
+from screenvoi.studies.factors import level_text
+from screenvoi.studies.study import Study
+from screenvoi.studies.worksheet import placed, plate_shape, row_letter
 
 WIDEST_LABELLED_PLATE = 6  # columns; wider plates show each well's number in the table
 RULES = {

@@ -6,8 +6,8 @@ from screenvoi.analysis import Analysis
 from screenvoi.decision.decision import Incumbent
 from screenvoi.output.wording import buying_text
 from screenvoi.phrases import counted, in_words, shortened
-from screenvoi.study.naming import condition_text, setting_text
-from screenvoi.study.study import Study
+from screenvoi.studies.naming import condition_text, setting_text
+from screenvoi.studies.study import Study
 
 CARRY_OVER = (
     "Screening {}s are assumed to carry over to the plant. If less does, a round is worth less."

@@ -14,8 +14,8 @@ from screenvoi.output.plots import outcomes_plot
 from screenvoi.output.style import as_image
 from screenvoi.phrases import chance, counted, in_words, shortened
 from screenvoi.reading.yields import BELOW
-from screenvoi.study.naming import condition_text
-from screenvoi.study.response import WORST
+from screenvoi.studies.naming import condition_text
+from screenvoi.studies.response import WORST
 
 WHOLE_NAME = 60  # what goes to the plant must be named in full
 MOST_CONSTANTS = 6

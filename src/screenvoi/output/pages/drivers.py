@@ -12,7 +12,7 @@ from screenvoi.output.plots import effects_plot
 from screenvoi.output.style import as_image
 from screenvoi.phrases import chance, shortened
 from screenvoi.reading.text import quantity
-from screenvoi.study.response import BEST, Response
+from screenvoi.studies.response import BEST, Response
 
 WINNERS = 5
 PAIRS = 5

@@ -8,7 +8,7 @@ from screenvoi.engine.diagnostics import HIGHEST_K, Diagnostics
 from screenvoi.output.pdf import PrintedTable
 from screenvoi.output.records import provenance
 from screenvoi.phrases import counted, in_words, shortened
-from screenvoi.study.naming import economics_text
+from screenvoi.studies.naming import economics_text
 
 MOST_PARAMETERS = 22
 

@@ -12,9 +12,9 @@ from screenvoi.output import figures
 from screenvoi.output.pdf import PrintedTable
 from screenvoi.output.style import as_image
 from screenvoi.phrases import chance, counted, in_words
-from screenvoi.study.naming import economics_text
-from screenvoi.study.response import BEST, Response
-from screenvoi.study.study import Study
+from screenvoi.studies.naming import economics_text
+from screenvoi.studies.response import BEST, Response
+from screenvoi.studies.study import Study
 
 MATERIAL_RATIO = 1.5  # between two round sizes
 

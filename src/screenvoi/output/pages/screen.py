@@ -13,10 +13,10 @@ from screenvoi.output.plots import levels_plot, yields_plot
 from screenvoi.output.style import as_image
 from screenvoi.phrases import shortened
 from screenvoi.reading.yields import ABOVE, BELOW, EXACT
-from screenvoi.study.coverage import pairs_covered, runs_by_level
-from screenvoi.study.naming import condition_text
-from screenvoi.study.response import WORST
-from screenvoi.study.study import Study
+from screenvoi.studies.coverage import pairs_covered, runs_by_level
+from screenvoi.studies.naming import condition_text
+from screenvoi.studies.response import WORST
+from screenvoi.studies.study import Study
 
 MOST_PAIRS_LISTED = 10
 MOST_SUSPECTS_LISTED = 4

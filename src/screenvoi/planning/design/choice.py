@@ -14,9 +14,9 @@ from screenvoi.phrases import counted, money
 from screenvoi.planning.design.plating import affordable, cheapest_start, cost_of, terms_of
 from screenvoi.planning.design.prior import prior_likeness
 from screenvoi.planning.design.spread import Likeness, evened, shortlist, spread
-from screenvoi.study.coverage import pairs_covered, runs_by_level
-from screenvoi.study.study import Study
-from screenvoi.study.worksheet import placed, plate_settings, sheet_to_fill
+from screenvoi.studies.coverage import pairs_covered, runs_by_level
+from screenvoi.studies.study import Study
+from screenvoi.studies.worksheet import placed, plate_settings, sheet_to_fill
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from screenvoi.decision.terms import Terms
 from screenvoi.errors import InputError
 from screenvoi.phrases import counted, money
 from screenvoi.planning.design.spread import Likeness, shortlist, spread
-from screenvoi.study.study import Study
-from screenvoi.study.worksheet import plate_settings
+from screenvoi.studies.study import Study
+from screenvoi.studies.worksheet import plate_settings
 
 SETTINGS_WORTH_A_PLATE = 5  # of a shared numeric factor; the model interpolates between them
 

@@ -9,11 +9,11 @@ from screenvoi.engine.settings import SamplerSettings
 from screenvoi.models.forecast import Request
 from screenvoi.models.model import Model
 from screenvoi.models.prior import from_prior
-from screenvoi.study.factors import Factor
-from screenvoi.study.knowledge import Knowledge
-from screenvoi.study.screen import NO_SCREEN
-from screenvoi.study.space import Space
-from screenvoi.study.study import Study
+from screenvoi.studies.factors import Factor
+from screenvoi.studies.knowledge import Knowledge
+from screenvoi.studies.screen import NO_SCREEN
+from screenvoi.studies.space import Space
+from screenvoi.studies.study import Study
 
 MOST_PROBES = 32  # levels of one factor that are drawn; the others follow from them
 DRAWS = (100, 1200)

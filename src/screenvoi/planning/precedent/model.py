@@ -15,8 +15,8 @@ from screenvoi.engine.program import PRECEDENT, Program, load_program
 from screenvoi.engine.sampling import sample_checked
 from screenvoi.errors import InputError
 from screenvoi.planning.precedent.record import FAILURE, SUCCESS, Record
-from screenvoi.study.factors import Factor
-from screenvoi.study.study import Study
+from screenvoi.studies.factors import Factor
+from screenvoi.studies.study import Study
 
 MOST_ENTRIES = 600_000  # of the design: they set the time of a gradient
 MOST_EFFECTS = 5_000

@@ -16,12 +16,12 @@ from screenvoi.errors import InputError, asked_under
 from screenvoi.reading.files import hashes
 from screenvoi.reading.text import fold
 from screenvoi.reading.yields import ABOVE, BELOW
-from screenvoi.study.loading import results_files, study_file, study_from
-from screenvoi.study.response import Response
-from screenvoi.study.results import Reaction, Results, read_results
-from screenvoi.study.screen import codes_of, including
-from screenvoi.study.settings import ResultsFile, ScreenSettings
-from screenvoi.study.study import Study
+from screenvoi.studies.loading import results_files, study_file, study_from
+from screenvoi.studies.response import Response
+from screenvoi.studies.results import Reaction, Results, read_results
+from screenvoi.studies.screen import codes_of, including
+from screenvoi.studies.settings import ResultsFile, ScreenSettings
+from screenvoi.studies.study import Study
 from screenvoi.validation import validated
 
 type Outcomes = NDArray[np.int8]  # one for each of a study's conditions

@@ -16,7 +16,7 @@ from screenvoi.planning.trial import assignment, balance, significance
 from screenvoi.planning.trial.assignment import BALANCED_ON, JOINT, RHO, RHO_COLUMN, TREATMENT
 from screenvoi.planning.trial.units import Units, read_units
 from screenvoi.reading.text import fold
-from screenvoi.study.response import Response
+from screenvoi.studies.response import Response
 
 RESAMPLES, MOST_RESAMPLES = 1000, 20_000
 

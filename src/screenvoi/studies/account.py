@@ -10,10 +10,10 @@ from screenvoi import limits
 from screenvoi.errors import InputError, listing
 from screenvoi.reading.tables import is_named
 from screenvoi.reading.yields import EXACT
-from screenvoi.study.response import Response
-from screenvoi.study.results import Results
-from screenvoi.study.settings import StudyFile
-from screenvoi.study.study import Study
+from screenvoi.studies.response import Response
+from screenvoi.studies.results import Results
+from screenvoi.studies.settings import StudyFile
+from screenvoi.studies.study import Study
 
 
 def check_amount(files: Sequence[Results], response: Response) -> None:

@@ -4,10 +4,10 @@ from screenvoi.phrases import counted, shortened
 from screenvoi.reading.headers import Header
 from screenvoi.reading.text import Level, quantity, unit_named, without_unit
 from screenvoi.reading.units import header_unit
-from screenvoi.study.factors import Factor, level_text
-from screenvoi.study.response import Response
-from screenvoi.study.settings import Economics
-from screenvoi.study.study import Study
+from screenvoi.studies.factors import Factor, level_text
+from screenvoi.studies.response import Response
+from screenvoi.studies.settings import Economics
+from screenvoi.studies.study import Study
 
 SELF_EVIDENT_UNITS = ("°C", "K", "°F", "M", "mM", "h", "min", "s", "d", "bar", "nm", "rpm")
 VAGUE_NAMES = ("none", "yes", "nan", "n/a", "true", "false", "low", "medium", "high", "off")

@@ -14,9 +14,9 @@ from screenvoi.reading.numbers import MISSING, numbers_in
 from screenvoi.reading.sheets import Row
 from screenvoi.reading.tables import Table, read_table, refuse
 from screenvoi.reading.text import Level, Unreadable, fold, quantity
-from screenvoi.study.factors import Factor, level_code
-from screenvoi.study.knowledge import KnownValues
-from screenvoi.study.settings import Similarity
+from screenvoi.studies.factors import Factor, level_code
+from screenvoi.studies.knowledge import KnownValues
+from screenvoi.studies.settings import Similarity
 
 FEWEST_DESCRIBED = 3
 TWINS, TWIN_CORRELATION = 0.999, 0.95  # levels correlated above the first get the second
@@ -102,7 +102,7 @@ def _sources(
         same = (family[:, None] == family) & (family >= 0)
         yield "families", (list(range(len(family))), np.maximum(same, np.eye(len(family))))
     if given.smiles:
-        molecules = optional_module("screenvoi.study.molecules", "SMILES need RDKit", "smiles")
+        molecules = optional_module("screenvoi.studies.molecules", "SMILES need RDKit", "smiles")
         table, rows = _rows_by_level(folder / given.smiles, given.sheet, factor, ["smiles"])
         (column,), found, problems = table.columns(["smiles"]), {}, []
         for code, row in rows.items():

@@ -11,12 +11,12 @@ import pandas as pd
 from screenvoi.arrays import NO_CONDITIONS, Codes, Floats, Indices
 from screenvoi.engine.settings import SamplerSettings
 from screenvoi.reading.yields import EXACT
-from screenvoi.study.factors import Factor, factor_index
-from screenvoi.study.knowledge import Knowledge
-from screenvoi.study.response import Response
-from screenvoi.study.screen import NO_SCREEN, Screen
-from screenvoi.study.settings import NO_ECONOMICS, Economics, LevelCost, ModelSettings, RoundRules
-from screenvoi.study.space import Space
+from screenvoi.studies.factors import Factor, factor_index
+from screenvoi.studies.knowledge import Knowledge
+from screenvoi.studies.response import Response
+from screenvoi.studies.screen import NO_SCREEN, Screen
+from screenvoi.studies.settings import NO_ECONOMICS, Economics, LevelCost, ModelSettings, RoundRules
+from screenvoi.studies.space import Space
 from screenvoi.validation import changed
 
 

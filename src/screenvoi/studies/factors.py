@@ -20,7 +20,7 @@ from screenvoi.reading.text import (
     unit_named,
 )
 from screenvoi.reading.units import header_unit
-from screenvoi.study.settings import Steps
+from screenvoi.studies.settings import Steps
 from screenvoi.validation import validated
 
 _YES_NO = {"yes": True, "y": True, "1": True, "no": False, "n": False, "0": False}

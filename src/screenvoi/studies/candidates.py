@@ -10,8 +10,8 @@ from screenvoi import limits
 from screenvoi.arrays import Codes, Mask
 from screenvoi.errors import InputError
 from screenvoi.reading.tables import Table, refuse
-from screenvoi.study.conditions import ConditionReader
-from screenvoi.study.factors import Factor, factor_index, level_code
+from screenvoi.studies.conditions import ConditionReader
+from screenvoi.studies.factors import Factor, factor_index, level_code
 from screenvoi.validation import Section, validated
 
 

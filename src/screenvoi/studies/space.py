@@ -10,8 +10,8 @@ import pandas as pd
 
 from screenvoi.arrays import Codes, Indices, Mask, positions
 from screenvoi.reading.text import Level
-from screenvoi.study.candidates import on_grid
-from screenvoi.study.factors import Factor, level_text
+from screenvoi.studies.candidates import on_grid
+from screenvoi.studies.factors import Factor, level_text
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,10 @@ from screenvoi.reading.sheets import Row, Sheet
 from screenvoi.reading.tables import Table, has_columns, refuse, table_with
 from screenvoi.reading.text import Level, Unreadable, fold
 from screenvoi.reading.yields import EXACT, Measurement
-from screenvoi.study.conditions import ConditionReader
-from screenvoi.study.factors import Factor
-from screenvoi.study.response import Response
-from screenvoi.study.settings import ResultsFile
+from screenvoi.studies.conditions import ConditionReader
+from screenvoi.studies.factors import Factor
+from screenvoi.studies.response import Response
+from screenvoi.studies.settings import ResultsFile
 
 
 @dataclass(frozen=True)

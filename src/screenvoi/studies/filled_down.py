@@ -6,8 +6,8 @@ from itertools import groupby
 import numpy as np
 
 from screenvoi.reading.yields import EXACT
-from screenvoi.study.response import BEST, WORST, Response
-from screenvoi.study.results import Reaction
+from screenvoi.studies.response import BEST, WORST, Response
+from screenvoi.studies.results import Reaction
 
 FALSE_ALARMS = 0.002  # a file
 USUAL_REPEATS = (WORST + 2, BEST - 1)  # results beyond these are often equal: nothing, or all

@@ -7,7 +7,7 @@ import pandas as pd
 
 from screenvoi import limits
 from screenvoi.arrays import Indices
-from screenvoi.study.study import Study
+from screenvoi.studies.study import Study
 
 
 def runs_by_level(study: Study, conditions: Indices) -> pd.DataFrame:

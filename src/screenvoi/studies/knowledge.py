@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from screenvoi.arrays import Floats
-from screenvoi.study.response import Response
+from screenvoi.studies.response import Response
 
 
 @dataclass(frozen=True)

@@ -23,8 +23,8 @@ from screenvoi.reading.survey import survey
 from screenvoi.reading.tables import Table, likely_table, refuse, table_with
 from screenvoi.reading.text import Level, Unreadable, quantity
 from screenvoi.reading.units import header_unit, is_room_temperature, plain_number
-from screenvoi.study.results import conditions_missing, has_wells
-from screenvoi.study.settings import ResultsFile
+from screenvoi.studies.results import conditions_missing, has_wells
+from screenvoi.studies.settings import ResultsFile
 
 STEPS_IN_A_RANGE = 6
 

@@ -7,8 +7,8 @@ import pandas as pd
 
 from screenvoi.arrays import Indices, distinct
 from screenvoi.reading.units import header_unit
-from screenvoi.study.factors import level_text
-from screenvoi.study.study import Study
+from screenvoi.studies.factors import level_text
+from screenvoi.studies.study import Study
 
 STANDARD_ROWS = {6: 2, 8: 2, 12: 3, 24: 4, 48: 6, 96: 8, 384: 16, 1536: 32}
 

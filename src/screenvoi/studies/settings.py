@@ -11,7 +11,7 @@ from screenvoi.reading.columns import BlankMeaning
 from screenvoi.reading.roles import Role
 from screenvoi.reading.text import Level
 from screenvoi.reading.yields import Unit
-from screenvoi.study.response import Response
+from screenvoi.studies.response import Response
 from screenvoi.validation import Section
 
 Amount = Annotated[float, Field(ge=0, le=1e15)]

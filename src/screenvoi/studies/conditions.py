@@ -9,7 +9,7 @@ from screenvoi.reading.sheets import Row
 from screenvoi.reading.tables import Table
 from screenvoi.reading.text import Level, Unreadable, number_text, quantity
 from screenvoi.reading.units import header_unit, is_room_temperature, onto_set_points, plain_number
-from screenvoi.study.factors import Factor, level_text
+from screenvoi.studies.factors import Factor, level_text
 
 _TIMES = {"s", "min", "h", "d"}
 

@@ -15,35 +15,35 @@ from screenvoi.reading.tables import read_table
 from screenvoi.reading.text import fold
 from screenvoi.reading.workbooks import WORKBOOK_READERS
 from screenvoi.reading.yields import BELOW
-from screenvoi.study.account import account_of, check_amount, column_roles
-from screenvoi.study.candidates import (
+from screenvoi.studies.account import account_of, check_amount, column_roles
+from screenvoi.studies.candidates import (
     check_grid_size,
     excluded,
     full_grid,
     listed_conditions,
     on_grid,
 )
-from screenvoi.study.factors import (
+from screenvoi.studies.factors import (
     Factor,
     declare_factor,
     declare_factors,
     factor_index,
     level_code,
 )
-from screenvoi.study.filled_down import filled_down
-from screenvoi.study.knowledge import Knowledge
-from screenvoi.study.predictors import predictor_file, read_predictor
-from screenvoi.study.results import Reaction, Results, read_results
-from screenvoi.study.screen import codes_of, including, screen_of
-from screenvoi.study.settings import (
+from screenvoi.studies.filled_down import filled_down
+from screenvoi.studies.knowledge import Knowledge
+from screenvoi.studies.predictors import predictor_file, read_predictor
+from screenvoi.studies.results import Reaction, Results, read_results
+from screenvoi.studies.screen import codes_of, including, screen_of
+from screenvoi.studies.settings import (
     LevelCost,
     Reading,
     ResultsFile,
     StudyFile,
 )
-from screenvoi.study.similarity import likeness
-from screenvoi.study.space import Space
-from screenvoi.study.study import Lab, Modelling, Requirement, Sources, Study
+from screenvoi.studies.similarity import likeness
+from screenvoi.studies.space import Space
+from screenvoi.studies.study import Lab, Modelling, Requirement, Sources, Study
 from screenvoi.validation import parsed_toml, read_toml
 
 # Columns that the outputs put beside the factors.

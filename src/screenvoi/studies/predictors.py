@@ -13,11 +13,11 @@ from screenvoi.reading.columns import Column, columns_of
 from screenvoi.reading.numbers import numbers_in
 from screenvoi.reading.tables import Table, read_table
 from screenvoi.reading.text import Level, Unreadable, fold
-from screenvoi.study.factors import Factor
-from screenvoi.study.knowledge import KnownValues
-from screenvoi.study.response import BEST, WORST
-from screenvoi.study.settings import Predictor
-from screenvoi.study.study import Study
+from screenvoi.studies.factors import Factor
+from screenvoi.studies.knowledge import KnownValues
+from screenvoi.studies.response import BEST, WORST
+from screenvoi.studies.settings import Predictor
+from screenvoi.studies.study import Study
 
 USUAL_COLUMNS = ("mean", "p_success")  # of a saved forecast, and of a ranking by precedent
 FURTHEST = 4  # standard deviations; one wild value would otherwise become a sure winner

@@ -6,7 +6,7 @@ import textwrap
 from pathlib import Path
 
 from screenvoi.reading.text import number_text
-from screenvoi.study.draft import Draft
+from screenvoi.studies.draft import Draft
 
 AMOUNTS = {
     "value_per_point": "what one more point of yield is worth at the plant",

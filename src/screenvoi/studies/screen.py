@@ -7,10 +7,10 @@ import numpy as np
 
 from screenvoi.arrays import NO_CONDITIONS, Codes, Floats, Indices, Mask, Sides, distinct, positions
 from screenvoi.reading.dates import in_time_order
-from screenvoi.study.factors import Factor
-from screenvoi.study.response import Response
-from screenvoi.study.results import Reaction
-from screenvoi.study.space import Space
+from screenvoi.studies.factors import Factor
+from screenvoi.studies.response import Response
+from screenvoi.studies.results import Reaction
+from screenvoi.studies.space import Space
 
 
 @dataclass(frozen=True)
