@@ -8,7 +8,8 @@ import tempfile
 from pathlib import Path
 
 import screenvoi as sv
-from screenvoi.engine.program import SHIPPED, editable_text, load_program
+from screenvoi.engine.loading import load_program
+from screenvoi.engine.program import SHIPPED, editable_text
 
 HONEST = "  depth ~ std_normal();"
 # A tempting prior: the ceiling is probably a few points above the best yield seen.

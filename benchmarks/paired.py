@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from screenvoi.engine.program import DEFAULT_MODEL, load_program
+from screenvoi.engine.loading import load_program
+from screenvoi.engine.program import DEFAULT_MODEL
 from screenvoi.evaluation.jobs import Job, Plan, planned_jobs
 from screenvoi.evaluation.replay import played
 from screenvoi.models.model import configure

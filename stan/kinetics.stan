@@ -1,9 +1,8 @@
 //| about = "a rate law with a learned activation energy, orders and final yield"
-//| below = 1
-//| above = 99.5
-//| interactions = "none"
 //| ceiling = "final_yield"
-//| uses = ["repeats", "knowledge"]
+//| sampler = { warmup = 100, draws = 600, adapt_delta = 0.75, exact = false }
+//| hidden = ["final_free", "shift_free", "weight_free", "kinship_free", "predictor_free", "carry_free",
+//|           "tail_z", "place", "link", "trend", "scale", "correlation", "run_noise"]
 //|
 //| [roles]                          # patterns for the names of numeric factors, in lower case
 //| temperature = 'temperature|(?<![a-z])temp(?![a-z])|celsius|kelvin|fahrenheit|°[cf]|^t[ _(\[/]+[cfk]\b'
@@ -25,22 +24,37 @@
 //| departure = [-2.5, 1.5]          # logit: the weight of a factor in the rate law
 //| length_scale = [-0.3, 0.5]       # log, in shares of a numeric factor's range
 //| noise = [-1.7, 0.7]              # log
-//| pair_scale = [-1, 0.7]           # log; only with `interactions`
 //| repeat_noise = [-1.7, 0.9]       # log; only with replicates and no stated assay error
 //| kinship = [-0.3, 1.4]            # logit; only with a similarity between levels
 //| predictor = [0.3, 1]             # see predictor_parts; only with predictors
 //| carry = [1.1, 0.5]               # logit; only with an earlier screen
+//|
+//| [labels]
+//| activation_energy = "temperature"
+//| activation_spread = "number"
+//| activation_shift = "named level"
+//| order = "concentration"
+//| trace = "number"
+//| weight = "factor"
+//| length_scale = "numeric factor"
+//| own_noise = "number"
+//| kinship = "related factor"
+//| predictor_part = "predictor"
+//| carry = "earlier screen"
+//| tail_z = "censored reaction"
 
 // yield = final_yield * conversion, d conversion / d time = rate * (1 - conversion) ^ reaction_order,
 // rate = exp(effects - activation energy / RT) * the product of concentration ^ order.
 // The latent is log(rate * time). The effects are a Gaussian process over the conditions: what the
 // reagents do to the rate, and how far the settings depart from the law. Each reagent also shifts
-// the activation energy.
+// the activation energy. The kernel, the ceiling and the noise are those of plateau.stan.
 
 functions {
-  #include functions/all.stan
+  #include functions/kernel.stan
   #include functions/ceiling.stan
-  #include functions/repeats.stan
+  #include functions/censored_normal.stan
+  #include functions/gaussian_process.stan
+  #include functions/lattice.stan
 
   // The integrated rate law. The shortfall is the share unconverted; link[4] = 1 / (reaction_order - 1).
   vector to_latent(vector y, vector link) {
@@ -86,36 +100,45 @@ functions {
   }
 }
 data {
-  #include blocks/data.stan
-  array[n_factors] int<lower=0, upper=1> role_temperature;
-  array[n_factors] int<lower=0, upper=1> role_time;
-  array[n_factors] int<lower=0, upper=1> role_concentration;
-  array[n_factors] int<lower=0, upper=1> role_in_kelvin;      // a temperature in neither is in °C
-  array[n_factors] int<lower=0, upper=1> role_in_fahrenheit;
-  array[n_factors] int<lower=1> n_own_levels;  // the study's levels; later ones are only forecast
-  vector[2] prior_intercept;
-  vector[2] prior_activation_energy;
-  vector[2] prior_activation_spread;
-  vector[2] prior_order;
-  vector[2] prior_trace;
-  vector[2] prior_final_yield;
-  vector[2] prior_reaction_order;
-  vector[2] prior_sharpness;
-  vector[2] prior_floor_gap;
-  vector[2] prior_product_scale;
-  vector[2] prior_weight;
-  vector[2] prior_departure;
-  vector[2] prior_length_scale;
-  vector[2] prior_noise;
-  vector[2] prior_pair_scale;
-  vector[2] prior_repeat_noise;
-  vector[2] prior_kinship;
-  vector[2] prior_predictor;
-  vector[2] prior_carry;
+  int<lower=0> N;                              // fitted runs
+  int<lower=0> M;                              // runs to forecast; 0 while sampling
+  int<lower=0> S;                              // joint forecasts for each posterior draw
+  int<lower=1> K;                              // factors
+  array[K] int<lower=1> n_levels;
+  array[K] int<lower=0, upper=1> is_numeric;
+  vector[N] y;                                 // percent, or the limit of a censored run
+  array[N] int<lower=-1, upper=1> cens;        // -1 below y, 0 equal, 1 above
+  int<lower=0, upper=1> noisy;                 // 1 to tell a condition's true yield from a run's
+  real<lower=0> assay_error;                   // sd of repeats at 50%, in points; 0 if unstated
+
+  // What the group knew beforehand.
+  int<lower=0> n_related;                      // factors whose levels have a similarity
+  int<lower=0> n_predictors;
+  array[n_predictors] vector[N + M] predictor;  // mean 0 and sd 1 over the conditions
+  int<lower=0, upper=1> any_earlier;           // 1 if a predictor is an earlier screen's forecast
+  real<lower=0, upper=100> earlier_top;        // how high that screen went
+
+  // What the rate law needs.
+  array[N, K] int<lower=1> level;
+  array[M, K] int<lower=1> level_new;
+  vector[sum(n_levels)] level_value;           // each factor's settings, end to end; 0 for names
+  array[K] int<lower=1> n_own_levels;          // the study's levels; later ones are only forecast
+  array[K] int<lower=0, upper=1> role_temperature, role_time, role_concentration;
+  array[K] int<lower=0, upper=1> role_in_kelvin, role_in_fahrenheit;  // a temperature in neither is in °C
+
+  vector[2] prior_intercept, prior_activation_energy, prior_activation_spread, prior_order, prior_trace;
+  vector[2] prior_final_yield, prior_reaction_order, prior_sharpness, prior_floor_gap;
+  vector[2] prior_product_scale, prior_weight, prior_departure, prior_length_scale;
+  vector[2] prior_noise, prior_repeat_noise, prior_kinship, prior_predictor, prior_carry;
+
+  #include data/lattice.stan
 }
 transformed data {
-  #include blocks/indices.stan
-  vector[n_gaps] main_cov = zeros_vector(n_gaps);  // main effects are part of the product
+  int n_censored = sum(abs(cens));
+  vector[N - n_censored] y_observed = y[observed_runs(cens)];
+  int n_runs = N + M;
+  array[n_runs, K] int run_level = append_array(level, level_new);
+
   int n_temperature = sum(role_temperature);
   int n_concentration = sum(role_concentration);
   if (n_temperature > 1 || sum(role_time) > 1) {
@@ -123,28 +146,28 @@ transformed data {
            " and ", sum(role_time), ". Name the reaction's own under [model.roles].");
   }
 
-  // The terms of the rate law at each point.
-  vector[n_points] warmth = zeros_vector(n_points);
-  vector[n_points] log_time = zeros_vector(n_points);
-  array[n_concentration] vector[n_points] log_concentration;  // no lower than at the study's lowest
-  array[n_concentration] vector[n_points] dilution;           // in multiples of that lowest
+  // The terms of the rate law at the fitted runs, then the new.
+  vector[n_runs] warmth = zeros_vector(n_runs);
+  vector[n_runs] log_time = zeros_vector(n_runs);
+  array[n_concentration] vector[n_runs] log_concentration;  // no lower than at the study's lowest
+  array[n_concentration] vector[n_runs] dilution;           // in multiples of that lowest
   int any_absent = 0;                              // 1 if the study has a concentration of zero
-  array[n_factors] int shifts;                     // 1 if its levels shift the activation energy
+  array[K] int shifts;                     // 1 if its levels shift the activation energy
   int n_names = 0;                                 // the levels that do
-  array[n_factors] vector[2] weight_prior;
-  for (f in 1:n_factors) {
+  array[K] vector[2] weight_prior;
+  for (f in 1:K) {
     vector[n_levels[f]] setting = segment(level_value, sum(n_levels[1:f - 1]) + 1, n_levels[f]);
     int n_own = n_own_levels[f];
     if (role_temperature[f]) {
-      warmth = arrhenius(setting, n_own, role_in_kelvin[f], role_in_fahrenheit[f])[point_level[f]];
+      warmth = arrhenius(setting, n_own, role_in_kelvin[f], role_in_fahrenheit[f])[run_level[, f]];
     } else if (role_time[f]) {
       // Next to nothing forms in no time.
-      log_time = log_ratio(multiples(setting, n_own), n_own, exp(-10))[point_level[f]];
+      log_time = log_ratio(multiples(setting, n_own), n_own, exp(-10))[run_level[, f]];
     } else if (role_concentration[f]) {
       int c = sum(role_concentration[1:f]);
       vector[n_levels[f]] multiple = multiples(setting, n_own);
-      log_concentration[c] = log_ratio(multiple, n_own, 1)[point_level[f]];
-      dilution[c] = multiple[point_level[f]];
+      log_concentration[c] = log_ratio(multiple, n_own, 1)[run_level[, f]];
+      dilution[c] = multiple[run_level[, f]];
       any_absent = any_absent || min(setting[1:n_own]) == 0;
     }
     shifts[f] = n_temperature && !is_numeric[f] && n_levels[f] > 1;
@@ -171,87 +194,100 @@ parameters {
   real<lower=0> sharpness;                  // of the bend at the final yield
   real<lower=0> floor_gap;                  // how far below 0% the link starts, in % of the final yield
   real<lower=0> product_scale;              // spread of the effects on the log rate
-  vector[n_factors] weight_free;
-  vector<lower=0>[n_numeric] length_scale;  // how far a setting must move to depart from the law
-  vector<lower=0>[n_pairs] pair_scale;
+  vector[K] weight_free;
+  vector<lower=0>[sum(is_numeric)] length_scale;  // how far a setting must move to depart from the law
   real<lower=0.03> noise;                   // scatter of one run's log rate
   vector<lower=0>[noisy] own_noise;         // scatter that a condition's runs share
   vector[n_related] kinship_free;
   vector[n_predictors] predictor_free;
   vector[any_earlier] carry_free;
-  vector[n_censored] depth;                 // where each censored row lies within its tail
+  vector[n_censored] tail_z;                // where each censored run lies beyond its limit
 }
 transformed parameters {
-  real place_free = place_jacobian(final_free, y[1:n_fitted]);
-  real final_yield = ceiling_at(place_free);  // percent
-  vector[n_names] activation_shift;                    // kJ/mol, summing to zero over a factor
-  vector[n_factors] weight = inv_logit(weight_free);   // similarity lost when a factor changes
-  vector[n_related] kinship = inv_logit(kinship_free);  // how far like levels behave alike
+  real place = place_jacobian(final_free, y);
+  real final_yield = ceiling_at(place);                 // percent
+  vector[n_names] activation_shift;                     // kJ/mol, summing to zero over a factor
+  vector[K] weight = inv_logit(weight_free);            // correlation lost when a factor changes
+  vector[n_related] kinship = inv_logit(kinship_free);  // how far similar levels behave alike
   vector[n_predictors] predictor_part = predictor_parts(predictor_free);
   vector[any_earlier] carry = inv_logit(carry_free);    // how far an earlier screen's top carries over
 
+  // The likelihood and the forecasts both follow from the next five.
   vector[4] link = [final_yield, -floor_gap * final_yield / 100, sharpness, 1 / (reaction_order - 1)]';
-  vector[n_points] latent_trend = log_time + sum(activation_energy) * warmth
-                                  + combined(log_concentration, order, n_points)
-                                  + combined(predictor, product_scale * predictor_part, n_points);
+  vector[n_runs] trend = prior_intercept[1] + log_time + sum(activation_energy) * warmth;
+  for (p in 1:n_predictors) {
+    trend += product_scale * predictor_part[p] * predictor[p];
+  }
   // Under the study's lowest concentration the law holds down to the trace, which zero acts as.
   for (c in 1:n_concentration) {
-    for (i in 1:n_points) {
+    trend += order[c] * log_concentration[c];
+    for (i in 1:n_runs) {
       if (dilution[c, i] < 1) {
-        latent_trend[i] += order[c] * log(fmax(dilution[c, i], any_absent ? trace[1] : 0));
+        trend[i] += order[c] * log(fmax(dilution[c, i], any_absent ? trace[1] : 0));
       }
     }
   }
   {
     int first = 1;
-    for (f in 1:n_factors) {
+    for (f in 1:K) {
       if (shifts[f]) {
         int n = n_levels[f];
         vector[n] shift = activation_spread[1]
                           * sum_to_zero_constrain(segment(shift_free, first - sum(shifts[1:f - 1]), n - 1));
         activation_shift[first:first + n - 1] = shift;
-        latent_trend += shift[point_level[f]] .* warmth;
+        trend += shift[run_level[, f]] .* warmth;
         first += n;
       }
     }
   }
-  vector[n_gaps] product_cov = 1 - weight[gap_factor] .* unlikeness(gap, gap_numeric, length_scale)
-                                   .* unshared(gap_likeness, gap_related, kinship);
-  product_cov *= (1 - dot_self(predictor_part)) ^ (1.0 / n_factors);  // what the predictors leave
-  real own_variance = dot_self(own_noise);
-  vector[n_rows] row_noise = rep_vector(noise, n_rows);
-  #include blocks/density.stan
+  // Standard deviations of the intercept, the surface, and a condition's own scatter.
+  vector[3] scale = [prior_intercept[2], product_scale * sqrt(1 - dot_self(predictor_part)), sum(own_noise)]';
+  vector[n_level_pairs] correlation
+      = level_correlation(weight, length_scale, kinship, n_level_pairs, level_pairs);
+  vector[N] run_noise = rep_vector(noise, N);
+
+  // An assay error of e at 50% is 4 p (1 - p) e at a share p. It is matched at half conversion.
+  real lprior = noise_prior_lpdf(noise | noisy, 0.04 / log(2) * assay_error * (1 - final_yield / 200),
+                                         prior_noise, prior_repeat_noise)
+                + lognormal_lpdf(own_noise | prior_noise[1], prior_noise[2])
+                + normal_lpdf(activation_energy | prior_activation_energy[1], prior_activation_energy[2])
+                + lognormal_lpdf(activation_spread | prior_activation_spread[1], prior_activation_spread[2])
+                + normal_lpdf(order | prior_order[1], prior_order[2])
+                + lognormal_lpdf(trace | prior_trace[1], prior_trace[2])
+                + place_lpdf(place | prior_final_yield, earlier_top, carry)
+                + lognormal_lpdf(reaction_order - 1 | prior_reaction_order[1], prior_reaction_order[2])
+                + lognormal_lpdf(sharpness | prior_sharpness[1], prior_sharpness[2])
+                + lognormal_lpdf(floor_gap | prior_floor_gap[1], prior_floor_gap[2])
+                + lognormal_lpdf(product_scale | prior_product_scale[1], prior_product_scale[2])
+                + normal_lpdf(weight_free | weight_prior[, 1], weight_prior[, 2])
+                + lognormal_lpdf(length_scale | prior_length_scale[1], prior_length_scale[2])
+                + normal_lpdf(kinship_free | prior_kinship[1], prior_kinship[2])
+                + normal_lpdf(predictor_free | prior_predictor[1], prior_predictor[2])
+                + normal_lpdf(carry_free | prior_carry[1], prior_carry[2]);
 }
 model {
-  activation_energy ~ normal(prior_activation_energy[1], prior_activation_energy[2]);
-  order ~ normal(prior_order[1], prior_order[2]);
-  trace ~ lognormal(prior_trace[1], prior_trace[2]);
-  activation_spread ~ lognormal(prior_activation_spread[1], prior_activation_spread[2]);
+  target += lprior;
   shift_free ~ std_normal();
-  place_free ~ place(prior_final_yield, earlier_top, carry);
-  reaction_order - 1 ~ lognormal(prior_reaction_order[1], prior_reaction_order[2]);
-  sharpness ~ lognormal(prior_sharpness[1], prior_sharpness[2]);
-  floor_gap ~ lognormal(prior_floor_gap[1], prior_floor_gap[2]);
-  product_scale ~ lognormal(prior_product_scale[1], prior_product_scale[2]);
-  weight_free ~ normal(weight_prior[, 1], weight_prior[, 2]);
-  length_scale ~ lognormal(prior_length_scale[1], prior_length_scale[2]);
-  pair_scale ~ lognormal(prior_pair_scale[1], prior_pair_scale[2]);
-  kinship_free ~ normal(prior_kinship[1], prior_kinship[2]);
-  predictor_free ~ normal(prior_predictor[1], prior_predictor[2]);
-  carry_free ~ normal(prior_carry[1], prior_carry[2]);
-  own_noise ~ lognormal(prior_noise[1], prior_noise[2]);
-  // An assay error of e at 50% is 4 p (1 - p) e at a share p. It is matched at half conversion.
-  noise ~ run_noise(noisy, 0.04 / log(2) * assay_error * (1 - final_yield / 200),
-                    prior_noise, prior_repeat_noise);
-  depth ~ std_normal();
+  tail_z ~ std_normal();
 
-  target += latent_log_density;
-  target += sum(log_slope(y[exact], link));  // the link's Jacobian
+  target += censored_multi_normal_lpdf(to_latent(y, link) | trend[1:N], gp_covariance(scale, correlation, patterns),
+                                                            run_noise, cens, tail_z, run_patterns);
+  target += sum(log_slope(y_observed, link));  // the link's Jacobian
 }
 generated quantities {
-  #include blocks/outputs.stan
-  if (n_surfaces > 0) {
-    matrix[n_surfaces, n_points] scatter = noise * normals_rng(n_surfaces, n_points);
-    #include blocks/forecast.stan
+  array[S] vector[M] y_new;                      // joint draws of the new runs
+  array[S] vector[noisy * M] mu_new;             // what endless repeats of them would average
+  vector[M > 0 ? N : 0] y_filled, log_lik, pit;  // see forecast_rng
+  vector[n_simulated > 0 ? S : 0] simulated_log_lik;
+  if (M > 0) {
+    matrix[S, M] latent;
+    (latent, y_filled, log_lik, pit, simulated_log_lik)
+        = forecast_rng(S, y, cens, tail_z, link, trend, scale, correlation, run_noise, lattice, simulated);
+    for (s in 1:S) {
+      y_new[s] = to_yield(to_vector(normal_rng(latent[s], noise)), link);
+      if (noisy) {
+        mu_new[s] = mean_yield(latent[s]', noise, link);
+      }
+    }
   }
 }

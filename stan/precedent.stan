@@ -1,4 +1,5 @@
 //| about = "success or failure of each condition, from a record that lists some of the successes"
+//| sampler = { warmup = 100, draws = 600, adapt_delta = 0.75 }
 //|
 //| [priors]
 //| recording = [1, 1]         # beta, for the chance that a success is recorded, or a failure

@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from pypdf import PdfReader
+from stanio import dump_stan_json
 
 import screenvoi as sv
 from screenvoi.models.model import chosen_model
-from screenvoi.models.stan_data import StanData
+from screenvoi.models.stan_data import NOT_RUN, NewRuns, StanData
 
 ROOT = Path(__file__).parents[1]
 EXAMPLE = ROOT / "data" / "arylation"
@@ -20,6 +21,9 @@ LEVELS = {
     "heat": [20, 50, 80],
 }
 ECONOMICS = "value_per_point = 5000\ncost_per_reaction = 500\ncost_per_round = 2000"
+
+
+PROGRAMS = Path(__file__).with_name("programs")
 
 
 def grid(levels=LEVELS):
@@ -71,9 +75,11 @@ def edit(path, old, new):
 
 
 def stan_data(folder, model="plateau"):
+    """As Stan reads it, for a forecast of every untried condition."""
     study = sv.load_study(folder)
     data = StanData(study, chosen_model(study, model))
-    return {name: np.asarray(x).tolist() for name, x in data.for_forecast(study.untried, 1).items()}
+    new = NewRuns(study.untried, np.full(len(study.untried), NOT_RUN))
+    return json.loads(dump_stan_json(data.for_forecast(new)))
 
 
 @cache

@@ -12,9 +12,9 @@ import screenvoi as sv
 from screenvoi.models.model import chosen_model
 from screenvoi.planning.design.choice import Design, choose, design
 from screenvoi.planning.design.prior import prior_likeness
-from screenvoi.planning.design.spread import NOISE, Variance
 from screenvoi.studies.loading import study_file, study_from
 
+NOISE = 0.05  # of the Gaussian process by which these tests judge a design
 PLATES = '[round]\nshared = ["heat"]\nwells = 6\n'
 
 
@@ -45,16 +45,6 @@ def variance_left(study, rows):
     return covariance_given(study.conditions, likeness_of(study), list(rows)).trace()
 
 
-def test_the_running_variance_matches_a_direct_solve(tmp_path):
-    study = unscreened(tmp_path)
-    variance = Variance(study.conditions, likeness_of(study))
-    for row, runs in [(3, 1), (17, 1), (8, 1), (3, -1), (20, 1)]:
-        variance.change(row, runs)
-    kept = [17, 8, 20]
-    cuts = [variance_left(study, kept) - variance_left(study, [*kept, row]) for row in range(24)]
-    np.testing.assert_allclose(variance.cuts(), cuts, rtol=1e-8)
-
-
 def test_a_small_design_is_as_good_as_the_best_by_brute_force(tmp_path):
     study = unscreened(tmp_path, {"a": list("pqr"), "b": list("st"), "c": list("uv")})
     best = min(variance_left(study, rows) for rows in combinations(range(12), 6))
@@ -63,14 +53,20 @@ def test_a_small_design_is_as_good_as_the_best_by_brute_force(tmp_path):
 
 def test_the_prior_correlation_matches_its_closed_form(tmp_path):
     priors = "weight = [0, 0.01]\nweight_shared = 0.01\nlength_scale = [-0.7, 0.01]\n"
-    priors += "product_scale = [1.1, 0.01]"
+    # With the link fixed, the yield rises with the latent value and so has its ranks.
+    priors += "product_scale = [1.1, 0.01]\nnoise = [-3, 0.01]\nceiling = [0, 1e-6]\n"
+    priors += "sharpness = [3.4, 1e-6]\nfloor_gap = [1.3, 1e-6]"
     heat = np.random.default_rng(0).permutation(41)
     study = unscreened(tmp_path, LEVELS | {"heat": heat.tolist()}, rest=f"[model.priors]\n{priors}")
     ligand, _, found = prior_likeness(study, chosen_model(study))
     lost = 0.5 * np.exp(2.2) / (1 + np.exp(2.2))
-    np.testing.assert_allclose(ligand, 1 - lost * (1 - np.eye(4)), atol=0.05)
+
+    def spearman(correlation):
+        return 6 / np.pi * np.arcsin(correlation / 2)
+
+    np.testing.assert_allclose(ligand, spearman(1 - lost * (1 - np.eye(4))), atol=0.05)
     unlike = 1 - np.exp(-0.5 * ((heat[:, None] - heat) / 40 / np.exp(-0.7)) ** 2)
-    np.testing.assert_allclose(found, 1 - lost * unlike, atol=0.07)
+    np.testing.assert_allclose(found, spearman(1 - lost * unlike), atol=0.07)
 
 
 def test_the_example_is_balanced_and_seeds_differ_but_are_equally_good():

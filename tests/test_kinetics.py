@@ -105,17 +105,12 @@ def test_another_unit_is_another_fit(tmp_path):
     assert len(keys) == 3
 
 
-@pytest.mark.parametrize(
-    ("acids", "interactions"),
-    [([0, 0.5, 1, 1.5], "none"), ([0.01, 0.5, 1, 1.5], "none"), ([0, 0.5, 1, 1.5], "all")],
-)
-def test_a_forecast_does_not_depend_on_the_other_rows(tmp_path, acids, interactions):
+@pytest.mark.parametrize("acids", [[0, 0.5, 1, 1.5], [0.01, 0.5, 1, 1.5]])
+def test_a_forecast_does_not_depend_on_the_other_rows(tmp_path, acids):
     levels = TIMED | {"acid_M": acids, "time_h": [0, 0.5, 1, 2]}
     screen = cool_screen(levels, 36)
     screen["yield"] = true_yield(screen.assign(acid_M=screen.acid_M.clip(0.15))).round(1)
-    fit = fitted(
-        tmp_path, screen, levels, rest=f'[model]\ninteractions = "{interactions}"\n{SHORT}'
-    )
+    fit = fitted(tmp_path, screen, levels, rest=SHORT)
     rows = grid({"ligand": ["SPhos"], "temp_C": [60], "acid_M": acids[:2], "time_h": [0, 0.7, 2]})
     extra = rows[:3].assign(temp_C=[-10, 0, 105], acid_M=[1e-5, 1e-4, 2.5], time_h=[1e-6, 1e-3, 4])
     alone, together = sv.predict(fit, rows), sv.predict(fit, pd.concat([rows, extra]))

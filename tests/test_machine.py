@@ -15,7 +15,7 @@ import pytest
 from helpers import COMMAND, stan_data, write_study
 
 from screenvoi.engine import cmdstan, compiler, sampling
-from screenvoi.engine.program import load_program
+from screenvoi.engine.loading import load_program
 from screenvoi.engine.settings import SamplerSettings
 from screenvoi.errors import SamplerError, ScreenvoiError
 from screenvoi.files import TEMPLATES
@@ -63,7 +63,7 @@ def assert_blames_the_machine(words, work, *arguments):
 
 @pytest.mark.parametrize(("limit", "cause"), [(500, "File too large"), (30_000, "SIGXFSZ")])
 def test_a_limit_on_file_size_is_named(tmp_path, temporary, limit, cause):
-    compiler.executable(PROGRAM), compiler.variables_of(PROGRAM)
+    compiler.executable(PROGRAM)
     run = subprocess.run(
         [COMMAND, "decide", write_study(tmp_path / "study"), "--out", tmp_path / "out"],
         capture_output=True,
@@ -138,7 +138,7 @@ HOLDER = """
 import sys
 from pathlib import Path
 from screenvoi.engine import cmdstan, compiler
-from screenvoi.engine.program import load_program
+from screenvoi.engine.loading import load_program
 from screenvoi.saved.folder import outputs
 
 def wait(*_):

@@ -12,7 +12,7 @@ import screenvoi as sv
 from screenvoi.engine import sampling
 from screenvoi.engine.cmdstan import Chains
 from screenvoi.engine.importance import corrected
-from screenvoi.models import blocks, lattice
+from screenvoi.models import lattice, parts
 from screenvoi.models.forecast import Request
 from screenvoi.output.pages import method as page_method
 
@@ -113,8 +113,8 @@ def test_a_laplace_fit_forecasts_like_the_sampled_one(tmp_path, monkeypatch, who
     monkeypatch.setattr(sampling, "ALWAYS_SAMPLED", 50)
     monkeypatch.setattr(sampling, "SAMPLED_IF_NEED_BE", 50)
     if not whole:
-        monkeypatch.setattr(blocks, "LARGEST_WHOLE", 60)
-        monkeypatch.setattr(blocks, "LARGEST_BLOCK", 60)
+        monkeypatch.setattr(parts, "LARGEST_WHOLE", 60)
+        monkeypatch.setattr(parts, "LARGEST_PART", 60)
     rough, exact = (decided(sv.fit(study, exact=exact)) for exact in (False, True))
     assert (rough.fit.posterior.approximate, exact.fit.posterior.approximate) == (True, False)
     assert rough.fit.diagnostics.passed
@@ -163,11 +163,11 @@ def test_a_draw_without_a_finite_density_has_no_weight():
     assert found.fully_corrected
 
 
-def test_blocks_hold_every_row_once():
+def test_parts_hold_every_row_once():
     levels = np.random.default_rng(0).integers(0, 7, (3001, 4))
-    found = blocks.blocks_of(levels)
+    found = parts.parts_of(levels)
     assert sorted(np.concatenate(found)) == list(range(3001))
-    assert max(map(len, found)) <= blocks.LARGEST_BLOCK
+    assert max(map(len, found)) <= parts.LARGEST_PART
 
 
 def test_settings_in_the_study_reach_the_program(tmp_path):

@@ -25,9 +25,11 @@ from helpers import (
 )
 
 import screenvoi as sv
+from screenvoi.analysis import analyse
 from screenvoi.engine import sampling
 from screenvoi.models import prior
 from screenvoi.output import files
+from screenvoi.studies.settings import LevelCost
 
 CHEAP = "value_per_point = 50000\ncost_per_reaction = 50\ncost_per_round = 0\nlargest_round = 3"
 
@@ -205,8 +207,14 @@ def test_an_older_fit_opens_but_its_forecast_is_not_reused(version, model):
     fit = sv.load_fit(Path(__file__).with_name("saved") / f"fit-format-{version}.npz")
     assert (fit.model.name, len(fit.study.screen)) == (model, 12)
     assert fit.summary().rhat.max() < 1.05
+    assert f"{'weight' if version == 2 else 'main_scale'}[ligand]" in fit.scalars
+    assert not any("depth" in name or "_free" in name for name in fit.scalars)
+    assert sv.to_arviz(fit).posterior["noise"].shape == fit.scalars["noise"].shape
+    # A dear level calls for a shortlist of its own, which the old program can no longer draw.
+    dear = fit.for_study(fit.study.with_lab(costs={"base": {"KOH": LevelCost(plant=9000)}}))
+    assert analyse(dear).decision.priced
     fresh = decided(fit).fit
-    assert fresh.independent_chains
+    assert (fit.outdated, fresh.outdated) == (True, False)
     assert not np.array_equal(fresh.survey.yields, fit.survey.yields)
     saved = fit.survey.yields  # its four chains count as one
     error = saved.std(0) / np.sqrt(len(saved) / 4)

@@ -11,7 +11,8 @@ from scipy.special import expit
 
 import screenvoi as sv
 from screenvoi.engine.cmdstan import sample
-from screenvoi.engine.program import PRECEDENT, load_program
+from screenvoi.engine.loading import load_program
+from screenvoi.engine.program import PRECEDENT
 from screenvoi.planning.precedent.baselines import elkan_noto, self_training
 from screenvoi.planning.precedent.model import inputs_of
 from screenvoi.planning.precedent.ranking import MODEL, Cut

@@ -116,7 +116,7 @@ def test_values_and_their_account(tmp_path):
     assert "2 not yet run" in study.sources.account[0]
     data = stan_data(tmp_path)
     below, above = [(1, -1)] * 4 + [(5, -1)], [(90, 1), (95, 1), (99.5, 1)]
-    assert sorted(zip(data["y"], data["side"], strict=True)) == [*below, (50, 0), (85, 0), *above]
+    assert sorted(zip(data["y"], data["cens"], strict=True)) == [*below, (50, 0), (85, 0), *above]
 
 
 def test_fractions_beside_marked_percentages(tmp_path):
@@ -143,7 +143,7 @@ def test_a_missed_set_point_is_used_at_its_true_value(tmp_path):
     study = loaded(tmp_path, screen)
     assert "heat 35" in study.sources.account[1]
     assert 35 not in study.space.frame(study.untried).heat.tolist()
-    assert 0.25 in stan_data(tmp_path)["gap"]
+    assert 0.25 in [pair["4"] for pair in stan_data(tmp_path)["level_pairs"]]
 
 
 def test_ranges_rules_and_lists(tmp_path):

@@ -16,7 +16,7 @@ from helpers import COMMAND, EXAMPLE, decision, grid, pages, write_study
 from scipy.stats import norm
 
 import screenvoi as sv
-from screenvoi.engine.program import load_program
+from screenvoi.engine.loading import load_program
 from screenvoi.evaluation.jobs import EXAMPLE_ECONOMICS, Plan, planned_jobs
 from screenvoi.evaluation.replay import JOURNAL, play
 from screenvoi.evaluation.scorecard import Scorecard

@@ -1,13 +1,12 @@
 """The shared Stan functions, called directly."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
+from helpers import PROGRAMS
 from scipy.stats import halfnorm, multivariate_normal, norm, truncnorm
 
 from screenvoi.engine.cmdstan import sample
-from screenvoi.engine.program import load_program
+from screenvoi.engine.loading import load_program
 from screenvoi.engine.settings import SamplerSettings
 
 rng = np.random.default_rng(0)
@@ -18,9 +17,9 @@ SURFACES = rng.normal(size=(6, 2))
 
 @pytest.fixture(scope="module")
 def draws():
-    data = {"cov": COV, "value": VALUE, "side": SIDE, "depth": [0.3, -1], "surfaces": SURFACES}
-    data["axis_cov"] = np.concatenate([FIRST.ravel(), SECOND.ravel()])
-    program = load_program(Path(__file__).with_name("functions.stan"))
+    data = {"cov": COV, "value": VALUE, "cens": SIDE, "tail_z": [0.3, -1], "surfaces": SURFACES}
+    data["tables"] = np.concatenate([FIRST.ravel(), SECOND.ravel()])
+    program = load_program(PROGRAMS / "functions.stan")
     found = sample(program, data, SamplerSettings(draws=5000)).variables()
     return {name: values.reshape(20_000, -1).squeeze() for name, values in found.items()}
 
@@ -35,7 +34,6 @@ def test_tails_stay_accurate_far_out(draws):
     medians = [truncnorm.median(1, np.inf), truncnorm.median(-np.inf, -12)]
     assert draws["quantiles"][0] == pytest.approx(medians)
     assert draws["out_of_reach"][0] == 0
-    assert np.quantile(draws["pit_below"], [0, 0.5, 1]) == pytest.approx([0, 0.25, 0.5], abs=0.01)
 
 
 def test_censored_density_integrates_to_the_orthant_probability(draws):
@@ -45,7 +43,7 @@ def test_censored_density_integrates_to_the_orthant_probability(draws):
     rest = multivariate_normal(*censored_given_seen())
     mass = rest.cdf([VALUE[3], np.inf], lower_limit=[-np.inf, VALUE[4]])
     exact = multivariate_normal(cov=COV[:3, :3]).pdf(VALUE[:3]) * mass
-    assert np.exp(draws["at_random_depth"]).mean() == pytest.approx(exact, rel=0.02)
+    assert np.exp(draws["at_random"]).mean() == pytest.approx(exact, rel=0.02)
 
 
 def test_gibbs_matches_rejection_sampling(draws):
@@ -56,13 +54,16 @@ def test_gibbs_matches_rejection_sampling(draws):
 
 
 def test_each_row_given_the_others(draws):
-    for row in range(5):
-        others = [i for i in range(4) if i != row]
+    filled = draws["filled"][0]
+    for row, side in enumerate(SIDE):
+        others = np.arange(5) != row
         slope = np.linalg.solve(COV[np.ix_(others, others)], COV[others, row])
-        assert draws["centre"][0, row] == pytest.approx(slope @ VALUE[others])
-        assert draws["spread"][0, row] ** 2 == pytest.approx(
-            COV[row, row] - slope @ COV[others, row]
-        )
+        given = norm(slope @ filled[others], np.sqrt(COV[row, row] - slope @ COV[others, row]))
+        density = [lambda x: given.logpdf(x) + 1, given.logsf, given.logcdf][side]  # noqa: B023
+        assert draws["left_out"][0, row] == pytest.approx(density(VALUE[row]))
+        at = given.cdf(VALUE[row])
+        ends = [0 if side < 0 else at, 1 if side > 0 else at]
+        assert np.quantile(draws["left_out_pit"][:, row], [0, 1]) == pytest.approx(ends, abs=0.01)
 
 
 def test_lattice_products(draws):
@@ -73,10 +74,13 @@ def test_lattice_products(draws):
     assert matrix("times") == pytest.approx(whole @ SURFACES)
     assert matrix("times_root") == pytest.approx(np.linalg.cholesky(whole) @ SURFACES, abs=1e-5)
     centring = np.kron(np.eye(3) - 1 / 3, np.eye(2) - 1 / 2)
-    assert matrix("centred") == pytest.approx(centring @ SURFACES)
+    assert draws["centred_table"][0] == pytest.approx(centring @ SURFACES[:, 0])
     sums = [SURFACES[[0, 3, 4, 5]].sum(0), SURFACES[1:3].sum(0)]
     assert pytest.approx(np.array(sums)) == draws["summed"][0].reshape(2, 2).T
-    assert draws["unlike"][0] == pytest.approx([1, 0, 1 - np.exp(-2)])
+
+
+def test_the_kernel(draws):
+    assert draws["correlation"][0] == pytest.approx([0.6, 1, 1 - 0.8 * (1 - np.exp(-2))])
 
 
 def test_changes_of_variable_leave_the_prior_alone(draws):

@@ -20,10 +20,8 @@ from screenvoi.decision.grid import GridSummary, grid_summary, reach
 from screenvoi.decision.study_terms import constrains_the_round
 from screenvoi.decision.two_rounds import first_round, price_two_rounds
 from screenvoi.decision.valuation import JointForecast, Valuation, valuation_of
-from screenvoi.engine.compiler import variables_of
 from screenvoi.engine.diagnostics import Diagnostics
 from screenvoi.engine.toolchain import find_toolchain
-from screenvoi.errors import InputError
 from screenvoi.models.effects import Effects, effects
 from screenvoi.models.fit import Fit, Posterior, fit, sample_posterior
 from screenvoi.models.forecast import Request, pricing_request
@@ -142,6 +140,8 @@ def _on_a_shortlist(valuation: Valuation, survey: JointForecast, second: Fit | N
 
     def drawn(size: int) -> JointForecast:
         request = pricing_request(shortlisting.by_value(valuation, survey, size))
+        if fitted.outdated:  # its program cannot be run, so the survey's fewer draws must do
+            return survey.only(np.isin(survey.conditions, request.conditions))
         required = second.posterior.draw(request, stream=4) if second else None
         return JointForecast(fitted.posterior.draw(request, stream=3), required)
 
@@ -182,12 +182,9 @@ def with_two_rounds(analysis: Analysis) -> Analysis:
     appraisal, decision, program = analysis.appraisal, analysis.decision, analysis.fit.model.program
     if analysis.two_rounds or not (first := first_round(appraisal, decision)):
         return analysis
-    if "simulated_log_lik" not in variables_of(program)["generated quantities"]:
+    if not program.gives("simulated_log_lik"):
         return analysis
-    try:
-        after = analysis.fit.posterior.draw(first.request, stream=8)
-    except InputError:  # a program with generated quantities of its own, which cannot do this
-        return analysis
+    after = analysis.fit.posterior.draw(first.request, stream=8)
     return replace(analysis, two_rounds=price_two_rounds(appraisal, decision, first, after))
 
 

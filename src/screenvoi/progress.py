@@ -10,6 +10,7 @@ log = logging.getLogger("screenvoi")
 
 
 def show_progress() -> None:
+    """Report progress on standard error, as the command line does."""
     if not log.handlers:
         log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)

@@ -3,7 +3,6 @@
 import ast
 import hashlib
 import json
-import re
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -83,8 +82,7 @@ def track_record(model: Model, rule: str = "joint") -> TrackRecord | None:
 
 def fingerprint(model: Model) -> str:
     """Changes with the model or the pricing, but not with their comments or layout."""
-    code = "".join(re.sub(r"//[^\n]*|/\*.*?\*/", "", model.program.code, flags=re.DOTALL).split())
-    bare = replace(model, program=replace(model.program, code=code))
+    bare = replace(model, program=replace(model.program, code=model.program.declared.code_hash))
     return hashlib.sha256((bare.fingerprint + pricing_code()).encode()).hexdigest()
 
 

@@ -40,7 +40,8 @@ def validated[S: Section](section: type[S], values: Any, where: str) -> S:
 
 
 def changed[S: Section](settings: S, **changes: Any) -> S:
-    return validated(type(settings), settings.model_dump() | changes, "the options given")
+    given = settings.model_dump(exclude_unset=True) | changes
+    return validated(type(settings), given, "the options given")
 
 
 def _explain(section: type[Section], error: ErrorDetails) -> str:

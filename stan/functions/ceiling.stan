@@ -7,7 +7,9 @@ vector headroom(vector y, vector link) {
 
 /**
  * The log of the shortfall: the share of the way from floor to ceiling that a yield has still to go.
- * It is softened, so that a yield can lie a little above the ceiling.
+ * It is softened, so that a yield can lie a little above the ceiling:
+ *
+ *   shortfall = softplus(sharpness * (ceiling - y) / (ceiling - floor)) / softplus(sharpness)
  */
 vector log_shortfall(vector y, vector link) {
   return log(log1p_exp(fmax(headroom(y, link), -700))) - log(log1p_exp(link[3]));
@@ -43,7 +45,9 @@ real share_at(real y) {
  */
 real place_jacobian(real free, data vector y) {
   real wall = rows(y) > 0 ? share_at(0.95 * max(y)) : 0.5;
-  return stretched_jacobian(free, logit(wall), 0.045 / (1 - wall));
+  real fine = 0.045 / (1 - wall);  // the slope under the wall; above it, the slope is one more
+  jacobian += log(fine + inv_logit(free - 1));
+  return logit(wall) + fine * free + log1p_exp(free - 1);
 }
 
 /**
@@ -56,8 +60,8 @@ real place_jacobian(real free, data vector y) {
  */
 real place_lpdf(real place, vector prior, real earlier_top, vector carry) {
   if (rows(carry) == 0) {
-    return normal_lupdf(place | prior[1], prior[2]);
+    return normal_lpdf(place | prior[1], prior[2]);
   }
   real earlier = fmin(logit(share_at(earlier_top)) - prior[1], 0);
-  return normal_lupdf(place | prior[1] + carry[1] * earlier, prior[2] * sqrt(1 - square(carry[1])));
+  return normal_lpdf(place | prior[1] + carry[1] * earlier, prior[2] * sqrt(1 - square(carry[1])));
 }

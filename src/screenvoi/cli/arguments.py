@@ -63,7 +63,9 @@ def parser() -> ArgumentParser:
     check.add_argument("--sbc", type=int, nargs="?", const=100, metavar="N", help=instead)
 
     copy = command("copy-model", "setup:copy_model", "copy a shipped Stan program next to a study")
-    copy.add_argument("model", metavar="MODEL", help=MODELS)
+    copy.add_argument(
+        "model", metavar="MODEL", help=f"starter, a short one to build on; or {MODELS}"
+    )
     copy.add_argument("study", type=Path, metavar="STUDY", help="a study.toml or its folder")
     copy.add_argument("--name", help="of the copy (default: my-MODEL.stan)")
 

@@ -5,10 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 
 from screenvoi.engine.compiler import executable
+from screenvoi.engine.loading import load_program
 from screenvoi.engine.processes import available_cores
-from screenvoi.engine.program import PRECEDENT, SHIPPED, editable_text, load_program
+from screenvoi.engine.program import PRECEDENT, SHIPPED, STARTER, editable_text
 from screenvoi.engine.toolchain import ensure_toolchain
 from screenvoi.errors import InputError, unknown
+from screenvoi.files import STAN
 from screenvoi.saved.folder import new_file
 
 
@@ -26,15 +28,16 @@ def setup(arguments: Namespace) -> int:
 
 
 def copy_model(arguments: Namespace) -> int:
-    if arguments.model not in SHIPPED:
+    known = [*SHIPPED, STARTER.stem]
+    if arguments.model not in known:
         raise InputError(
-            f"No model '{arguments.model}' is shipped. {unknown(arguments.model, SHIPPED)}"
+            f"No model '{arguments.model}' is shipped. {unknown(arguments.model, known)}"
         )
     if not arguments.study.exists():
         raise InputError(f"{arguments.study} does not exist. Name a study.toml or its folder.")
     folder = arguments.study if arguments.study.is_dir() else arguments.study.parent
     path = folder / f"{(arguments.name or f'my-{arguments.model}').removesuffix('.stan')}.stan"
     with new_file(path, "--name"):
-        path.write_text(editable_text(load_program(arguments.model)), "utf-8")
+        path.write_text(editable_text(STAN / f"{arguments.model}.stan"), "utf-8")
     print(f"Wrote {path}. Edit it, then run `screenvoi decide {arguments.study} --model {path}`.")
     return 0

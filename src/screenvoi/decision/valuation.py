@@ -14,8 +14,9 @@ from screenvoi.models.fit import Fit
 from screenvoi.models.forecast import Forecast
 from screenvoi.reading.yields import BELOW, EXACT
 from screenvoi.studies.response import BEST, WORST
+from screenvoi.studies.settings import NO_ECONOMICS, Economics
 from screenvoi.studies.study import Study
-from screenvoi.validation import changed
+from screenvoi.validation import changed, validated
 
 
 @dataclass(frozen=True)
@@ -175,7 +176,9 @@ class Valuation:
 def valuation_of(fit: Fit, **economics: Any) -> Valuation:
     """Keywords such as `value_per_point=8000` replace the study's economics."""
     study = fit.study
-    if economics:
+    if study.economics is NO_ECONOMICS:
+        study = replace(study, economics=validated(Economics, economics, "the economics given"))
+    elif economics:
         unbounded = {"value_per_point_low": None, "value_per_point_high": None}
         study = replace(study, economics=changed(study.economics, **(unbounded | economics)))
     value = study.economics.value_per_point * study.response.units_per_hundredth

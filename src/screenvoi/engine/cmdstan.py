@@ -2,8 +2,8 @@
 
 import itertools
 import os
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from stanio import write_stan_json
 
 from screenvoi.arrays import Floats, Indices
-from screenvoi.engine.compiler import executable, variables_of
+from screenvoi.engine.compiler import executable
 from screenvoi.engine.processes import run_all
 from screenvoi.engine.program import Program
 from screenvoi.engine.settings import SamplerSettings
@@ -23,9 +23,6 @@ from screenvoi.scratch import failed_write, temporary_folder, temporary_root
 
 type Arrays = dict[str, NDArray[Any]]
 
-# What the shared blocks need from a program. They are no use to a reader, and can be large.
-WORKING_VARIABLES = {"link", "main_cov", "product_cov", "row_noise", "latent"}
-WORKING_VARIABLES |= {"latent_trend", "own_variance"}
 # Each bad Laplace draw costs a new process, which works out the curvature again.
 MOST_BAD_DRAWS = 30
 
@@ -40,6 +37,13 @@ class Chains:
     def columns_of(self, variables: Collection[str]) -> list[int]:
         return [i for i, name in enumerate(self.columns) if name.split(".")[0] in variables]
 
+    def shape_of(self, variable: str) -> tuple[int, ...]:
+        last = self.columns[self.columns_of([variable])[-1]]
+        indices = last.split(".")[1:]
+        if all(map(str.isdigit, indices)):
+            return tuple(map(int, indices))
+        return (len(self.columns_of([variable])),)  # complex numbers or tuples
+
     def only(self, draws: Indices | slice) -> "Chains":
         return Chains(self.columns, self.values[:, draws])
 
@@ -51,7 +55,7 @@ class Chains:
 
 
 def sample(program: Program, data: dict[str, Any], settings: SamplerSettings) -> Chains:
-    binary = executable(program)
+    binary, settings = executable(program), program.sampler(settings)
     # Short windows: the first metric comes early, so few iterations run on a bad one.
     windows = {"init_buffer": settings.warmup // 10, "term_buffer": settings.warmup // 5}
     method = [
@@ -73,7 +77,7 @@ def sample(program: Program, data: dict[str, Any], settings: SamplerSettings) ->
         # Chains differ in length. Sharing the cores keeps one from finishing alone.
         chains = run_all(
             commands,
-            lambda chain: _read_chain(folder / f"{chain}.csv", settings.draws),
+            lambda chain: _read_chain(folder / f"{chain}.csv", settings.draws, _unread(program)),
             bar.update,
             per_core=2,
         )
@@ -131,7 +135,7 @@ def _normal_draws(program: Program, mode: Path, settings: SamplerSettings) -> Ch
         run_all(commands, lambda _: None, faults=faults)
         for n in wanted:
             if drawn := _rows_in(folder / f"{n}.csv"):
-                columns, values = _read_chain(folder / f"{n}.csv", drawn)
+                columns, values = _read_chain(folder / f"{n}.csv", drawn, _unread(program))
                 parts.append(values)
                 wanted[n] -= drawn
         missing = [draws for draws in wanted.values() if draws]
@@ -175,10 +179,25 @@ def log_density(program: Program, data: dict[str, Any], chains: Chains) -> Float
     return np.stack([values[:, 0] for _, values in found])
 
 
+def densities_at_start(program: Program, datasets: Sequence[dict[str, Any]]) -> list[float]:
+    """The log density under each set of data, all at one arbitrary point. NaN where it fails."""
+    standing_still = "sample num_warmup=0 num_samples=1 adapt engaged=0 algorithm=hmc engine=nuts"
+    method = [str(executable(program)), *standing_still.split(), "max_depth=1", "stepsize=1e-9"]
+    with ExitStack() as stack:
+        folders = [stack.enter_context(_workspace(data)) for data in datasets]
+
+        def density(number: int) -> float:
+            file = folders[number] / "0.csv"
+            return float(_read_chain(file, 1)[1][0, 0]) if _rows_in(file) else np.nan
+
+        commands = [[*method, "init=1", *_common(folder, 0, 1, digits=15)] for folder in folders]
+        return run_all(commands, density, faults=[])
+
+
 def _on_draws(program: Program, chains: Chains, folder: Path, chain: int, method: str) -> list[str]:
     """Write one chain's parameters, and start the command that runs a method on them."""
     file = folder / f"draws-{chain}.csv"
-    wanted = chains.columns_of(variables_of(program)["parameters"])
+    wanted = chains.columns_of(program.declared.parameters)
     header = ",".join(chains.columns[i] for i in wanted)
     np.savetxt(file, chains.values[chain][:, wanted], "%.12g", ",", header=header, comments="")
     *words, option = method.split()
@@ -228,10 +247,15 @@ def _cut_short() -> MachineError:
     return failed_write(temporary_root(), "Stan's output was cut short, as it is on a full disk")
 
 
-def _read_chain(path: Path, draws: int) -> tuple[list[str], Floats]:
+def _unread(program: Program) -> set[str]:
+    """Hidden variables can be large, and only the parameters among them are needed again."""
+    return {*program.header.hidden} - program.declared.parameters.keys()
+
+
+def _read_chain(path: Path, draws: int, unread: Collection[str] = ()) -> tuple[list[str], Floats]:
     with _output(path) as (header, rows):
         names = header.split(",")
-        kept = [i for i, name in enumerate(names) if name.split(".")[0] not in WORKING_VARIABLES]
+        kept = [i for i, name in enumerate(names) if name.split(".")[0] not in unread]
         values = np.loadtxt(rows, delimiter=",", usecols=kept, ndmin=2)
     if len(values) < draws:
         raise _cut_short()

@@ -1,20 +1,18 @@
-"""Compile and inspect Stan programs through cmdstanpy, into a cache keyed on content."""
+"""Compile Stan programs through cmdstanpy, into a cache keyed on content."""
 
 import hashlib
 import json
-import os
 import re
 import shutil
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from filelock import FileLock
 
 from screenvoi.engine.program import Program
 from screenvoi.engine.toolchain import Toolchain, cmdstanpy_for, find_toolchain
-from screenvoi.errors import InputError, ToolchainError
+from screenvoi.errors import ToolchainError
 from screenvoi.files import cache_folder
 from screenvoi.progress import log
 from screenvoi.scratch import UNFINISHED, remove_abandoned, working_folder
@@ -24,57 +22,30 @@ FLAGS = "-march=native -fno-math-errno"
 MOVE_CACHE = "set SCREENVOI_CACHE to another folder"
 
 
-def _build_folder(toolchain: Toolchain) -> Path:
+def build_folder(toolchain: Toolchain) -> Path:
     processor = np.show_config(mode="dicts")["SIMD Extensions"]
     key = json.dumps([str(toolchain.cmdstan), toolchain.version, FLAGS, processor])
     return cache_folder() / "programs" / hashlib.sha256(key.encode()).hexdigest()[:12]
 
 
-def _unfinished(folder: Path) -> AbstractContextManager[Path]:
+def unfinished(folder: Path) -> AbstractContextManager[Path]:
     return working_folder(folder, UNFINISHED, MOVE_CACHE)
 
 
 def executable(program: Program) -> Path:
     """The program's binary, built now if no earlier run built it."""
     toolchain = find_toolchain()
-    binary = _build_folder(toolchain) / program.source_hash[:20]
+    binary = build_folder(toolchain) / program.source_hash[:20]
     remove_abandoned(binary.parent)
     if not binary.exists():
-        with _unfinished(binary.parent) as scratch, FileLock(binary.with_suffix(".lock")):
+        with unfinished(binary.parent) as scratch, FileLock(binary.with_suffix(".lock")):
             if not binary.exists():
                 _build(program, toolchain, binary, scratch)
     return binary
 
 
-def variables_of(program: Program) -> dict[str, Any]:
-    """What the program declares in each block, with types and dimensions."""
-    toolchain = find_toolchain()
-    saved = _build_folder(toolchain) / f"{program.source_hash[:20]}.json"
-    if not saved.exists():
-        with _unfinished(saved.parent) as scratch:
-            unfinished = scratch / saved.name
-            unfinished.write_text(json.dumps(_inspect(program, toolchain, scratch)))
-            unfinished.replace(saved)
-    return json.loads(saved.read_text())
-
-
-def parameter_names(program: Program) -> set[str]:
-    return set(variables_of(program)["parameters"])
-
-
-def _inspect(program: Program, toolchain: Toolchain, scratch: Path) -> dict[str, Any]:
-    cmdstanpy = cmdstanpy_for(toolchain)
-    source = _staged(program, scratch)
-    try:
-        return cmdstanpy.compilation.src_info(str(source), {"include-paths": [str(source.parent)]})
-    except ValueError as error:
-        said = str(error).partition("Console:")[2].replace(f"{source.parent}{os.sep}", "")
-        raise InputError(f"Stan cannot compile {program.path}:\n{said.strip()}") from None
-
-
 def _build(program: Program, toolchain: Toolchain, binary: Path, scratch: Path) -> None:
-    variables_of(program)  # a fault in the program is the user's to mend, and not the compiler's
-    log.info("Compiling %s (once for each edit, about a minute)", program.name)
+    log.info("Compiling %s (once for each edit, up to a minute)", program.name)
     # CmdStan's own main.o was built without FLAGS, and Eigen cannot mix the two.
     shared = binary.parent / "main.o"
     main = shared if shared.exists() else scratch / shared.name
@@ -88,8 +59,8 @@ def _build(program: Program, toolchain: Toolchain, binary: Path, scratch: Path) 
     }
     cmdstanpy = cmdstanpy_for(toolchain)
     # The binary takes the file's name, which might be that of a folder of includes.
-    staged = _staged(program, scratch)
-    source = staged.rename(staged.with_name(f"program-{binary.name}.stan"))
+    copy = staged(program, scratch)
+    source = copy.rename(copy.with_name(f"program-{binary.name}.stan"))
     try:
         built = cmdstanpy.compile_stan_file(
             source, stanc_options={"name": "program_model"}, cpp_options=options
@@ -104,7 +75,7 @@ def _build(program: Program, toolchain: Toolchain, binary: Path, scratch: Path) 
     Path(built).replace(binary)
 
 
-def _staged(program: Program, scratch: Path) -> Path:
+def staged(program: Program, scratch: Path) -> Path:
     """A copy of the program with its includes, so that make never sees the user's path.
 
     The user's own files give errors their true lines, but a saved fit may have outlived them.

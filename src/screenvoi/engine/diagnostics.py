@@ -1,5 +1,6 @@
 """Whether a fit can be trusted."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +13,7 @@ from screenvoi.engine.cmdstan import Chains
 MOST_DIVERGENT = 0.001
 HIGHEST_RHAT = 1.01
 LOWEST_ESS = 400
+LARGEST_MISMATCH = 2  # between the screen and its replicates, in times over
 # The checks of an approximate fit.
 COVERAGE_RANGE = (0.80, 0.98)  # of leave-one-out 90% intervals
 LARGEST_SHIFT = 0.75  # of a parameter by the importance weights, in standard deviations
@@ -30,6 +32,7 @@ class Diagnostics:
     # Of a Laplace fit's importance weights. An older saved fit has neither.
     pareto_k: float | None = None
     tempering_power: float | None = None  # 1 uses the weights in full, 0 would ignore them
+    mismatch: float | None = None  # see models/replicates.py
 
     @property
     def laplace(self) -> bool:
@@ -76,7 +79,14 @@ class Diagnostics:
         if (share := self.coverage) is not None:
             (low, high), name = COVERAGE_RANGE, "leave-one-out coverage of 90% intervals"
             check(name, f"{share:.0%}", f"{low:.0%} to {high:.0%}", low <= share <= high)
+        if self.mismatch is not None:
+            name, needed = "mismatch of forecasts and screen", f"at most {LARGEST_MISMATCH}-fold"
+            check(name, f"{self.mismatch:.1f}-fold", needed, self.resembles_the_screen)
         return rows
+
+    @property
+    def resembles_the_screen(self) -> bool:
+        return (self.mismatch or 1) <= LARGEST_MISMATCH
 
     @property
     def faults(self) -> list[str]:
@@ -89,6 +99,11 @@ class Diagnostics:
 
     @property
     def remedy(self) -> str:
+        if not self.resembles_the_screen:
+            return (
+                "Forecasts of the screen's own runs are unlike its results. Check that `y_new` is "
+                "in percent and includes the noise, and that the priors suit the screen."
+            )
         if self.laplace:
             return "Set exact = true under [sampler], which can take hours."
         return "Raise draws or adapt_delta under [sampler], or tighten the priors."
@@ -114,7 +129,7 @@ def rhat_and_ess(draws: Floats) -> tuple[Floats, Floats]:
     return np.nan_to_num(rhat, nan=99.0, posinf=99.0), np.nan_to_num(ess)
 
 
-def diagnose(chains: Chains, parameters: set[str]) -> Diagnostics:
+def diagnose(chains: Chains, parameters: Collection[str]) -> Diagnostics:
     divergent = chains.values[..., chains.columns.index("divergent__")]
     rhat, ess = rhat_and_ess(chains.values[..., chains.columns_of(parameters)])
     return Diagnostics(int(divergent.sum()), divergent.size, float(rhat.max()), float(ess.min()))

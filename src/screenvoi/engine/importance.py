@@ -50,7 +50,7 @@ def corrected(proposal: Chains, parameters: set[str]) -> tuple[Chains, Diagnosti
         weights = smoothed**power / np.sum(smoothed**power)
         if effective_size(weights) >= LEAST_EFFECTIVE_SHARE * len(weights):
             break
-    shared = proposal.columns_of(parameters - {"depth"})
+    shared = proposal.columns_of(parameters)
     ranks = values[:, shared].argsort(0).argsort(0)
     shift = np.abs(weights @ ranks - ranks.mean(0)).max() / ranks[:, 0].std() / power
     chains = by_weight(proposal, weights)

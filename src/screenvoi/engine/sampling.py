@@ -4,10 +4,9 @@ from dataclasses import replace
 from typing import Any
 
 from screenvoi.engine.cmdstan import Chains, laplace, sample
-from screenvoi.engine.compiler import parameter_names
 from screenvoi.engine.diagnostics import Diagnostics, diagnose
 from screenvoi.engine.importance import corrected
-from screenvoi.engine.program import Program
+from screenvoi.engine.program import CENSORED, Program
 from screenvoi.engine.settings import SamplerSettings
 from screenvoi.errors import SamplerError
 from screenvoi.progress import log
@@ -23,7 +22,7 @@ def sample_checked(
     after: Diagnostics | None = None,
 ) -> tuple[Chains, SamplerSettings, Diagnostics]:
     """The last attempt, which has passed unless the retries ran out."""
-    rows, parameters = inputs.get("n_fitted", 0), parameter_names(program)
+    rows, usual = inputs.get("N", 0), program.sampler(usual)
     exact = usual.exact
     while True:
         if after:
@@ -32,7 +31,7 @@ def sample_checked(
         if exact or rows <= (SAMPLED_IF_NEED_BE if after else ALWAYS_SAMPLED):
             settings = _with_effort(usual, after if after and not after.laplace else None)
             chains = sample(program, inputs, settings)
-            found = diagnose(chains, parameters)
+            found = diagnose(chains, program.declared.parameters)
         else:
             settings = _with_effort(usual, after)
             starts = attempts * (8 if rows <= SAMPLED_IF_NEED_BE else 4)
@@ -44,7 +43,9 @@ def sample_checked(
                 log.info("Sampling %s, because its Laplace fit failed", program.name)
                 exact = True
                 continue
-            chains, found = corrected(proposal, parameters)
+            chains, found = corrected(
+                proposal, program.declared.parameters.keys() - program.labelled(CENSORED)
+            )
         after = replace(found, attempts=attempts)
         if after.passed or attempts > usual.retries:
             return chains, settings, after

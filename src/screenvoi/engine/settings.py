@@ -10,12 +10,14 @@ Limit = Annotated[float, Field(gt=0, lt=100)]  # on the scale of Stan's `y`
 
 
 class SamplerSettings(Section):
+    """These defaults suit a program with many parameters. A header may set its own."""
+
     chains: Annotated[int, Field(ge=2, le=32)] = 4
-    warmup: Annotated[int, Field(ge=0, le=20_000)] = 100
-    draws: Annotated[int, Field(ge=8, le=20_000)] = 600
-    adapt_delta: Annotated[float, Field(gt=0, lt=1)] = 0.75
+    warmup: Annotated[int, Field(ge=0, le=20_000)] = 500
+    draws: Annotated[int, Field(ge=8, le=20_000)] = 1000
+    adapt_delta: Annotated[float, Field(gt=0, lt=1)] = 0.95
     retries: Annotated[int, Field(ge=0, le=3)] = 2
-    exact: bool = False  # sample even a large screen, however long that takes
+    exact: bool = True  # sample even a large screen, however long that takes
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 1
 
 

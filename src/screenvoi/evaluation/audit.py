@@ -9,6 +9,7 @@ import pandas as pd
 
 from screenvoi import limits
 from screenvoi.analysis import Analysis, analyse
+from screenvoi.arguments import checked
 from screenvoi.arrays import Floats
 from screenvoi.decision.decision import UNUSABLE
 from screenvoi.decision.noisy import credited
@@ -85,6 +86,7 @@ class Audit:
         return lines
 
 
+@checked
 def audit(out: str | Path, file: str | Path, **reading: Any) -> Audit:
     """`reading` may give the file's `sheet`, `unit` and `layout`."""
     second = Path(out) / SECOND_FIT

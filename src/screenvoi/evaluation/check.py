@@ -9,11 +9,13 @@ import pandas as pd
 from scipy.stats import binomtest
 
 from screenvoi.analysis import Analysis
+from screenvoi.arguments import checked
 from screenvoi.arrays import Indices
-from screenvoi.engine.diagnostics import HIGHEST_K, inside_90
+from screenvoi.engine.diagnostics import inside_90
 from screenvoi.errors import InputError
+from screenvoi.evaluation.comparison import cross_validated
 from screenvoi.evaluation.conformal import CAVEAT, Conformal, conformal
-from screenvoi.evaluation.cross_validation import HeldOut, k_fold, paired, psis_loo, why_not_loo
+from screenvoi.evaluation.cross_validation import HeldOut, k_fold
 from screenvoi.evaluation.sensitivity import sensitivity
 from screenvoi.evaluation.splits import folds_of
 from screenvoi.models.predictive import misfits, predictive_checks
@@ -141,6 +143,7 @@ class Check:
         return "\n".join([*lines, "", self.method, table])
 
 
+@checked
 def check(
     analysis: Analysis,
     compared: Sequence[Analysis] = (),
@@ -153,33 +156,13 @@ def check(
     if not 0 < level < 1:
         raise InputError(f"--level is {level}. Give a share between 0 and 1, such as 0.9.")
     study, scoring = analysis.study, analysis.fit.scoring_limits
-    fits = {each.fit.model.name: each.fit for each in (analysis, *compared)}
-    chosen, random = folds_of(study, split, folds), folds_of(study, "random", folds)
-    held_out = {name: k_fold(study, fit.model, chosen, scoring) for name, fit in fits.items()}
-    own = held_out[analysis.fit.model.name]
-
-    loo = [psis_loo(fit) for fit in fits.values()]
-    objection = why_not_loo(list(fits.values()), loo, scoring)
-    method = f"Log densities are from refits on {counted(len(chosen), 'fold')} (split: {split})"
-    densities = {name: found.rows.log_density for name, found in held_out.items()}
-    if split == "random" and not objection:
-        method = "Log densities are from PSIS-LOO, which is reliable here; CRPS is from refits"
-        densities = {name: rows.log_density for name, rows in zip(fits, loo, strict=True)}
-    elif split == "random":
-        method += f", because {objection}"
-
-    conditions = study.screen.condition
-    comparison = paired(densities, conditions).rename(columns={"total": "log_density"})
-    crps = paired({name: found.rows.crps for name, found in held_out.items()}, conditions)
-    per_row = crps[["total", "gap", "se"]].div(crps.rows, axis=0)
-    comparison[["crps", "crps_gap", "crps_se"]] = per_row
-    comparison["high_pareto_k"] = [int((rows.k > HIGHEST_K).sum()) for rows in loo]
+    found = cross_validated([each.fit for each in (analysis, *compared)], split, folds)
+    comparison, own, random = found.table, found.held_out[0], folds_of(study, "random", folds)
     comparison["advice"] = [each.decision.in_brief for each in (analysis, *compared)]
 
     calibration = own if split == "random" else k_fold(study, analysis.fit.model, random, scoring)
     untested = pd.DataFrame({"kind": [], "verdict": [], "flips": np.zeros(0, bool)})
     intervals = conformal(calibration.posteriors, random, level, conformal_method)
     changes = sensitivity(analysis) if analysis.decision.priced else untested
-    comparison = comparison.rename_axis("model")
     predictive = predictive_checks(analysis.fit)
-    return Check(analysis, compared, f"{method}.", comparison, predictive, own, intervals, changes)
+    return Check(analysis, compared, found.method, comparison, predictive, own, intervals, changes)

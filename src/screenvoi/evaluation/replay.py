@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +11,12 @@ import numpy as np
 import pandas as pd
 
 from screenvoi.analysis import Analysis, analyse
+from screenvoi.arguments import checked
 from screenvoi.arrays import Floats
 from screenvoi.engine.compiler import executable
-from screenvoi.engine.program import DEFAULT_MODEL, load_program
-from screenvoi.errors import InputError, SamplerError
+from screenvoi.engine.loading import load_program
+from screenvoi.engine.program import DEFAULT_MODEL
+from screenvoi.errors import InputError, SamplerError, unknown
 from screenvoi.evaluation.campaign import Campaign, followed
 from screenvoi.evaluation.jobs import Job, Plan, planned_jobs
 from screenvoi.evaluation.scorecard import Scorecard
@@ -27,6 +30,7 @@ JOURNAL = ".journal.jsonl"
 FIXED_ROUND = 8
 
 
+@checked
 def replay(
     table: str | Path,
     models: Sequence[Model | str | Path] = (DEFAULT_MODEL,),
@@ -35,6 +39,8 @@ def replay(
     **plan: Any,
 ) -> Scorecard:
     """Keywords are those of `Plan`. Screens that `out` already holds are not run again."""
+    for name in plan.keys() - (known := [field.name for field in fields(Plan)]):
+        raise InputError(f"replay has no option `{name}`. {unknown(name, known)}")
     configured = [m if isinstance(m, Model) else configure(load_program(m)) for m in models]
     if len({model.name for model in configured}) < len(configured):
         raise InputError("Two of the models have the same name. Drop or rename one.")

@@ -7,6 +7,7 @@ import numpy as np
 from screenvoi.engine.cmdstan import Chains, log_density
 from screenvoi.engine.diagnostics import HIGHEST_K
 from screenvoi.engine.importance import by_weight, effective_size, pareto_smoothed
+from screenvoi.engine.program import CENSORED
 from screenvoi.errors import SamplerError
 from screenvoi.models.fit import Posterior
 from screenvoi.models.stan_data import StanData
@@ -26,15 +27,14 @@ class Reweighter:
         chains, density = self._posterior.chains, -self._own_density
         order, side = self._posterior.data.order, self._posterior.data.censored[1]
         if dropped is not None and side[dropped]:
-            if "depth.1" not in chains.columns:
-                return None
-            # The dropped row's depth keeps its standard normal prior, and leaves the parameters.
-            first = chains.columns.index("depth.1")
-            column = first + order[side[order] != 0].tolist().index(dropped)
-            density = density - 0.5 * chains.values[..., column] ** 2
-            last = first + np.count_nonzero(side) - 1
-            names = chains.columns[:last] + chains.columns[last + 1 :]
-            chains = Chains(names, np.delete(chains.values, column, axis=2))
+            place = order[side[order] != 0].tolist().index(dropped)
+            program = data.model.program
+            for name in program.declared.parameters.keys() & program.labelled(CENSORED):
+                # Its value leaves the parameters. Any fixed density can stand in for its part.
+                columns = chains.columns_of([name])
+                density = density - 0.5 * chains.values[..., columns[place]] ** 2
+                names = chains.columns[: columns[-1]] + chains.columns[columns[-1] + 1 :]
+                chains = Chains(names, np.delete(chains.values, columns[place], axis=2))
         try:
             density = density + log_density(data.model.program, data.for_sampling(), chains)
         except SamplerError:  # the parameters no longer fit the data's shape or bounds

@@ -1,4 +1,4 @@
-"""Simulation-based calibration: does a program recover parameters drawn from its own prior?"""
+"""Simulation-based calibration: does a program recover the truth drawn from its own prior?"""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,20 +8,22 @@ import pandas as pd
 from scipy.stats import kstest
 
 from screenvoi.analysis import SUPPOSED_ERROR
-from screenvoi.arrays import NO_CONDITIONS, Floats
-from screenvoi.engine.cmdstan import sample
+from screenvoi.arguments import checked
+from screenvoi.arrays import Floats, Mask
+from screenvoi.engine.cmdstan import Arrays, Chains, sample
 from screenvoi.errors import InputError
-from screenvoi.models.forecast import Request
+from screenvoi.models.forecast import Request, draw
 from screenvoi.models.model import Model, chosen_model
-from screenvoi.models.parameters import scalars
-from screenvoi.models.prior import from_prior
+from screenvoi.models.parameters import Parameter, parameters, scalars
+from screenvoi.models.prior import from_prior, screen_request
 from screenvoi.models.stan_data import StanData
 from screenvoi.phrases import in_words
 from screenvoi.progress import progress_bar
 from screenvoi.studies.study import Study
-from screenvoi.validation import changed
 
 ROWS = 24  # of the study's design; a program's faults do not need more to show
+HELD_OUT = 4
+DRAWS = 400
 FALSE_ALARMS = 0.01
 
 
@@ -29,12 +31,12 @@ FALSE_ALARMS = 0.01
 class Calibration:
     title: str
     model: str
-    ranks: pd.DataFrame  # by simulation and parameter: the share of draws below the truth
+    ranks: pd.DataFrame  # by simulation and quantity: the share of draws below the truth
     divergent: float
 
     @property
     def p_values(self) -> pd.Series:
-        """Of uniform ranks, each multiplied by the number of parameters tested."""
+        """Of uniform ranks, each multiplied by the number of quantities tested."""
         found = self.ranks.apply(lambda ranks: kstest(ranks, "uniform").pvalue)
         return (found * len(found)).clip(upper=1).sort_values()
 
@@ -50,8 +52,9 @@ class Calibration:
         p_values = self.p_values
         text = (
             f"{len(self.ranks)} screens were simulated from the priors and refitted; "
-            f"{self.divergent:.2%} of transitions diverged. Over {len(p_values)} parameters, the "
-            f"smallest adjusted p-value for uniform ranks is {p_values.min():.2g}."
+            f"{self.divergent:.2%} of transitions diverged. Over {len(p_values)} parameters and "
+            "forecasts, the smallest adjusted p-value for uniform ranks is "
+            f"{p_values.min():.2g}."
         )
         if self.passed:
             return text
@@ -65,40 +68,80 @@ class Calibration:
         return f"{self.headline}.\n{self}"
 
 
+@checked
 def sbc(
     study: Study, model: Model | str | Path | None = None, simulations: int = 100
 ) -> Calibration:
+    """Simulate screens from the priors, refit each, and rank the truth among the draws.
+
+    That covers the parameters, and the forecast of a few runs that each refit does not see.
+    """
     if not 10 <= simulations <= 10_000:
         raise InputError(f"--sbc is {simulations}. Give from 10 to 10,000 simulations.")
-    model = chosen_model(study, model)
-    rng, seed = np.random.default_rng(study.modelling.sampler.seed), study.modelling.sampler.seed
-    # Replicates stay together, and the noise is stated so that simulated yields cannot switch it.
-    lots = np.repeat(rng.permutation(len(study.tried)).argsort(), study.run_counts[study.tried])
-    screen = study.screen.only(np.sort(np.argsort(lots, kind="stable")[:ROWS]))
-    screen = replace(screen, side=np.zeros(len(screen), np.int8))
-    error = study.modelling.assay_error or (SUPPOSED_ERROR if study.noisy else 0)
-    study = replace(study, screen=screen).with_modelling(assay_error=error)
-
-    long = changed(
-        study.modelling.sampler, chains=2, draws=min(20_000, 5 * simulations), adapt_delta=0.95
-    )
-    each = simulations + simulations % 2
-    truths, simulated = from_prior(study, model, long, Request(NO_CONDITIONS, each, each))
+    model, seed = chosen_model(study, model), study.modelling.sampler.seed
+    rng = np.random.default_rng(seed)
+    study, training = _design(study, rng)
+    long = study.with_sampler(chains=2, draws=min(20_000, 5 * simulations), adapt_delta=0.95)
+    request = screen_request(study, simulations + simulations % 2)
+    drawn, simulated = from_prior(study, model, long.modelling.sampler, request)
+    truths = _sampled_scalars(model, drawn)
 
     ranks, divergent = [], []
-    screens = simulated.per_draw("y_rep")[:simulations]
+    screens = simulated.yields[:simulations].astype(float)
     for number, yields in enumerate(progress_bar("Simulating and refitting", over=screens)):
-        screen = replace(study.screen, value=yields.astype(float))
-        data = StanData(replace(study, screen=screen), model)
-        short = changed(
-            study.modelling.sampler, chains=2, draws=200, seed=(seed + number + 1) % 2**32
-        )
-        fitted = sample(model.program, data.for_sampling(), short)
-        found = scalars(data, fitted, by_row=False).items()
-        ranks.append({n: _rank(truths[n].flat[number], x, rng) for n, x in found if np.ptp(x) > 0})
+        screen = replace(study.screen, value=yields)
+        short = study.with_sampler(chains=2, draws=DRAWS // 2, seed=(seed + number + 1) % 2**32)
+        data = StanData(replace(short, screen=screen), model, training)
+        fitted = sample(model.program, data.for_sampling(), data.sampler)
+        found = _sampled_scalars(model, parameters(data, fitted))
+        pairs = {name: (truths[name].flat[number], found[name]) for name in found if name in truths}
+        pairs |= _forecast_checks(data, fitted)
+        ranks.append({name: _rank(*pair, rng) for name, pair in pairs.items()})
         divergent.append(fitted.variables()["divergent__"].mean())
     return Calibration(study.title, model.name, pd.DataFrame(ranks), float(np.mean(divergent)))
 
 
+def _design(study: Study, rng: np.random.Generator) -> tuple[Study, Mask]:
+    """Part of the study's screen, and which of those runs are fitted."""
+    # Replicates stay together, and the noise is stated so that simulated yields cannot switch it.
+    lots = np.repeat(rng.permutation(len(study.tried)).argsort(), study.run_counts[study.tried])
+    screen = study.screen.only(np.sort(np.argsort(lots, kind="stable")[: ROWS + HELD_OUT]))
+    screen = replace(screen, side=np.zeros(len(screen), np.int8))
+    error = study.modelling.assay_error or (SUPPOSED_ERROR if study.noisy else 0)
+    training = rng.permutation(len(screen)) >= min(HELD_OUT, len(screen) // 3)
+    return replace(study, screen=screen).with_modelling(assay_error=error), training
+
+
+def _sampled_scalars(model: Model, found: dict[str, Parameter]) -> Arrays:
+    """Generated quantities are drawn afresh for a forecast, so theirs are not the truth's."""
+    program = model.program
+    kept = {name: x for name, x in found.items() if not program.gives(x.variable)}
+    return scalars({name: x for name, x in kept.items() if "reaction" not in x.axes})
+
+
+def _forecast_checks(data: StanData, fitted: Chains) -> dict[str, tuple[float, Floats]]:
+    """Each statistic of the held-out runs: its true value, and its draws.
+
+    A forecast that ignored the screen would be calibrated too, so two of them involve the screen.
+    """
+    screen, read = data.study.screen, data.model.limits.read
+    rows = np.setdiff1d(np.arange(len(screen)), data.order)
+    request = Request(screen.condition[rows], DRAWS, DRAWS, rows=rows)
+    forecast = draw(data, fitted, request, data.sampler.seed).yields
+    # The truth is the first row. It too is in single precision, so that ties stay ties.
+    new, seen = read(np.vstack([screen.value[rows], forecast])), read(screen.value[data.order])
+    levels = data.study.conditions[screen.condition]
+    nearest = (levels[rows, None] == levels[data.order]).sum(2).argmax(1)
+    statistics = {
+        "forecast of a run": new[:, 0],
+        "forecast of the best": new.max(1),
+        "forecast against the screen": np.abs(new.mean(1) - seen.mean()),
+        "forecast against near runs": np.abs(new - seen[nearest]).mean(1),
+    }
+    return {name: (values[0], values[1:]) for name, values in statistics.items()}
+
+
 def _rank(truth: float, draws: Floats, rng: np.random.Generator) -> float:
-    return float((draws < truth).sum() + rng.random()) / (draws.size + 1)
+    """Ties are split at random."""
+    below, tied = (draws < truth).sum(), (draws == truth).sum()
+    return float(below + rng.random() * (tied + 1)) / (draws.size + 1)

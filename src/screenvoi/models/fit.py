@@ -2,21 +2,25 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from html import escape
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from screenvoi import __version__
+from screenvoi.arguments import checked
 from screenvoi.arrays import NO_CONDITIONS, Floats
 from screenvoi.engine.cmdstan import Arrays, Chains
 from screenvoi.engine.diagnostics import Diagnostics, inside_90, rhat_and_ess
-from screenvoi.engine.program import SHIPPED, load_program
+from screenvoi.engine.loading import load_program
+from screenvoi.engine.program import SHIPPED
 from screenvoi.engine.sampling import sample_checked
 from screenvoi.engine.settings import SamplerSettings
-from screenvoi.models.contract import check_contract
+from screenvoi.errors import InputError, listing
+from screenvoi.models.contract import check_contract, check_that_it_reads_the_screen
 from screenvoi.models.forecast import (
     Forecast,
     Request,
@@ -24,13 +28,16 @@ from screenvoi.models.forecast import (
     pricing_request,
     survey_request,
 )
-from screenvoi.models.model import Model, chosen_model, configure
-from screenvoi.models.parameters import Parameter, parameters, scalars
+from screenvoi.models.model import Model, Priors, chosen_model
+from screenvoi.models.parameters import Parameter, parameters, scalars, summary_of
+from screenvoi.models.replicates import mismatch
 from screenvoi.models.shortlist import CONTENDERS, USUAL_SIZE, by_expected_improvement, shortlist
 from screenvoi.models.stan_data import StanData
 from screenvoi.progress import log
 from screenvoi.studies.response import DetectionLimits
 from screenvoi.studies.study import Study
+
+WATCHED = 50  # of the most promising conditions, whose forecasts must have converged
 
 
 @dataclass(frozen=True)
@@ -44,12 +51,10 @@ class Posterior:
 
     @property
     def approximate(self) -> bool:
-        return self.diagnostics.laplace or len(self.data.blocks) > 1
+        return self.diagnostics.laplace or len(self.data.parts) > 1
 
     def draw(self, request: Request, stream: int = 0) -> Forecast:
         """Fresh joint draws. Different streams are independent."""
-        if self.approximate:  # R-hat is no check of such a fit
-            request = replace(request, watched=0)
         seed = np.random.SeedSequence([self.settings.seed, stream]).generate_state(1)[0]
         return draw(self.data, self.chains, request, int(seed))
 
@@ -59,8 +64,11 @@ class Fit:
     posterior: Posterior
     survey: Forecast  # every untried condition and, if yields are noisy, the others too
     shortlist: Forecast  # the most promising of them, with more draws
-    prior_screens: Floats | None = None  # simulated for a memo, and then saved with the fit
-    independent_chains: bool = True  # false if saved when their forecasts shared random numbers
+    # These two are simulated for a memo, and then saved with the fit.
+    prior_screens: Floats | None = None
+    prior_medians: dict[str, float] = field(default_factory=dict)
+    # Saved before version 0.3: its program cannot be run, and its chains shared random numbers.
+    outdated: bool = False
 
     @property
     def study(self) -> Study:
@@ -90,67 +98,78 @@ class Fit:
 
     @cached_property
     def scalars(self) -> Arrays:
-        return scalars(self.posterior.data, self.posterior.chains)
+        return scalars(self.parameters)
 
     def summary(self, convergence: bool = True) -> pd.DataFrame:
         """One row a parameter, with its 90% interval and convergence."""
-        names, draws = list(self.scalars), np.dstack(list(self.scalars.values()))
-        low, high = np.quantile(draws, [0.05, 0.95], axis=(0, 1))
-        columns = {"mean": draws.mean((0, 1)), "sd": draws.std((0, 1)), "q05": low, "q95": high}
-        if convergence:
-            columns["rhat"], columns["ess"] = rhat_and_ess(draws)
-        return pd.DataFrame(columns, pd.Index(names, name="parameter"))
+        return summary_of(self.scalars, convergence)
+
+    def _printed(self) -> tuple[str, pd.DataFrame, str]:
+        shown = {name: each for name, each in self.parameters.items() if not each.is_detail}
+        table = summary_of(scalars(shown or self.parameters)).astype({"ess": int})
+        table = table.round(dict.fromkeys(["mean", "sd", "q05", "q95"], 2) | {"rhat": 3})
+        study, more = self.study, [name for name in self.parameters if shown and name not in shown]
+        above = (
+            f"{self.model.name}: {self.model.program.header.about}\n"
+            f"{len(study.screen):,} reactions, {len(study.untried):,} conditions forecast"
+        )
+        rest = f"summary() also has {listing(more, 4)}.\n" if more else ""
+        return above, table, f"{rest}{self.diagnostics}"
 
     def __repr__(self) -> str:
-        table = self.summary().round({"rhat": 3}).astype({"ess": int})
-        table[["mean", "sd", "q05", "q95"]] = table[["mean", "sd", "q05", "q95"]].round(2)
-        heading = f"{self.model.name}: {self.model.program.header.about}"
-        size = (
-            f"{len(self.study.screen):,} reactions, {len(self.study.untried):,} conditions forecast"
-        )
-        return f"{heading}\n{size}\n\n{table.to_string(max_rows=80)}\n\n{self.diagnostics}"
+        above, table, below = self._printed()
+        return f"{above}\n\n{table.to_string(max_rows=80)}\n\n{below}"
+
+    def _repr_html_(self) -> str:
+        above, table, below = self._printed()
+        return f"<pre>{escape(above)}</pre>{table.to_html(max_rows=80)}<pre>{escape(below)}</pre>"
 
 
+@checked
 def fit(
     study: Study,
     model: Model | str | Path | None = None,
     seed: int | None = None,
     exact: bool = False,
+    priors: Priors | None = None,
 ) -> Fit:
     """Sample the model, forecast every condition, and check both.
 
-    A large screen gets a Laplace fit in place of sampling, unless `exact` is set.
+    `model` is a shipped model's name or the path of a Stan program. `priors` replaces some of those
+    in its header, as in `{"noise": [-1, 0.5]}`. A large screen gets a Laplace fit in place of
+    sampling, unless `exact` is set.
     """
+    if not len(study.screen):
+        raise InputError("This study has no results to fit. Load it with its results.")
     study = study.with_sampler(seed=seed, exact=exact or None)
-    model = chosen_model(study, model)
-    data = StanData(study, model)
+    data = StanData(study, chosen_model(study, model, priors))
     posterior = sample_posterior(data)
+    parameters(data, posterior.chains)  # a label of the wrong length is refused now
     while True:
         result = _forecast(posterior)
-        if (
-            result.diagnostics.passed
-            or posterior.diagnostics.attempts > study.modelling.sampler.retries
-        ):
+        sampled = replace(result.diagnostics, mismatch=None)  # more effort cannot mend a mismatch
+        if sampled.passed or sampled.attempts > data.sampler.retries:
             return result
-        posterior = sample_posterior(data, after=result.diagnostics)
+        posterior = sample_posterior(data, after=sampled)
 
 
-def with_independent_chains(saved: Fit) -> Fit:
-    """The fit itself or, if its forecasts shared their random numbers, a fresh one."""
-    if saved.independent_chains:
+def up_to_date(saved: Fit) -> Fit:
+    """The fit itself or, if it is outdated, a fresh one of the same study."""
+    if not saved.outdated:
         return saved
-    model = saved.model
-    log.info("Fitting %s again: the saved forecast is from before version 0.3", model.name)
-    if model.name in SHIPPED:
-        model = configure(load_program(model.name), saved.study.modelling.model)
-        model = replace(model, limits=saved.model.limits)
-    return fit(saved.study, model)
+    old = saved.model
+    log.info("Fitting %s again: the saved forecast is from before version 0.3", old.name)
+    program = load_program(old.name if old.name in SHIPPED else old.program.path)
+    priors = {name: x for name, x in old.priors.items() if name in program.header.priors}
+    model = replace(old, program=program, priors=program.header.priors | priors)
+    return fit(saved.study, model if program.takes("pair") else replace(model, interactions="none"))
 
 
 def sample_posterior(data: StanData, after: Diagnostics | None = None) -> Posterior:
-    program, inputs = data.model.program, data.for_sampling()
-    check_contract(program, inputs)
-    return Posterior(data, *sample_checked(program, inputs, data.study.modelling.sampler, after))
+    check_contract(data)
+    check_that_it_reads_the_screen(data)
+    found = sample_checked(data.model.program, data.for_sampling(), data.sampler, after)
+    return Posterior(data, *found)
 
 
 def _forecast(posterior: Posterior) -> Fit:
@@ -167,16 +186,25 @@ def _forecast(posterior: Posterior) -> Fit:
     if noisy:
         contenders = study.tried[np.argsort(-means)[:CONTENDERS]]
     wanted = shortlist(ranked, USUAL_SIZE, contenders=contenders)
-    closer = posterior.draw(pricing_request(wanted), stream=2)
+    closer = posterior.draw(pricing_request(wanted, replicate=True), stream=2)
+    return Fit(
+        replace(posterior, diagnostics=_with_forecast_checks(posterior, closer)), survey, closer
+    )
 
-    checked = posterior.diagnostics
-    if posterior.approximate:
-        checked = replace(checked, coverage=float(inside_90(closer.rows["pit"]).mean()))
-    elif closer.watched.size:
-        rhat, ess = rhat_and_ess(closer.watched)
-        highest, lowest = rhat.max(initial=checked.max_rhat), ess.min(initial=checked.min_ess)
-        checked = replace(checked, max_rhat=float(highest), min_ess=float(lowest))
-    return Fit(replace(posterior, diagnostics=checked), survey, closer)
+
+def _with_forecast_checks(posterior: Posterior, forecast: Forecast) -> Diagnostics:
+    model, rows = posterior.data.model, forecast.rows
+    found = mismatch(rows["y_rep"], rows["y_filled"], model.limits)
+    checks = replace(posterior.diagnostics, mismatch=found)
+    if posterior.approximate:  # R-hat is no check of such a fit
+        coverage = float(inside_90(rows["pit"]).mean()) if model.program.gives("pit") else None
+        return replace(checks, coverage=coverage)
+    watched = forecast.by_chain(len(posterior.chains.values))[..., :WATCHED]
+    if not (varies := np.ptp(watched, axis=(0, 1)) > 0).any():
+        return checks
+    rhat, ess = rhat_and_ess(watched[..., varies])
+    highest, lowest = rhat.max(initial=checks.max_rhat), ess.min(initial=checks.min_ess)
+    return replace(checks, max_rhat=float(highest), min_ess=float(lowest))
 
 
 def fit_key(study: Study, model: Model) -> str:
@@ -185,7 +213,7 @@ def fit_key(study: Study, model: Model) -> str:
         __version__,
         model.name,
         model.fingerprint,
-        study.modelling.sampler.model_dump(),
+        model.program.sampler(study.modelling.sampler).model_dump(),
     ]
     knowledge, screen = model.knowledge(study), study.screen
     known = [*knowledge.likeness.items(), *knowledge.predictors.items()]
@@ -193,6 +221,7 @@ def fit_key(study: Study, model: Model) -> str:
     described += [(name, each.top) for name, each in known]
     digest = hashlib.sha256(json.dumps([described, repr(study.factors)]).encode())
     arrays = [study.conditions, screen.condition, screen.value, screen.side]
+    arrays += [screen.round, *screen.columns.values()]
     for array in [*arrays, *(each.values for _, each in known)]:
         digest.update(np.ascontiguousarray(array))
     return digest.hexdigest()

@@ -7,15 +7,17 @@ import numpy as np
 from screenvoi.arrays import Floats, Indices, Mask
 from screenvoi.engine.cmdstan import Arrays, Chains, generate
 from screenvoi.errors import InputError
-from screenvoi.models.stan_data import StanData
+from screenvoi.models.replicates import filled_in, share_below
+from screenvoi.models.stan_data import NOT_RUN, NewRuns, StanData
 
-WATCHED = 50
-DIAGNOSED_DRAWS = 1200  # what R-hat needs to tell 1.01 from noise
 SURVEY_DRAWS = (100, 1500)
 SURVEY_NUMBERS = 24_000_000  # conditions times draws, which is what the survey's time follows
 SLICE = 4096
 PRICING_DRAWS = 6000
-ROW_QUANTITIES = ("y_filled", "y_rep", "log_lik", "pit")
+MOST_POSTERIOR_DRAWS = 10_000
+FEWEST_POSTERIOR_DRAWS = 72
+WORK = 1e10  # posterior draws times the cube of the screen's size
+LARGEST_YIELD = 1e6  # an infinite draw is cut to this, so that sums stay finite
 
 
 @dataclass(frozen=True)
@@ -24,8 +26,9 @@ class Forecast:
 
     conditions: Indices
     yields: Floats  # draw, condition; not yet cut at the reading limits
-    rows: Arrays  # each of ROW_QUANTITIES by chain, posterior draw and reaction
-    watched: Floats  # chain, posterior draw, condition
+    # Of the screen, by chain, posterior draw and reaction: `y_filled` and `pit`, `log_lik` if the
+    # program gives it, and `y_rep` if it was asked for. Empty if some reactions were held out.
+    rows: Arrays
     taken: Indices  # which posterior draws of each chain were used
     truth: Floats | None = None  # like `yields`, without the repeat noise
     simulated_log_lik: Floats | None = None  # by draw, of its simulated round
@@ -51,54 +54,89 @@ class Forecast:
         values = self.rows[name].reshape(-1, self.rows[name].shape[-1])
         return np.repeat(values, len(self.yields) // len(values), axis=0)
 
+    def by_chain(self, n_chains: int) -> Floats:
+        """One draw for each posterior draw used, by chain, draw and condition."""
+        surfaces = len(self.yields) // (n_chains * len(self.taken))
+        return self.yields[::surfaces].reshape(n_chains, len(self.taken), len(self.conditions))
+
 
 @dataclass(frozen=True)
 class Request:
     conditions: Indices
     draws: int  # at least this many
     posterior_draws: int  # spread over at most this many
-    watched: int = 0
+    rows: Indices | None = None  # if the conditions stand for these reactions of the screen
+    replicate: bool = False  # also forecast the screen itself
     # For each surface of a posterior draw: results at the first conditions, to be taken as known.
     simulated: Floats | None = None
 
 
 def draw(data: StanData, chains: Chains, request: Request, seed: int) -> Forecast:
-    n_chains, length = chains.values.shape[:2]
-    # Each posterior draw costs a factorisation of the whole screen, and further surfaces little.
-    fewest = DIAGNOSED_DRAWS if request.watched else 72 // max(1, len(data.blocks))
-    affordable = max(fewest, int(1e10 / (1 + int(data.fitted.sum())) ** 3))
-    per_chain = min(length, max(1, min(request.posterior_draws, affordable) // n_chains))
-    taken = np.linspace(0, length - 1, per_chain).round().astype(np.intp)
-    surfaces = -(-request.draws // (n_chains * per_chain))
+    program, screen, count = data.model.program, data.study.screen, len(request.conditions)
+    n_chains, taken = len(chains.values), _posterior_draws(data, chains, request)
+    surfaces = -(-request.draws // (n_chains * len(taken)))
     if request.simulated is not None:
         surfaces = len(request.simulated)
-    watched = min(request.watched, len(request.conditions))
-    inputs = data.for_forecast(request.conditions, surfaces, watched, request.simulated)
-    found = generate(data.model.program, inputs, chains.only(taken), seed)
 
-    def shaped(name: str, *shape: int) -> Floats:
-        values = found.pop(name, np.zeros((n_chains, per_chain, 0), np.float32))
-        if values.shape[2:] != (np.prod(shape),) or np.isnan(values).any():
+    # A program that does not say how the screen stands has that worked out from replicates of it.
+    whole = data.training is None
+    says_all = program.gives("y_filled") and program.gives("pit")
+    again = np.arange(
+        len(screen) if whole and (request.replicate or not count or not says_all) else 0
+    )
+    rows = np.full(count, NOT_RUN) if request.rows is None else request.rows
+    conditions = np.append(request.conditions, screen.condition[again])
+    new = NewRuns(conditions, np.append(rows, again), surfaces, request.simulated)
+    repeats = 1 if program.takes("S") else surfaces
+    found = generate(program, data.for_forecast(new), chains.only(taken.repeat(repeats)), seed)
+
+    def shaped(name: str, size: int, for_each_surface: bool = True) -> Floats:
+        """By chain, posterior draw, surface and place."""
+        at_once = surfaces // repeats if for_each_surface else 1
+        values = found.pop(name, np.zeros((n_chains, len(taken), 0)))
+        if values.shape[2:] != (at_once * size,) or np.isnan(values).any():
+            given = np.count_nonzero(~np.isnan(values), axis=-1).min() // at_once
             raise InputError(
-                f"{data.model.program.path} must give `{name}` as {' x '.join(map(str, shape))} "
-                "numbers, none of them NaN. See docs/own-models.md."
+                f"{program.path} must give `{name}` a number for each of the {size:,} runs, and it "
+                f"gave {given:,} that were not NaN. "
+                "Check its size and its loops: N counts the fitted runs, and M the new ones."
             )
-        return values.reshape(n_chains, per_chain, *reversed(shape))
+        values = values.reshape(n_chains, len(taken), repeats, size, at_once).swapaxes(3, 4)
+        return values.reshape(n_chains, len(taken), repeats * at_once, size)
 
-    def by_draw(name: str) -> Floats:
-        values = shaped(name, surfaces, len(request.conditions)).swapaxes(2, 3)
-        return values.reshape(n_chains * per_chain * surfaces, len(request.conditions))
+    def by_draw(values: Floats) -> Floats:
+        return values[..., :count].reshape(n_chains * len(taken) * surfaces, count)
 
-    screen_order = np.argsort(data.order)
+    drawn = shaped("y_new", len(conditions))
+    np.clip(drawn, -LARGEST_YIELD, LARGEST_YIELD, out=drawn)
+    about = {"y_rep": drawn[:, :, 0, count:].copy()} if len(again) else {}
+    for name in filter(program.gives, ("y_filled", "pit", "log_lik") if whole else ()):
+        about[name] = shaped(name, len(screen), False)[:, :, 0, np.argsort(data.order)]
+    if whole and "y_filled" not in about:
+        about["y_filled"] = filled_in(about["y_rep"], *data.censored, seed)
+    if whole and "pit" not in about:
+        about["pit"] = share_below(about["y_rep"], data.censored[0])
     return Forecast(
         request.conditions,
-        by_draw("yield_draws"),
-        {name: shaped(name, len(data.order))[..., screen_order] for name in ROW_QUANTITIES},
-        shaped("watched_latent", watched),
+        by_draw(drawn),
+        about,
         taken,
-        by_draw("true_draws") if data.noisy else None,
-        None if request.simulated is None else shaped("simulated_log_lik", surfaces).ravel(),
+        by_draw(shaped("mu_new", len(conditions))) if data.noisy else None,
+        None if request.simulated is None else shaped("simulated_log_lik", 1).ravel(),
     )
+
+
+def _posterior_draws(data: StanData, chains: Chains, request: Request) -> Indices:
+    n_chains, length = chains.values.shape[:2]
+    wanted = request.posterior_draws
+    sampled = "divergent__" in chains.columns
+    # With the effects integrated out, each posterior draw costs a factorisation of the screen, and
+    # further surfaces little. The checks of a sampled fit need all its draws.
+    if data.model.program.takes("S") and not (request.replicate and sampled):
+        fewest = FEWEST_POSTERIOR_DRAWS // max(1, len(data.parts))
+        wanted = min(wanted, max(fewest, int(WORK / (1 + len(data.order)) ** 3)))
+    per_chain = min(length, max(1, wanted // n_chains))
+    return np.linspace(0, length - 1, per_chain).round().astype(np.intp)
 
 
 def survey_request(conditions: Indices) -> Request:
@@ -107,8 +145,8 @@ def survey_request(conditions: Indices) -> Request:
     return Request(conditions, draws, posterior_draws=min(draws, 500))
 
 
-def pricing_request(conditions: Indices) -> Request:
-    return Request(conditions, PRICING_DRAWS, posterior_draws=PRICING_DRAWS // 2, watched=WATCHED)
+def pricing_request(conditions: Indices, replicate: bool = False) -> Request:
+    return Request(conditions, PRICING_DRAWS, MOST_POSTERIOR_DRAWS, replicate=replicate)
 
 
 def in_slices(count: int) -> list[slice]:

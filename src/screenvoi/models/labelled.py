@@ -7,8 +7,10 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
+from screenvoi.arguments import checked
 from screenvoi.arrays import Floats, Indices
 from screenvoi.models.fit import Fit
+from screenvoi.models.parameters import LOG_PRIOR
 
 SAMPLER_STATISTICS = {
     "lp__": "lp",
@@ -25,8 +27,15 @@ SAMPLER_STATISTICS = {
 type Variables = dict[str, tuple[tuple[str, ...], NDArray[Any]]]
 
 
+@checked
 def to_arviz(fit: Fit) -> xr.DataTree:
+    """The posterior, the log prior and likelihood, and predictive draws, labelled for ArviZ."""
     return xr.DataTree.from_dict({name: xr.Dataset(*group) for name, group in _groups(fit).items()})
+
+
+def _storable(name: str) -> str:
+    """netCDF takes a slash for a path."""
+    return re.sub(r"[\s/]+", "_", name)
 
 
 def _groups(fit: Fit) -> dict[str, tuple[Variables, Variables]]:
@@ -42,18 +51,26 @@ def _groups(fit: Fit) -> dict[str, tuple[Variables, Variables]]:
     def labelled(dimension: str, conditions: Indices) -> Variables:
         frame = study.space.frame(conditions)
         return axes(**{dimension: range(len(frame))}) | {
-            re.sub(r"[\s/]+", "_", f"{dimension}_{name}"): ((dimension,), np.array(list(levels)))
+            _storable(f"{dimension}_{name}"): ((dimension,), np.array(list(levels)))
             for name, levels in frame.items()
         }
 
     every = axes(chain=range(n_chains), draw=range(n_draws))
     taken = axes(chain=range(n_chains), draw=shortlist.taken)
     posterior: Variables = {}
-    coordinates: Variables = {}
+    named: dict[str, tuple[Any, ...]] = {}
     for name, parameter in fit.parameters.items():
-        posterior[name] = ((*chain, *filter(None, [parameter.dimension])), parameter.draws)
-        if parameter.dimension:
-            coordinates |= axes(**{parameter.dimension: parameter.labels})
+        dimensions = []
+        for dimension, labels in parameter.axes.items():
+            # A factor may have the name of a parameter, or of another dimension.
+            dimension = _storable(dimension)
+            while (
+                dimension in (*chain, *fit.parameters)
+                or named.setdefault(dimension, labels) != labels
+            ):
+                dimension += "_level"
+            dimensions.append(dimension)
+        posterior[_storable(name)] = ((*chain, *dimensions), parameter.draws)
     statistics: Variables = {
         new: (chain, sampled[old] > 0 if new == "diverging" else sampled[old])
         for old, new in SAMPLER_STATISTICS.items()
@@ -69,17 +86,22 @@ def _groups(fit: Fit) -> dict[str, tuple[Variables, Variables]]:
     screen, rows = study.screen, shortlist.rows
     reaction = labelled("reaction", screen.condition)
     groups: dict[str, tuple[Variables, Variables]] = {
-        "posterior": (posterior, every | coordinates),
+        "posterior": (posterior, every | axes(**named)),
         "sample_stats": (statistics, every),
         "observed_data": (
             {"yield": (("reaction",), study.response.natural(screen.value))},
             reaction,
         ),
         "constant_data": ({"censored": (("reaction",), screen.side)}, reaction),
-        "log_likelihood": yields("reaction", screen.condition, rows["log_lik"].astype(float)),
         "posterior_predictive": yields("reaction", screen.condition, read(rows["y_rep"])),
     }
-    if count := len(shortlist.conditions):
-        surfaces = shortlist.yields.reshape(n_chains, len(shortlist.taken), -1, count)
-        groups["predictions"] = yields("condition", shortlist.conditions, read(surfaces[:, :, 0]))
+    if "log_lik" in rows:
+        groups["log_likelihood"] = yields(
+            "reaction", screen.condition, rows["log_lik"].astype(float)
+        )
+    if LOG_PRIOR in sampled:
+        groups["log_prior"] = ({LOG_PRIOR: (chain, sampled[LOG_PRIOR])}, every)
+    if len(shortlist.conditions):
+        drawn = read(shortlist.by_chain(n_chains))
+        groups["predictions"] = yields("condition", shortlist.conditions, drawn)
     return groups

@@ -16,7 +16,14 @@ class Axis:
     position: Indices  # of each point
 
 
-def lattice_data(points: Codes, surfaces: int) -> dict[str, Any]:
+def lattice_data(
+    points: Codes, known: int, part_sizes: list[int], pair_tables: list[Indices], surfaces: int
+) -> dict[str, Any]:
+    """The last section of stan/data/lattice.stan. The first `known` points have results."""
+    runs = len(points)
+    points = (
+        points if runs else np.zeros((1, len(pair_tables)), np.int16)
+    )  # an axis needs a position
     groupings = _groupings(points)
     options = ([_axis(points, group) for group in grouping if group] for grouping in groupings)
     axes = min(options, key=lambda axes: _cost([len(a.levels) for a in axes], surfaces))
@@ -27,12 +34,14 @@ def lattice_data(points: Codes, surfaces: int) -> dict[str, Any]:
         factor_axis[axis.factors] = number
         axis_level[axis.factors, : len(axis.levels)] = axis.levels.T
     cell = np.ravel_multi_index([axis.position for axis in axes], sizes, order="F")
+    entries = np.concatenate([table.ravel() for table in pair_tables]) + 1
+    n_levels = [len(table) for table in pair_tables]
+    layout = (sizes, factor_axis + 1, axis_level + 1, cell[:runs] + 1)
     return {
+        "n_table_entries": len(entries),
         "n_axes": len(axes),
-        "axis_size": sizes,
-        "factor_axis": factor_axis + 1,
-        "axis_level": axis_level + 1,
-        "point_cell": cell + 1,
+        "longest_axis": max(sizes),
+        "lattice": (part_sizes, n_levels, entries, points[:known].T + 1, *layout),
     }
 
 

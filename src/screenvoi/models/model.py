@@ -3,22 +3,28 @@
 import hashlib
 import json
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import combinations
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from screenvoi.engine.program import DEFAULT_MODEL, Program, load_program
+from screenvoi.engine.loading import load_program
+from screenvoi.engine.program import DEFAULT_MODEL, Program
 from screenvoi.errors import InputError, unknown
+from screenvoi.progress import log
 from screenvoi.reading.text import fold
 from screenvoi.reading.units import TEMPERATURES
 from screenvoi.studies.factors import Factor, factor_index
 from screenvoi.studies.knowledge import Knowledge
-from screenvoi.studies.response import DetectionLimits
+from screenvoi.studies.response import USUAL_LIMITS, DetectionLimits
 from screenvoi.studies.settings import ModelSettings
 from screenvoi.studies.study import Study
+from screenvoi.validation import changed
+
+type Priors = Mapping[str, float | Sequence[float]]
 
 COLDEST_KELVIN = 170  # about -100 °C; a screen with a lower number is not in kelvin
 _NAMES_FAHRENHEIT = re.compile(r"fahrenheit|[ _(\[/]f[)\]]?$")
@@ -45,10 +51,15 @@ class Model:
 
     def is_noisy(self, study: Study) -> bool:
         """Is a condition's true yield told apart from what one run of it gives?"""
-        return "repeats" in self.program.header.uses and study.noisy
+        return self.program.gives("mu_new") and study.noisy
 
     def knowledge(self, study: Study) -> Knowledge:
-        return study.modelling.knowledge if "knowledge" in self.program.header.uses else Knowledge()
+        """As much of what the group knew as the program takes."""
+        known, takes = study.modelling.knowledge, self.program.takes
+        return Knowledge(
+            known.likeness if takes("level_pairs") else {},
+            known.predictors if takes("predictor") else {},
+        )
 
     def cast(self, study: Study) -> dict[str, list[str]]:
         """The numeric factors in each of the program's roles: as the study says, else by name.
@@ -97,7 +108,7 @@ class Model:
                     f"model.interactions is {self.interactions}. Each entry must name two "
                     'different factors, such as [["ligand", "solvent"]].'
                 )
-            return sorted(set(named))
+            return sorted(p for p in set(named) if all(len(study.factors[f].levels) > 1 for f in p))
         chosen = [
             index
             for index, factor in enumerate(study.factors)
@@ -126,39 +137,52 @@ def _temperature_unit(factor: Factor) -> str:
     return "°C"
 
 
+def _checked(priors: Priors, program: Program) -> dict[str, float | list[float]]:
+    plain = {name: np.asarray(value, object).tolist() for name, value in priors.items()}
+    given, usual = changed(ModelSettings(), priors=plain).priors, program.header.priors
+    for name, value in given.items():
+        if name not in usual:
+            raise InputError(
+                f"model.priors.{name} is not a prior of {program.name}. "
+                + unknown(name, list(usual))
+            )
+        if np.shape(value) != np.shape(usual[name]) or np.ravel(value)[-1] <= 0:
+            raise InputError(
+                f"model.priors.{name} is {value}. Give it in the form of its default for "
+                f"{program.name}, {usual[name]}, with a positive spread."
+            )
+    return given
+
+
 def configure(program: Program, settings: ModelSettings | None = None) -> Model:
     """The program's own defaults, changed by what the study says."""
     header, settings = program.header, settings or ModelSettings()
-    for name, value in settings.priors.items():
-        if name not in header.priors:
-            raise InputError(
-                f"model.priors.{name} is not a prior of {program.name}. "
-                + unknown(name, list(header.priors))
-            )
-        if np.shape(value) != np.shape(header.priors[name]) or np.ravel(value)[-1] <= 0:
-            raise InputError(
-                f"model.priors.{name} is {value}. Give it in the form of its default for "
-                f"{program.name}, {header.priors[name]}, with a positive spread."
-            )
     limits = DetectionLimits(settings.below or header.below, settings.above or header.above)
+    if header.censored:
+        limits = limits.or_else(USUAL_LIMITS)
     if limits.lowest >= limits.highest:
         raise InputError(f"model.below is {limits.below}, not under model.above, {limits.above}.")
     interactions = header.interactions if settings.interactions is None else settings.interactions
-    priors = header.priors | settings.priors
+    if interactions not in (None, "none") and not program.takes("pair"):
+        log.info("%s takes no pairs of factors, so model.interactions is not used", program.name)
+        interactions = None
+    priors = header.priors | _checked(settings.priors, program)
     return Model(program, limits, interactions or "none", priors, settings.data)
 
 
-def chosen_model(study: Study, name: Model | str | Path | None = None) -> Model:
+def chosen_model(
+    study: Study, name: Model | str | Path | None = None, priors: Priors | None = None
+) -> Model:
     """The model asked for, else the study's, else the default."""
     if isinstance(name, Model):
-        return name
+        return replace(name, priors=name.priors | _checked(priors or {}, name.program))
     if name:
         program = load_program(name)
     else:
         program = load_program(study.modelling.model.name or DEFAULT_MODEL, study.sources.folder)
     model = configure(program, study.modelling.model)
     model.pairs(study), model.cast(study)  # refuse bad names before anything compiles
-    return model
+    return chosen_model(study, model, priors)
 
 
 def compared_models(study: Study, names: list[str] | None = None) -> list[Model]:
@@ -173,4 +197,4 @@ def compared_models(study: Study, names: list[str] | None = None) -> list[Model]
         data=study.modelling.model.data,
     )
     uncensored = ModelSettings(data=study.modelling.model.data)
-    return [configure(p, assay if p.header.below else uncensored) for p in programs]
+    return [configure(p, assay if p.header.censored else uncensored) for p in programs]

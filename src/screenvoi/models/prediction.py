@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from screenvoi.arguments import checked
 from screenvoi.arrays import Floats
-from screenvoi.errors import InputError
-from screenvoi.models.fit import Fit
+from screenvoi.errors import InputError, SamplerError
+from screenvoi.models.fit import Fit, sample_posterior, up_to_date
 from screenvoi.models.forecast import survey_request
 from screenvoi.reading.text import Level, Unreadable
 from screenvoi.studies.factors import Factor, level_text
@@ -17,8 +18,10 @@ from screenvoi.studies.space import Space
 from screenvoi.studies.study import Study
 
 
+@checked
 def predict(fit: Fit, rows: pd.DataFrame) -> pd.DataFrame:
     """`rows`, which has a column for each factor, with the forecast of a new run of each."""
+    fit = up_to_date(fit)
     settings = [_settings(factor, rows) for factor in fit.study.factors]
     summary = np.zeros((3, len(rows)))
     for batch in _batches(fit, settings):
@@ -62,7 +65,14 @@ def _yields(fit: Fit, settings: list[list[Level]]) -> Floats:
     study = study.with_modelling(knowledge=_extended(fit.study, study))
     data = replace(fit.posterior.data, study=study, fitted_factors=fitted)
     request = survey_request(np.arange(len(known), len(conditions)))
-    return fit.model.limits.read(replace(fit.posterior, data=data).draw(request, stream=5).yields)
+    try:
+        forecast = replace(fit.posterior, data=data).draw(request, stream=5)
+    except SamplerError:
+        if factors == fitted:
+            raise
+        # The program has a parameter for each level, and so none for a new setting.
+        forecast = sample_posterior(data).draw(request, stream=5)
+    return fit.model.limits.read(forecast.yields)
 
 
 def _extended(old: Study, new: Study) -> Knowledge:

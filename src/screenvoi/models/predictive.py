@@ -36,6 +36,7 @@ def predictive_checks(fit: Fit) -> pd.DataFrame:
     return pd.concat(
         pd.DataFrame({"stage": stage, "statistic": name, "value": value, "real": observed[name]})
         for stage, screens in simulated.items()
+        if len(screens)
         for name, value in statistics(fit.model.limits.read(screens)).items()
     )
 

@@ -4,51 +4,75 @@ from dataclasses import replace
 
 import numpy as np
 
-from screenvoi.arrays import NO_CONDITIONS
-from screenvoi.engine.cmdstan import Arrays, sample
-from screenvoi.engine.compiler import parameter_names
+from screenvoi.engine.cmdstan import Chains, densities_at_start, sample
 from screenvoi.engine.settings import SamplerSettings
+from screenvoi.errors import InputError, SamplerError
 from screenvoi.models.contract import check_contract
 from screenvoi.models.fit import Fit
 from screenvoi.models.forecast import Forecast, Request, draw
 from screenvoi.models.model import Model
-from screenvoi.models.parameters import scalars
+from screenvoi.models.parameters import Parameter, parameters, scalars
 from screenvoi.models.stan_data import StanData
-from screenvoi.studies.response import BEST
-from screenvoi.studies.screen import exact_screen
+from screenvoi.progress import log
 from screenvoi.studies.study import Study
+
+PROBED_ROWS = 6
+IMPROPER = 1e5  # a parameter with no prior wanders beyond any sensible size
 
 
 def from_prior(
     study: Study, model: Model, settings: SamplerSettings, request: Request
-) -> tuple[Arrays, Forecast]:
-    """With the likelihood off: the scalar parameters, and the draws made from each of them."""
-    if not len(study.screen):  # the data block needs a row, though it stays out of the likelihood
-        study = replace(study, screen=exact_screen(np.zeros(1, np.intp), np.full(1, BEST / 2)))
+) -> tuple[dict[str, Parameter], Forecast]:
+    """With no fitted runs: the parameters, and the draws made from each of them."""
     data = StanData(study, model, np.zeros(len(study.screen), bool))
-    inputs = data.for_sampling()
-    check_contract(model.program, inputs)
-    chains = sample(model.program, inputs, settings)
-    draws = draw(data, chains, request, settings.seed)
-    return scalars(data, chains.only(draws.taken)), draws
+    check_contract(data)
+    try:
+        chains = sample(model.program, data.for_sampling(), settings)
+        _refuse_improper(data, chains)
+        draws = draw(data, chains, request, settings.seed)
+    except (SamplerError, InputError) as error:
+        raise InputError(
+            f"{model.name} cannot be simulated from its priors. For that it must run with N = 0, "
+            f"and give every parameter a proper prior. {error}"
+        ) from None
+    return parameters(data, chains.only(draws.taken)), draws
+
+
+def _refuse_improper(data: StanData, chains: Chains) -> None:
+    columns = chains.columns_of(data.model.program.declared.parameters)
+    typical = np.median(np.abs(chains.values[..., columns]), axis=1).max(0)
+    if typical.max() > IMPROPER:
+        raise InputError(f"`{chains.columns[columns[typical.argmax()]]}` seems to have none.")
+
+
+def screen_request(study: Study, count: int) -> Request:
+    """For `count` screens like the study's own."""
+    return Request(study.screen.condition, count, count, rows=np.arange(len(study.screen)))
 
 
 def with_prior_screens(fit: Fit) -> Fit:
-    """The fit, with screens like its own simulated from the priors alone."""
+    """The fit, with screens like its own simulated from the priors alone, if they can be."""
     if fit.prior_screens is not None:
         return fit
     count = int(np.clip(2e8 / len(fit.study.screen) ** 2, 24, 400))
-    request = Request(NO_CONDITIONS, count, count)
-    simulated = from_prior(fit.study, fit.model, fit.study.modelling.sampler, request)[1]
-    return replace(fit, prior_screens=simulated.per_draw("y_rep"))
+    try:
+        found, simulated = from_prior(
+            fit.study, fit.model, fit.posterior.data.sampler, screen_request(fit.study, count)
+        )
+    except InputError as error:
+        log.info("Leaving out the prior check. %s", error)
+        return replace(fit, prior_screens=np.zeros((0, len(fit.study.screen))))
+    main = scalars({name: each for name, each in found.items() if not each.is_detail})
+    medians = {name: float(np.median(draws)) for name, draws in main.items()}
+    return replace(fit, prior_screens=simulated.yields, prior_medians=medians)
 
 
 def priors_in_use(fit: Fit) -> dict[str, float | list[float]]:
-    """Without those of parameters that this study has none of."""
-    absent = parameter_names(fit.model.program) - fit.posterior.chains.variables().keys()
-    idle = {name.removesuffix("_free") for name in absent}
-    if not fit.model.pairs(fit.study):
-        idle.add("pair_scale")
-    if not fit.posterior.data.noisy or fit.study.modelling.assay_error:
-        idle.add("repeat_noise")
-    return {name: prior for name, prior in fit.model.priors.items() if name not in idle}
+    """Those whose change moves the density. A study may lack a prior's parameter."""
+    few = np.arange(len(fit.study.screen)) < PROBED_ROWS
+    inputs, priors = replace(fit.posterior.data, training=few).for_sampling(), fit.model.priors
+    changes = [{f"prior_{name}": 1.1 * np.array(prior) + 0.1} for name, prior in priors.items()]
+    if not changes:
+        return {}
+    own, *others = densities_at_start(fit.model.program, [inputs | x for x in [{}, *changes]])
+    return {name: priors[name] for name, other in zip(priors, others, strict=True) if other != own}

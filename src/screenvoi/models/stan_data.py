@@ -1,43 +1,45 @@
-"""Build the data block of `stan/blocks/data.stan`. Nothing else does."""
+"""Build a program's data, as docs/own-models.md lists it. Nothing else does."""
 
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from screenvoi.arrays import NO_CONDITIONS, Codes, Floats, Indices, Mask, distinct
-from screenvoi.models.blocks import blocks_of
+from screenvoi.arrays import NO_CONDITIONS, Codes, Floats, Indices, Mask, Sides
+from screenvoi.engine.cmdstan import densities_at_start
+from screenvoi.engine.settings import SamplerSettings
 from screenvoi.models.lattice import lattice_data
 from screenvoi.models.model import Model
+from screenvoi.models.parts import parts_of
+from screenvoi.models.patterns import LevelPairs, level_pairs, pattern_data, scaled_settings
 from screenvoi.reading.yields import ABOVE, BELOW, EXACT
 from screenvoi.studies.factors import Factor
 from screenvoi.studies.knowledge import Knowledge
 from screenvoi.studies.response import USUAL_LIMITS, WORST, DetectionLimits
 from screenvoi.studies.study import Study
 
-# Settings are placed to a thousandth of their range, which bounds the number of distinct gaps.
-POSITIONS = 1000
-LIKENESS_DIGITS = 10  # equal but for rounding is one gap
-LOG_SPACING_RATIO = 100  # settings that span this many times over are compared by their ratios
+NOT_RUN = -1
+
+
+@dataclass(frozen=True)
+class NewRuns:
+    """What a program is asked to forecast."""
+
+    conditions: Indices
+    rows: Indices  # the screen's reaction that each stands for, or NOT_RUN
+    surfaces: int = 1  # joint draws for each posterior draw
+    simulated: Floats | None = None  # for each surface, results at the first few conditions
 
 
 @dataclass(frozen=True)
 class StanData:
     study: Study
     model: Model
-    training: Mask | None = None  # the reactions in the likelihood, if some are held out
-    scoring: DetectionLimits | None = (
-        None  # limits for the held-out rows, so that models score alike
-    )
-    largest_block: int | None = None  # by default it follows from the screen's size
+    training: Mask | None = None  # the reactions that are fitted; Stan sees no other's result
+    largest_part: int | None = None  # by default it follows from the screen's size
     # The factors as they were fitted, if the study's have since gained settings to forecast.
     fitted_factors: tuple[Factor, ...] | None = None
-
-    @cached_property
-    def fitted(self) -> Mask:
-        return np.ones(len(self.study.screen), bool) if self.training is None else self.training
 
     @property
     def noisy(self) -> bool:
@@ -47,142 +49,147 @@ class StanData:
     def knowledge(self) -> Knowledge:
         return self.model.knowledge(self.study)
 
-    @cached_property
-    def censored(self) -> tuple[Floats, NDArray[np.int8]]:
-        """Each reaction's yield or limit, and its side, under the model's limits."""
-        screen = self.study.screen
-        own = censor(screen.value, screen.side, self.model.limits)
-        value, side = censor(screen.value, screen.side, self.scoring or self.model.limits)
-        return np.where(self.fitted, own[0], value), np.where(self.fitted, own[1], side)
+    @property
+    def sampler(self) -> SamplerSettings:
+        return self.model.program.sampler(self.study.modelling.sampler)
 
     @cached_property
-    def blocks(self) -> list[Indices]:
-        rows, side = np.flatnonzero(self.fitted), self.censored[1]
-        largest = len(rows) if self.study.modelling.sampler.exact else self.largest_block
-        found = [rows[b] for b in blocks_of(self._levels[rows], largest)]
-        return [block[np.argsort(side[block] != EXACT, kind="stable")] for block in found]
+    def censored(self) -> tuple[Floats, Sides]:
+        """Each reaction's yield or limit, and its side, under the model's limits."""
+        return censor(self.study.screen.value, self.study.screen.side, self.model.limits)
+
+    @cached_property
+    def parts(self) -> list[Indices]:
+        """The fitted reactions, in parts that the likelihood takes as independent."""
+        rows, side = np.arange(len(self.study.screen)), self.censored[1]
+        rows = rows if self.training is None else rows[self.training]
+        whole = self.sampler.exact or not self.model.program.takes("run_patterns")
+        found = parts_of(self._levels(rows), len(rows) if whole else self.largest_part)
+        return [rows[part][np.argsort(side[rows[part]] != EXACT, kind="stable")] for part in found]
 
     @cached_property
     def order(self) -> Indices:
-        """The reactions in the order in which Stan has them."""
-        return np.concatenate([*self.blocks, np.flatnonzero(~self.fitted)])
+        """The fitted reactions in Stan's order, which has the censored ones last in each part."""
+        return np.concatenate([NO_CONDITIONS, *self.parts])
 
-    @property
-    def _levels(self) -> Codes:
-        return self.study.conditions[self.study.screen.condition]
+    def _levels(self, rows: Indices) -> Codes:
+        return self.study.conditions[self.study.screen.condition[rows]]
 
     def for_sampling(self) -> dict[str, Any]:
-        return self.for_forecast(NO_CONDITIONS, surfaces=0)
+        program, usual = self.model.program, self.for_forecast(self.nothing_new)
+        if program.is_shipped() or not np.isnan(densities_at_start(program, [usual])[0]):
+            return usual
+        # Stan crashes on normal_rng(mu, sigma) if mu is empty, so such a program gets one new run.
+        return self.for_forecast(NewRuns(np.zeros(1, np.intp), np.full(1, NOT_RUN)))
 
-    def for_forecast(
-        self, conditions: Indices, surfaces: int, watched: int = 0, simulated: Floats | None = None
-    ) -> dict[str, Any]:
-        """`simulated` has, for each surface, results at the first few conditions."""
-        points = np.concatenate([self.study.screen.condition[self.order], conditions])
-        results = np.zeros((0, surfaces)) if simulated is None else simulated.T.astype(float)
-        value, side = censor(results, np.zeros(results.shape, np.int8), self.model.limits)
-        forecast = {
-            "n_surfaces": surfaces,
-            "n_candidates": len(conditions),
-            "n_watched": watched,
-            "n_simulated": len(results),
-            "simulated_y": value,
-            "simulated_side": side,
+    @property
+    def nothing_new(self) -> NewRuns:
+        # Effects that are integrated out can be drawn only from a likelihood in one part.
+        return NewRuns(NO_CONDITIONS, NO_CONDITIONS, surfaces=int(len(self.parts) <= 1))
+
+    def for_forecast(self, new: NewRuns) -> dict[str, Any]:
+        """Only what the program declares."""
+        offered = self.own_data | self.on_offer(new)
+        return {name: value for name, value in offered.items() if self.model.program.takes(name)}
+
+    @property
+    def own_data(self) -> dict[str, Any]:
+        """What the study gives under [model.data], less the names of columns."""
+        return {name: x for name, x in self.model.extra_data.items() if not isinstance(x, str)}
+
+    def on_offer(self, new: NewRuns) -> dict[str, Any]:
+        fitted = self.study.screen.condition[self.order]
+        points = np.concatenate([fitted, new.conditions])
+        levels = self.study.conditions[new.conditions]
+        offered = self._of_the_screen | self._columns(new.rows)
+        offered |= {
+            "M": len(levels),
+            "S": new.surfaces,
+            "level_new": levels + 1,
             "predictor": [known.values[points] for known in self.knowledge.predictors.values()],
         }
-        return self._screen | forecast | lattice_data(self.study.conditions[points], surfaces)
+        if self.model.program.takes("x_new"):  # for a large grid it is a large table
+            offered["x_new"] = self._scaled(levels)
+        if self.model.program.takes("lattice"):
+            offered |= self._lattice(self.study.conditions[points], new)
+        return offered
 
     @cached_property
-    def _screen(self) -> dict[str, Any]:
-        factors, (value, side), knowledge = self.study.factors, self.censored, self.knowledge
-        own_levels = [len(factor.levels) for factor in self.fitted_factors or factors]
-        (gaps, likeness), gap_factor, tables = _gaps(factors, own_levels, knowledge)
-        entries = [
-            np.column_stack(
-                [t[np.ix_(c, c)].ravel() for t, c in zip(tables, levels.T, strict=True)]
-            )
-            for levels in (self._levels[block] for block in self.blocks)
-        ]
-        row_gaps = np.vstack([np.zeros((0, len(factors)), int), *entries])
-        first, pattern = distinct(row_gaps)
-        pairs = np.array(self.model.pairs(self.study), int).reshape(-1, 2)
-        block = {
-            "n_factors": len(factors),
+    def _own_levels(self) -> list[int]:
+        return [len(factor.levels) for factor in self.fitted_factors or self.study.factors]
+
+    def _scaled(self, levels: Codes) -> Floats:
+        tables = map(scaled_settings, self.study.factors, self._own_levels)
+        return np.column_stack(
+            [table[codes] for table, codes in zip(tables, levels.T, strict=True)]
+        )
+
+    @cached_property
+    def _level_pairs(self) -> LevelPairs:
+        return level_pairs(self.study.factors, self._own_levels, self.knowledge)
+
+    @cached_property
+    def _of_the_screen(self) -> dict[str, Any]:
+        study, factors, knowledge = self.study, self.study.factors, self.knowledge
+        (value, side), levels = self.censored, self._levels(self.order)
+        pairs = np.array(self.model.pairs(study), int).reshape(-1, 2)
+        data = {
+            "N": len(self.order),
+            "K": len(factors),
             "n_levels": [len(factor.levels) for factor in factors],
-            "n_own_levels": own_levels,
+            "level": levels + 1,
+            "x": self._scaled(levels),
+            "y": value[self.order],
+            "cens": side[self.order],
+            "B": int(study.screen.round.max(initial=0)) + 1,
+            "block": study.screen.round[self.order] + 1,
             "is_numeric": [int(factor.numeric) for factor in factors],
-            "n_gaps": len(gaps),
-            "gap": gaps,
-            "gap_factor": gap_factor + 1,
-            "n_level_pairs": sum(table.size for table in tables),
-            "level_gap": np.concatenate([table.ravel() for table in tables]) + 1,
             "level_value": [x if f.numeric else 0 for f in factors for x in f.levels],
+            "n_own_levels": self._own_levels,
+            "below": self.model.limits.lowest,
+            "above": self.model.limits.highest,
             "n_pairs": len(pairs),
             "pair": pairs + 1,
-            "n_rows": len(value),
-            "n_fitted": int(self.fitted.sum()),
-            "y": value[self.order],
-            "side": side[self.order],
             "noisy": int(self.noisy),
-            "assay_error": self.study.modelling.assay_error or 0,
-            "n_blocks": len(self.blocks),
-            "block_size": [len(block) for block in self.blocks],
-            "block_censored": [int(np.count_nonzero(side[block])) for block in self.blocks],
-            "n_patterns": len(first),
-            "pattern_gap": row_gaps[first].T + 1,
-            "n_row_pairs": len(pattern),
-            "row_pattern": pattern + 1,
+            "assay_error": study.modelling.assay_error or 0,
             "n_related": len(knowledge.likeness),
-            "related": [n for n, f in enumerate(factors, 1) if f.name in knowledge.likeness],
-            "gap_likeness": likeness,
             "n_predictors": len(knowledge.predictors),
             "any_earlier": int(knowledge.earlier_top is not None),
             "earlier_top": knowledge.earlier_top or 0,
         }
-        priors = {f"prior_{name}": prior for name, prior in self.model.priors.items()}
-        roles = {
-            f"role_{role}": [int(factor.name in names) for factor in factors]
-            for role, names in self.model.cast(self.study).items()
+        data |= {f"prior_{name}": prior for name, prior in self.model.priors.items()}
+        for role, names in self.model.cast(study).items():
+            data[f"role_{role}"] = [int(factor.name in names) for factor in factors]
+        if self.model.program.takes("run_patterns"):
+            data |= pattern_data(self._level_pairs, [self._levels(part) for part in self.parts])
+        return data
+
+    def _columns(self, rows: Indices) -> dict[str, Any]:
+        """The results file's own columns. A reaction that has not been run gets the median."""
+        data: dict[str, Any] = {}
+        for name, values in self.study.screen.columns.items():
+            whole = np.array_equal(values, values.round())
+            values = values.astype(int) if whole else values
+            usual = np.quantile(values, 0.5, method="lower")
+            data[name] = values[self.order]
+            data[f"{name}_new"] = np.where(rows == NOT_RUN, usual, values[rows])
+            if whole:
+                data[f"n_{name}"] = int(values.max())
+        return data
+
+    def _lattice(self, points: Codes, new: NewRuns) -> dict[str, Any]:
+        results = np.zeros((0, new.surfaces)) if new.simulated is None else new.simulated.T
+        sides = np.zeros(results.shape, np.int8)
+        known = len(self.order) + len(results)
+        sizes = [len(part) for part in self.parts]
+        return lattice_data(points, known, sizes, self._level_pairs.tables, new.surfaces) | {
+            "n_simulated": len(results),
+            "simulated": censor(results.astype(float), sides, self.model.limits),
         }
-        return self.model.extra_data | priors | roles | block
 
 
-def censor(
-    value: Floats, side: NDArray[np.int8], limits: DetectionLimits
-) -> tuple[Floats, NDArray[np.int8]]:
+def censor(value: Floats, side: Sides, limits: DetectionLimits) -> tuple[Floats, Sides]:
     value = np.where((side == BELOW) & (value == WORST), limits.or_else(USUAL_LIMITS).lowest, value)
     low, high = limits.below or -np.inf, limits.above or np.inf
     beyond = np.select([value < low, value > high], [BELOW, ABOVE], EXACT)
     return np.clip(value, low, high), np.where(side == EXACT, beyond, side).astype(np.int8)
-
-
-def _gaps(
-    factors: tuple[Factor, ...], own_levels: list[int], knowledge: Knowledge
-) -> tuple[Floats, Indices, list[Indices]]:
-    """The distinct gaps with their likeness, their factors, and a table of them a factor."""
-    gaps: list[complex] = []
-    owners, tables = [], []
-    for number, factor in enumerate(factors):
-        known = knowledge.likeness.get(factor.name)
-        likeness = known.values.round(LIKENESS_DIGITS) if known else 0
-        distances = _distances(factor, own_levels[number])
-        found, table = np.unique(distances + 1j * likeness, return_inverse=True)
-        tables.append(table + len(gaps))
-        gaps += found.tolist()
-        owners += [number] * len(found)
-    return np.array([np.real(gaps), np.imag(gaps)]), np.array(owners), tables
-
-
-def _distances(factor: Factor, own: int) -> Floats:
-    """Only the first `own` levels set the scale: the others were added after the fit."""
-    different = 1 - np.eye(len(factor.levels))
-    if not factor.numeric or own == 1:
-        return different
-    values = np.array(factor.levels, float)
-    # The declared range sets the scale, so that one more off-grid setting moves no other.
-    spanning = slice(len(factor.declared) if len(factor.declared) > 1 else own)
-    lowest, ratio = values[:own].min(), LOG_SPACING_RATIO
-    if lowest > 0 and values[spanning].max() >= ratio * values[spanning].min():
-        values = np.log(np.maximum(values, lowest / ratio))  # an added zero has no logarithm
-    position = np.round(POSITIONS * (values - values[spanning].min()) / np.ptp(values[spanning]))
-    return np.maximum(np.abs(position[:, None] - position) / POSITIONS, 1e-6 * different)

@@ -56,10 +56,13 @@ def _contradicted(fit: Fit) -> Iterator[Suspect]:
     """Results far out in the forecast that the other reactions make of them."""
     screen, rows = fit.study.screen, fit.shortlist.rows
     count, top = len(screen), int(screen.value.argmax())
-    pit, log_lik = (rows[name].reshape(-1, count).T.astype(float) for name in ("pit", "log_lik"))
+    pit = rows["pit"].reshape(-1, count).T.astype(float)
     unusual = np.flatnonzero((np.abs(pit.mean(1) - 0.5) > 0.4) & (screen.side == EXACT))
-    # The weights take out what a result did to the parameters, such as raising the ceiling.
-    below = (pareto_smoothed(-log_lik[unusual])[0] * pit[unusual]).sum(1) if unusual.size else []
+    below = pit[unusual].mean(1)
+    if unusual.size and "log_lik" in rows:
+        # The weights take out what a result did to the parameters, such as raising the ceiling.
+        log_lik = rows["log_lik"].reshape(-1, count).T[unusual].astype(float)
+        below = (pareto_smoothed(-log_lik)[0] * pit[unusual]).sum(1)
     lead = screen.value[top] - np.delete(screen.value, top).max()
     for row, share in zip(unusual, below, strict=True):
         lone_winner = row == top and lead >= LONE_LEAD and share > 0.5

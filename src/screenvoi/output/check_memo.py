@@ -3,20 +3,18 @@
 import numpy as np
 import pandas as pd
 import plotnine as p9
-from scipy.stats import binom, rankdata
+from scipy.stats import binom
 
 from screenvoi.engine.diagnostics import HIGHEST_K
 from screenvoi.evaluation.check import Check
 from screenvoi.evaluation.sbc import Calibration
-from screenvoi.models.fit import Fit
 from screenvoi.output.pages.model import predictive_section, sampler_section
 from screenvoi.output.pdf import PrintedTable, render
+from screenvoi.output.posterior_plots import rank_plot, trace_plot, traces_of
 from screenvoi.output.style import ACCENT, GREY, INK, LIGHT, as_image, look, money_labels, plain
 from screenvoi.phrases import shortened
 from screenvoi.studies.naming import condition_text
 
-TRACED = 4
-CHAIN_COLOURS = [ACCENT, INK, GREY, "#6fb3bb"] * 8
 KINDS = {
     "prior": "Another prior",
     "limit": "Another detection limit",
@@ -28,7 +26,7 @@ KINDS = {
 def check_memo(checked: Check) -> bytes:
     analysis, pit = checked.analysis, checked.held_out.rows.pit
     tested = not checked.sensitivity.empty
-    traces = _traces(analysis.fit)
+    traces = traces_of(analysis.fit)
     content = {
         "title": analysis.study.title,
         "headline": checked.headline,
@@ -152,43 +150,4 @@ def coverage_plot(pit: np.ndarray) -> p9.ggplot:
         + p9.geom_line(color=ACCENT)
         + p9.labs(x="Stated coverage", y="Share covered")
         + look(2.1, 3.2, grid="")
-    )
-
-
-def _traces(fit: Fit) -> pd.DataFrame:
-    """The parameters that mix worst."""
-    parts = []
-    for name in fit.summary().ess.nsmallest(TRACED).index:
-        draws = fit.scalars[name]
-        chain, draw = np.indices(draws.shape).reshape(2, -1)
-        rank = rankdata(draws) / draws.size
-        columns = {"chain": chain.astype(str), "draw": draw, "value": draws.ravel(), "rank": rank}
-        parts.append(pd.DataFrame(columns).assign(name=plain(name, 28)))
-    return pd.concat(parts)
-
-
-def trace_plot(traces: pd.DataFrame) -> p9.ggplot:
-    shown = traces[traces.draw % max(1, traces.draw.max() // 150) == 0]
-    return (
-        p9.ggplot(shown, p9.aes("draw", "value", color="chain"))
-        + p9.geom_line(size=0.25)
-        + p9.scale_color_manual(CHAIN_COLOURS)
-        + p9.facet_wrap("name", nrow=1, scales="free_y")
-        + p9.labs(x="Draw", y="")
-        + look(1.5, grid="")
-    )
-
-
-def rank_plot(traces: pd.DataFrame) -> p9.ggplot:
-    deciles = traces.assign(decile=np.ceil(traces["rank"] * 10)).groupby(["name", "chain"]).decile
-    table = deciles.value_counts(normalize=True)
-    return (
-        p9.ggplot(table.reset_index(), p9.aes("decile", "proportion", color="chain"))
-        + p9.geom_line(size=0.5)
-        + p9.scale_color_manual(CHAIN_COLOURS)
-        + p9.scale_x_continuous(breaks=[1, 5, 10])
-        + p9.expand_limits(y=(0, 0.2))
-        + p9.facet_wrap("name", nrow=1)
-        + p9.labs(x="Decile of the rank among all chains", y="")
-        + look(1.5)
     )

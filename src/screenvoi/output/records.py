@@ -90,7 +90,7 @@ def _diagnostics(analysis: Analysis) -> dict[str, Any]:
         "max_rhat": round(checks.max_rhat, 4),
         "min_ess": round(checks.min_ess),
         "attempts": checks.attempts,
-        "blocks": len(analysis.fit.posterior.data.blocks),
+        "blocks": len(analysis.fit.posterior.data.parts),
         "laplace_shift": checks.shift and round(checks.shift, 3),
         "pareto_k": checks.pareto_k and round(checks.pareto_k, 3),
         "tempering_power": checks.tempering_power and round(checks.tempering_power, 3),

@@ -17,7 +17,9 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, ConfigDict, TypeAdapter
 
-from screenvoi.engine.program import SHIPPED
+from screenvoi.arguments import checked
+from screenvoi.engine.program import SHIPPED, Header
+from screenvoi.engine.settings import SamplerSettings
 from screenvoi.errors import InputError
 from screenvoi.files import STAN
 from screenvoi.models.fit import Fit, fit_key
@@ -37,8 +39,8 @@ def write_fit(fit: Fit, path: Path, home: Path) -> None:
         if isinstance(value, np.ndarray):
             arrays[name] = value
             return stored_as(name)
-        if isinstance(value, BaseModel):
-            return value.model_dump()
+        if isinstance(value, BaseModel):  # a sampler setting left unset is the program's to choose
+            return value.model_dump(exclude_unset=isinstance(value, SamplerSettings | Header))
         if is_dataclass(value):
             value = {field.name: getattr(value, field.name) for field in fields(value)}
         if isinstance(value, dict):
@@ -60,6 +62,7 @@ def write_fit(fit: Fit, path: Path, home: Path) -> None:
         np.savez(file, described=np.frombuffer(text.encode(), np.uint8), **arrays)
 
 
+@checked
 def load_fit(path: str | Path) -> Fit:
     """The fit that `decide` or `report` saved in an output folder, or one file under `fits/`."""
     path = Path(path) / MAIN_FIT if Path(path).is_dir() else Path(path)
@@ -86,7 +89,7 @@ def saved_fit(paths: Iterable[Path], study: Study, model: Model) -> Fit | None:
             with np.load(path) as arrays:
                 if json.loads(arrays["described"].tobytes())["key"] != key:
                     continue
-            if (found := load_fit(path)).independent_chains:
+            if not (found := load_fit(path)).outdated:
                 return found.for_study(study)
         except (*_UNREADABLE, InputError):
             continue

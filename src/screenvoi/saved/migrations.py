@@ -89,8 +89,9 @@ def _from_2(old: Described, arrays: Mapping[str, Any]) -> Described:
                 "account": study["account"],
             },
         },
-        "model": old["model"],
-        "largest_block": old["largest_block"],
+        "model": old["model"]
+        | {"program": _program_from_2(old["model"]["program"], old["columns"])},
+        "largest_part": old["largest_block"],
     }
     posterior = {
         "data": data,
@@ -103,6 +104,38 @@ def _from_2(old: Described, arrays: Mapping[str, Any]) -> Described:
         "survey": forecast("survey"),
         "shortlist": forecast("shortlist"),
         "prior_screens": stored_as("prior_screens") if "prior_screens" in arrays else None,
-        "independent_chains": False,
+        "outdated": True,
     }
     return {"key": old["key"], "fit": fit}
+
+
+def _program_from_2(old: Described, columns: list[str]) -> Described:
+    """Its header listed the optional data that it used, and a vector's size was its label."""
+    header, names = dict(old["header"]), {column.split(".")[0] for column in columns}
+    uses = header.pop("uses", [])
+    sizes = {
+        "n_factors": "factor",
+        "n_numeric": "numeric factor",
+        "n_pairs": "pair",
+        "n_related": "related factor",
+        "n_predictors": "predictor",
+        "n_rows": "reaction",
+        "n_names": "named level",
+        "any_earlier": "earlier screen",
+        **dict.fromkeys(["noisy", "any_absent", "any_names"], "number"),
+        **{f"n_{role}": role for role in header.get("roles", {})},
+    }
+    header["labels"] = {
+        name: label
+        for name in names
+        for size, label in sizes.items()
+        if any(f"[{size}] {name}{end}" in old["code"] for end in (";", " "))
+    }
+    working = {"depth", "latent_log_density"}
+    header["hidden"] = [name for name in names if name.endswith("_free") or name in working]
+    header["censored"] = header.get("below") is not None
+    vector = {"kind": "real", "dimensions": 1}
+    taken = ["run_patterns", *(["level_pairs", "predictor"] if "knowledge" in uses else [])]
+    given = ["mu_new"] if "repeats" in uses else []
+    declared = {"data": dict.fromkeys(taken, vector), "generated": dict.fromkeys(given, vector)}
+    return old | {"header": header, "declared": declared}

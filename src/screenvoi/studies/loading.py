@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from screenvoi.arguments import checked
 from screenvoi.arrays import Codes, Indices, Mask, positions
 from screenvoi.errors import InputError, asked_under
 from screenvoi.reading.files import hashes, read_bytes, read_text
@@ -50,9 +51,17 @@ from screenvoi.validation import parsed_toml, read_toml
 FORECAST_COLUMNS = ("measured", "mean", "q05", "q95", "p_best", "p_beats_incumbent")
 
 
+@checked
 def load_study(path: str | Path, with_results: bool = True) -> Study:
-    """Read a `study.toml`, or the one in a folder."""
-    return study_from(*study_file(path), with_results)
+    """Read a `study.toml`, or the one in a folder.
+
+    Without its results a study has an empty screen, and needs no [screen] or [economics].
+    """
+    settings, path = study_file(path)
+    for section in ("screen", "economics"):
+        if with_results and section not in settings.model_fields_set:
+            raise InputError(f"In {path}, `{section}` is missing. Add it.")
+    return study_from(settings, path, with_results)
 
 
 def study_file(path: str | Path) -> tuple[StudyFile, Path]:
@@ -69,15 +78,19 @@ def study_file(path: str | Path) -> tuple[StudyFile, Path]:
 
 
 def study_from(settings: StudyFile, path: Path, with_results: bool = True) -> Study:
-    """Without its results a study has an empty screen, and needs no [screen] or [economics]."""
-    for section in ("screen", "economics"):
-        if with_results and section not in settings.model_fields_set:
-            raise InputError(f"In {path}, `{section}` is missing. Add it.")
     folder, response = path.parent, settings.screen.as_response
     declared, constants = _declared(settings, path)
     sources = results_files(settings) if with_results else []
     files = [
-        read_results(source, folder, declared, response, constants=constants) for source in sources
+        read_results(
+            source,
+            folder,
+            declared,
+            response,
+            constants=constants,
+            for_model=settings.model.columns,
+        )
+        for source in sources
     ]
     if with_results:
         check_amount(files, response)
@@ -116,6 +129,12 @@ def _declared(settings: StudyFile, path: Path) -> tuple[tuple[Factor, ...], tupl
         factor_index([*factors, *constants], name, "[units]")
     refuse_other_response(Header(settings.screen.response))
     _check_names(factors, settings.screen.response, path)
+    for name, column in settings.model.columns.items():
+        if fold(column) == fold(settings.screen.response):
+            raise InputError(
+                f"In {path}, model.data.{name} names the response, which would show the model its "
+                "held-out results. Remove it: the results are in `y`."
+            )
     for name in settings.round.shared:
         factor_index(factors, name, "round.shared")
     if not settings.screen.candidates:
@@ -257,7 +276,9 @@ def _requirement(
         detected = [r for r in yields.reactions if r.side != BELOW]
         formed = {r.line for r in detected if main.formed(main.standard(r.value))}
         with asked_under("requirement"):
-            found = read_results(source, folder, declared, given.as_response).reactions
+            found = read_results(
+                source, folder, declared, given.as_response, for_model=settings.model.columns
+            ).reactions
         rounds.append([reaction for reaction in found if reaction.line in formed])
     return Requirement(
         given.as_response, given.at_least, screen_of(space, given.as_response, rounds)

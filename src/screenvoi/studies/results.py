@@ -1,6 +1,6 @@
 """Read one results file into reactions, accounting for every row."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from screenvoi.reading.files import read_sheets
 from screenvoi.reading.plates import Cell, is_matrix, results_by_well, rows_by_well
 from screenvoi.reading.sheets import Row, Sheet
 from screenvoi.reading.tables import Table, has_columns, refuse, table_with
-from screenvoi.reading.text import Level, Unreadable, fold
+from screenvoi.reading.text import Level, Unreadable, fold, quantity
 from screenvoi.reading.yields import EXACT, Measurement
 from screenvoi.studies.conditions import ConditionReader
 from screenvoi.studies.factors import Factor
@@ -26,6 +26,7 @@ class Reaction:
     side: int
     line: int
     when: str = ""
+    others: dict[str, str] = field(default_factory=dict)  # cells that the model takes as data
 
 
 @dataclass
@@ -68,8 +69,12 @@ def read_results(
     most: int = limits.RESULT_LINES,
     constants: Sequence[Factor] = (),
     optional: bool = False,
+    for_model: Mapping[str, str] | None = None,
 ) -> Results:
-    """If the response is `optional`, a file without its column has no results."""
+    """If the response is `optional`, a file without its column has no results.
+
+    `for_model` has the header of each further column to read, by its name in Stan.
+    """
     sheets = read_sheets(folder / source.file, source.sheet, most)
     names = [factor.name for factor in factors if factor.name not in source.fixed]
     # A sheet that names its own conditions, as next_round.csv does, overrules any layout.
@@ -102,6 +107,11 @@ def read_results(
     used = {cell.row.line for _, cell, _ in measured}
     rows = [row for row, cell in entries if cell.row.line in used]
     problems += _changed_constants(table, constants, rows)
+    places = {name: table.index(column) for name, column in (for_model or {}).items()}
+    problems += _unusable_cells(table, places, rows)
+    others = {
+        cell.row.line: {name: row[at] for name, at in places.items()} for row, cell in entries
+    }
     if hidden := [c.row.line for _, c, _ in measured if c.row.line in c.sheet.hidden_lines]:
         results.notes.append(
             f"Hidden rows are used too: {listing(hidden, 5)}. Delete any that should not be."
@@ -113,7 +123,9 @@ def read_results(
         try:
             value = response.checked(measurement, factor, cell.text)
             line = cell.row.line
-            results.reactions.append(Reaction(settings, value, measurement.side, line, when[line]))
+            results.reactions.append(
+                Reaction(settings, value, measurement.side, line, when[line], others[line])
+            )
         except Unreadable as error:
             problems.append(f"{cell.place}: {response.name} {error}")
     refuse(problems)
@@ -169,6 +181,19 @@ def _changed_constants(table: Table, constants: Sequence[Factor], rows: list[Row
             if reader.read(row)[0] != (held,)
         ]
     return problems
+
+
+def _unusable_cells(table: Table, places: dict[str, int], rows: list[Row]) -> Iterator[str]:
+    """Among those that the model takes. One slip must not turn numbers into names."""
+    for name, place in places.items():
+        numbers = sum(quantity(row[place]) is not None for row in rows) > len(rows) / 2
+        for row in rows:
+            if not row[place] or (numbers and not quantity(row[place])):
+                needed = "a number" if numbers else "a value"
+                yield (
+                    f"{table.sheet.place(row, place)}: {table.header[place]} is '{row[place]}', "
+                    f"and model.data.{name} needs {needed} in every row. Fill it in."
+                )
 
 
 def _require_conditions(table: Table, names: Sequence[str]) -> None:

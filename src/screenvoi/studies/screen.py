@@ -1,12 +1,13 @@
 """The reactions that have been run."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from screenvoi.arrays import NO_CONDITIONS, Codes, Floats, Indices, Mask, Sides, distinct, positions
 from screenvoi.reading.dates import in_time_order
+from screenvoi.reading.text import fold, quantity
 from screenvoi.studies.factors import Factor
 from screenvoi.studies.response import Response
 from screenvoi.studies.results import Reaction
@@ -21,19 +22,29 @@ class Screen:
     value: Floats  # on the standard scale; for a censored result, its limit
     side: Sides  # BELOW, EXACT or ABOVE its value
     round: Indices  # in order of time: by file, or by the study's round column
+    # Other columns of the results file that the model takes, by their names in Stan.
+    columns: dict[str, Floats] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.value)
 
+    @property
+    def _arrays(self) -> tuple[Indices, Floats, Sides, Indices]:
+        return self.condition, self.value, self.side, self.round
+
     def only(self, rows: Mask | Indices) -> "Screen":
-        return Screen(**{name: values[rows] for name, values in vars(self).items()})
+        columns = {name: values[rows] for name, values in self.columns.items()}
+        return Screen(
+            self.condition[rows], self.value[rows], self.side[rows], self.round[rows], columns
+        )
 
     def joined(self, other: "Screen") -> "Screen":
-        whole = Screen(**{name: np.append(x, vars(other)[name]) for name, x in vars(self).items()})
-        return whole.ordered()
+        condition, value, side, round = map(np.append, self._arrays, other._arrays)
+        columns = {name: np.append(x, other.columns[name]) for name, x in self.columns.items()}
+        return Screen(condition, value, side, round, columns).ordered()
 
     def ordered(self) -> "Screen":
-        return self.only(np.lexsort((self.round, self.side, self.value, self.condition)))
+        return self.only(np.lexsort((*self.columns.values(), *reversed(self._arrays))))
 
 
 def exact_screen(conditions: Indices, values: Floats, round: int = 0) -> Screen:
@@ -68,4 +79,14 @@ def screen_of(space: Space, response: Response, rounds: Sequence[Sequence[Reacti
         times = in_time_order([r.when for r, known in zip(reactions, dated, strict=True) if known])
         origin += times.max() + 1
         origin[dated] = times
-    return Screen(condition, value, side, origin).ordered()
+    names = reactions[0].others if reactions else {}
+    columns = {name: _numbers([reaction.others[name] for reaction in reactions]) for name in names}
+    return Screen(condition, value, side, origin, columns).ordered()
+
+
+def _numbers(cells: list[str]) -> Floats:
+    """Names are numbered from 1, in alphabetical order."""
+    found = [quantity(cell) for cell in cells]
+    if all(found):
+        return np.array([each[0] for each in found if each], float)
+    return np.unique([fold(cell) for cell in cells], return_inverse=True)[1] + 1.0

@@ -160,6 +160,11 @@ class ModelSettings(ModelChoices):
     data: dict[str, Any] = {}
     roles: dict[str, list[str]] = {}
 
+    @property
+    def columns(self) -> dict[str, str]:
+        """The entries of `data` that name a column of the results file."""
+        return {name: value for name, value in self.data.items() if isinstance(value, str)}
+
 
 class MemoSettings(Section):
     template: str | None = None

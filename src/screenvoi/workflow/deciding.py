@@ -4,12 +4,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from screenvoi.analysis import Analysis, analyse, with_history, with_two_rounds
+from screenvoi.arguments import checked
 from screenvoi.arrays import Indices
 from screenvoi.decision.decision import Incumbent
-from screenvoi.models.fit import Fit, with_independent_chains
+from screenvoi.models.fit import Fit, up_to_date
 from screenvoi.output import frames
 from screenvoi.output.files import write_analysis
 from screenvoi.output.terminal import summary
@@ -57,18 +59,24 @@ class Advice(Analysis):
         return summary(self)
 
 
+@checked
 def decide(
     fit: Fit, second_fit: Fit | None = None, two_rounds: bool = True, **economics: Any
 ) -> Advice:
     """Price a fit. Keywords such as `value_per_point=8000` replace the study's economics.
 
+    A study with none needs `value_per_point`, `cost_per_reaction` and `cost_per_round`.
     The plan of two rounds takes most of the time, and `two_rounds=False` leaves it out.
     """
-    second_fit = second_fit and with_independent_chains(second_fit)
-    analysis = analyse(with_independent_chains(fit), second_fit, **economics)
+    economics = {
+        name: x.item() if isinstance(x, np.generic) else x for name, x in economics.items()
+    }
+    second_fit = second_fit and up_to_date(second_fit)
+    analysis = analyse(up_to_date(fit), second_fit, **economics)
     return Advice(**vars(with_two_rounds(analysis) if two_rounds else analysis))
 
 
+@checked
 def save(analysis: Analysis, out: str | Path) -> dict[str, Path]:
     """Write the data files, and return where each went."""
     return write_analysis(with_history(analysis, Path(out)), Path(out), {})

@@ -1,33 +1,44 @@
 """The calls that end in a PDF or a figure."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
 from plotnine import ggplot
 
 from screenvoi.analysis import Analysis, for_the_memo
+from screenvoi.arguments import checked
 from screenvoi.errors import InputError, unknown
 from screenvoi.models.effects import effects
-from screenvoi.models.fit import Fit
+from screenvoi.models.fit import Fit, up_to_date
 from screenvoi.models.predictive import predictive_checks
-from screenvoi.output import figures, plots
+from screenvoi.output import figures, plots, posterior_plots
 from screenvoi.output.files import fit_files, plan_files, write_analysis
 from screenvoi.output.memo import decision_memo
+from screenvoi.phrases import in_words
 from screenvoi.progress import log
 from screenvoi.saved.names import MEMO
 from screenvoi.studies.study import Study
 
-PLOTS: dict[type, dict[str, Callable[[Any], ggplot]]] = {
+
+def _effects_plot(fit: Fit) -> ggplot:
+    return plots.effects_plot(fit.study, effects(fit))
+
+
+PLOTS: dict[type, dict[str, Callable[..., ggplot]]] = {
     Study: {"yields": plots.yields_plot, "levels": plots.levels_plot},
     Fit: {
-        "effects": lambda fit: plots.effects_plot(fit.study, effects(fit)),
-        "checks": lambda fit: figures.predictive(predictive_checks(fit)),
+        "effects": _effects_plot,
+        "checks": lambda fit: figures.predictive(predictive_checks(up_to_date(fit))),
+        "trace": posterior_plots.traces_plot,
+        "pairs": posterior_plots.pairs_plot,
+        "interaction": posterior_plots.interaction_plot,
     },
     Analysis: {"value": plots.value_plot, "outcomes": plots.outcomes_plot},
 }
+WITH_NAMES = ["trace", "pairs", "interaction"]
 
 
+@checked
 def report(analysis: Analysis, out: str | Path) -> dict[str, Path]:
     """Write the data files and the memo, which also weighs other models, noise and two rounds."""
     return write_report(for_the_memo(analysis, Path(out)), Path(out))
@@ -39,9 +50,22 @@ def write_report(analysis: Analysis, out: Path) -> dict[str, Path]:
     return write_analysis(analysis, out, contents | fit_files(analysis.scenarios))
 
 
-def plot(result: Study | Fit | Analysis, kind: str | None = None) -> ggplot:
-    """By default the first of the kinds that `PLOTS` lists for this result."""
+@checked
+def plot(
+    result: Study | Fit | Analysis, kind: str | None = None, of: Sequence[str] | None = None
+) -> ggplot:
+    """A plotnine figure, by default of the first kind listed.
+
+    A study has `yields` and `levels`. A fit has `effects`, `checks`, `trace`, `pairs` and
+    `interaction`. A decision has `value` and `outcomes`. `of` names the parameters for `trace` and
+    `pairs`, or the two factors for `interaction`.
+    """
     kinds = next(kinds for of_type, kinds in PLOTS.items() if isinstance(result, of_type))
-    if kind and kind not in kinds:
+    kind = kind or next(iter(kinds))
+    if kind not in kinds:
         raise InputError(f"There is no plot '{kind}' of this result. {unknown(kind, list(kinds))}")
-    return kinds[kind or next(iter(kinds))](result)
+    if of is None:
+        return kinds[kind](result)
+    if kind not in WITH_NAMES:
+        raise InputError(f"The plot '{kind}' takes no `of`. Only {in_words(WITH_NAMES)} do.")
+    return kinds[kind](result, list(of))

@@ -140,8 +140,8 @@ def _never_tried(study: Study) -> list[str]:
 
 
 def _earlier_screen(analysis: Analysis) -> str:
-    top = analysis.study.modelling.knowledge.earlier_top or 0
-    if "carry" not in analysis.fit.scalars or top >= LOW_TOP:
+    top = analysis.fit.posterior.data.knowledge.earlier_top
+    if top is None or top >= LOW_TOP or not analysis.fit.model.program.takes("earlier_top"):
         return ""
     return (
         f"An earlier screen reached only about {analysis.study.response.rounded(top)}, and the "

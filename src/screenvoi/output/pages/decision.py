@@ -102,8 +102,8 @@ def _case(analysis: Analysis) -> str:
     study, decision = analysis.study, analysis.decision
     if decision.verdict == "checks_failed":
         return (
-            "The calculation behind the forecast did not pass its own checks, even with more "
-            "effort, so any price put on another round could be wrong. Spend nothing on the basis "
+            "The calculation behind the forecast did not pass its own checks, "
+            "so any price put on another round could be wrong. Spend nothing on the basis "
             "of this memo: ask the statistician to read the section on the model and run it again."
         )
     if not decision.priced:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from screenvoi.models.fit import Fit
+from screenvoi.models.parameters import EARLIER_SCREEN, PREDICTOR, RELATED
 from screenvoi.output.pdf import PrintedTable
 from screenvoi.phrases import shortened
 
@@ -11,21 +12,23 @@ DOUBT = 0.1  # how far the screen must move a kinship from its prior to have sai
 
 def knowledge_table(fit: Fit) -> PrintedTable:
     known = fit.study.modelling.knowledge
-    names = [f"kinship[{name}]" for name in known.likeness]
-    names += [f"predictor_part[{name}]" for name in known.predictors]
-    sources = zip(known.sources(fit.study.response), [*names, "carry"], strict=False)
-    rows = [[shortened(text, 200), *_finding(fit, name)] for text, name in sources]
+    uses = [(RELATED, f"[{name}]") for name in known.likeness]
+    uses += [(PREDICTOR, f"[{name}]") for name in known.predictors]
+    sources = zip(known.sources(fit.study.response), [*uses, (EARLIER_SCREEN, "")], strict=False)
+    rows = [[shortened(text, 200), *_finding(fit, *use)] for text, use in sources]
     return PrintedTable(["Source", "Finding", "Weight (90%)"], rows, 2)
 
 
-def _finding(fit: Fit, name: str) -> list[str]:
+def _finding(fit: Fit, label: str, index: str) -> list[str]:
+    """From the parameter that the program's header gives this label."""
+    name = next(iter(fit.model.program.labelled(label)), "") + index
     if (draws := fit.scalars.get(name)) is None:
         return [f"Not used by {fit.model.name}", "–"]
     middle, low, high = np.quantile(draws, [0.5, 0.05, 0.95])
-    if name == "carry":
+    if label == EARLIER_SCREEN:
         finding = "Mostly assumed, not learned"
-    elif name.startswith("kinship"):
-        moved = middle - 1 / (1 + np.exp(-np.ravel(fit.model.priors.get("kinship", 0))[0]))
+    elif label == RELATED:
+        moved = middle - fit.prior_medians.get(name, middle)
         finding = "Like levels do behave alike" if moved > 0 else "The screen plays it down"
         finding = finding if abs(moved) > DOUBT else "The screen can barely tell"
     elif low * high > 0:

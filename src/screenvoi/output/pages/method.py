@@ -1,10 +1,12 @@
 """Page six: method, assumptions and provenance."""
 
+from itertools import islice
 from typing import Any
 
 from screenvoi.analysis import Analysis
 from screenvoi.decision.two_rounds import SIMULATIONS
 from screenvoi.engine.diagnostics import HIGHEST_K, Diagnostics
+from screenvoi.models.parameters import summary_of
 from screenvoi.output.pdf import PrintedTable
 from screenvoi.output.records import provenance
 from screenvoi.phrases import counted, in_words, shortened
@@ -35,7 +37,9 @@ def method_page(analysis: Analysis) -> dict[str, Any]:
 
 
 def _parameters(analysis: Analysis) -> PrintedTable:
-    summary = analysis.fit.summary(convergence=False).head(MOST_PARAMETERS)
+    summary = summary_of(
+        dict(islice(analysis.fit.scalars.items(), MOST_PARAMETERS)), convergence=False
+    )
     rows = [
         [shortened(str(name), 38), *(f"{x:.2f}" for x in values)]
         for name, *values in summary[["mean", "q05", "q95"]].itertuples()
@@ -45,7 +49,7 @@ def _parameters(analysis: Analysis) -> PrintedTable:
 
 def _method(analysis: Analysis) -> list[str]:
     fit, decision, study = analysis.fit, analysis.decision, analysis.study
-    model, settings, blocks = fit.model, fit.posterior.settings, len(fit.posterior.data.blocks)
+    model, settings, parts = fit.model, fit.posterior.settings, len(fit.posterior.data.parts)
     ends = [f"{side} {study.response.exactly(x)}" for side, x in vars(model.limits).items() if x]
     quantity = study.response.quantity
     censoring = f" {quantity.capitalize()}s {in_words(ends)} are censored." if ends else ""
@@ -76,9 +80,9 @@ def _method(analysis: Analysis) -> list[str]:
         )
     if fit.diagnostics.laplace:
         texts.append(_laplace(fit.diagnostics))
-    if blocks > 1:
+    if parts > 1:
         texts.append(
-            f"The likelihood was cut into {blocks} blocks of neighbouring reactions, treated as "
+            f"The likelihood was cut into {parts} parts of neighbouring reactions, treated as "
             "independent. That tends to understate a round's gain."
         )
     return texts

@@ -47,9 +47,10 @@ def model_page(analysis: Analysis) -> dict[str, Any]:
 def predictive_section(checks: pd.DataFrame) -> dict[str, Any]:
     missed = [f"too {way} on “{name}”" for name, way in misfits(checks).items()]
     finding = f"the model is {in_words(missed)}" if missed else "it matches on all three"
+    sources = "the priors alone, and from " if checks.stage.nunique() > 1 else ""
     return {
         "fits": not missed,
-        "text": "Screens simulated from the priors alone, and from the fitted model. Bars hold 50% "
+        "text": f"Screens simulated from {sources}the fitted model. Bars hold 50% "
         f"and 90% of them; the line is the real screen. After fitting, {finding}.",
         "figure": as_image(figures.predictive(checks)),
     }
@@ -57,7 +58,7 @@ def predictive_section(checks: pd.DataFrame) -> dict[str, Any]:
 
 def sampler_section(checks: Diagnostics) -> dict[str, Any]:
     rows = [[name[0].upper() + name[1:], found, needed] for name, found, needed, _ in checks.rows]
-    covers = "the parameters and the latent forecasts at the 50 most promising conditions"
+    covers = "the parameters and the forecasts at the 50 most promising conditions"
     if checks.coverage is not None:
         covers = "the parameters, and the calibration of an approximate fit"
     effort = f" after {counted(checks.attempts, 'attempt')}" if checks.attempts > 1 else ""

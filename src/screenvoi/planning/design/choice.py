@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from screenvoi import limits
+from screenvoi.arguments import checked
 from screenvoi.arrays import NO_CONDITIONS, Indices
 from screenvoi.errors import InputError, listing
 from screenvoi.models.model import Model, chosen_model
@@ -63,6 +64,7 @@ class Design:
         return "\n".join(lines)
 
 
+@checked
 def design(
     study: Study, runs: int, model: Model | str | Path | None = None, seed: int | None = None
 ) -> Design:

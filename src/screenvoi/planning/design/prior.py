@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from screenvoi.arrays import Floats, Indices
 from screenvoi.engine.settings import SamplerSettings
@@ -21,7 +22,7 @@ WORK = 2e8  # draws times the size of Stan's tables of levels and points
 
 
 def prior_likeness(study: Study, model: Model) -> list[Floats]:
-    """For each factor, the prior correlation of two conditions that differ in it alone."""
+    """For each factor, the prior rank correlation of two conditions that differ in it alone."""
     factors = tuple(replace(factor, off_grid=()) for factor in study.factors)
     probes = [_probes(factor) for factor in factors]
     units = np.eye(len(factors), dtype=np.int16)
@@ -32,9 +33,13 @@ def prior_likeness(study: Study, model: Model) -> list[Floats]:
     size = len(factors) * len(points) ** 2 + sum(len(f.levels) ** 2 for f in factors)
     count, seed = int(np.clip(WORK / size, *DRAWS)), study.modelling.sampler.seed
     settings = SamplerSettings(chains=2, draws=count // 2, seed=seed)
-    request = Request(np.arange(len(points)), 1, posterior_draws=count, watched=len(points))
-    latent = from_prior(probing, model, settings, request)[1].watched.reshape(-1, len(points))
-    lines = np.split(latent.astype(float), np.cumsum([len(levels) for levels in probes])[:-1], 1)
+    request = Request(np.arange(len(points)), 1, posterior_draws=count)
+    yields = from_prior(probing, model, settings, request)[1].yields
+    lines = np.split(
+        pd.DataFrame(yields).rank().to_numpy(),
+        np.cumsum([len(levels) for levels in probes])[:-1],
+        1,
+    )
     related = [factor.name in model.knowledge(study).likeness for factor in factors]
     return list(map(_correlation, factors, probes, lines, related))
 
@@ -49,13 +54,15 @@ def _probes(factor: Factor) -> Indices:
     return _order(factor)[spaced]
 
 
-def _correlation(factor: Factor, probes: Indices, latent: Floats, related: bool) -> Floats:
-    if len(probes) == 1 or not latent.std(0).all():
+def _correlation(factor: Factor, probes: Indices, ranks: Floats, related: bool) -> Floats:
+    if len(probes) == 1 or not ranks.std(0).all():
         return np.eye(len(factor.levels))
-    found = np.asarray(np.corrcoef(latent.T))
+    found = np.asarray(np.corrcoef(ranks.T))
     if factor.numeric or (related and len(probes) == len(factor.levels)):
-        ranks = np.argsort(_order(factor))
-        between = np.array([np.interp(ranks, ranks[probes], unit) for unit in np.eye(len(probes))])
+        places = np.argsort(_order(factor))
+        between = np.array(
+            [np.interp(places, places[probes], unit) for unit in np.eye(len(probes))]
+        )
         return between.T @ found @ between
     # Names are interchangeable, so pooling their pairs removes most of the Monte Carlo noise.
     alike = max(0, found[np.triu_indices(len(probes), 1)].mean())

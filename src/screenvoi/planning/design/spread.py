@@ -1,46 +1,29 @@
-"""Search for runs that are balanced and leave little variance. Arrays only."""
+"""Search for runs that are balanced and spread over the candidates. Arrays only."""
 
 from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg.blas import dsymv, dsyr
 
 from screenvoi.arrays import Codes, Floats, Indices, Mask
 
 type Likeness = Sequence[Floats]  # for each factor, the correlation of its levels
 
 SHORTLIST = 2000
-NOISE = 0.05  # a run's variance, as a share of the prior's
-# What one more use of a level costs in each pass, in units of an average run's cut in variance.
+# What one more use of a level costs in each pass, in units of similarity.
 # Balance comes in slowly, because an exactly balanced design has no single exchange left.
-BALANCE = (0.02, 0.02, 0.1, 0.5)
+BALANCE = (0.002, 0.002, 0.01, 0.1)
 PAIR_SHARE = 0.3  # what one more use of a pair of levels costs, beside that
-LUCK = 0.02  # in the same units: enough for seeds to choose differently among near ties
+LUCK = 0.002  # in the same units: enough for seeds to choose differently among near ties
 MOVES_TRIED = 24  # towards one level, before it counts as beyond the budget
-WORK = 1e10  # runs times passes times the square of the shortlist
 
 
-class Variance:
-    """A Gaussian process's covariance among the candidates, as runs come and go."""
-
-    def __init__(self, levels: Codes, likeness: Likeness) -> None:
-        self._cov = np.ones((len(levels), len(levels)))
-        for table, column in zip(likeness, levels.T, strict=True):
-            self._cov *= table[column].take(column, axis=1)
-        self._squares = np.einsum("ij,ij->i", self._cov, self._cov)
-        self._cov = self._cov.T  # BLAS works in place on this order, and keeps the upper triangle
-
-    def cuts(self) -> Floats:
-        """By how much a run at each candidate would lower the sum of the variances."""
-        return self._squares / (self._cov.diagonal() + NOISE)
-
-    def change(self, row: int | np.intp, runs: int) -> None:
-        """Add a run (1) or take one back (-1)."""
-        shift = np.concatenate([self._cov[:row, row], self._cov[row, row:]])
-        shift /= np.sqrt(NOISE + runs * shift[row])
-        self._squares += shift * (shift * (shift @ shift) - 2 * runs * dsymv(1, self._cov, shift))
-        self._cov = dsyr(-runs, shift, a=self._cov, overwrite_a=True)
+def similarities(levels: Codes, likeness: Likeness) -> Floats:
+    """Between every two candidates: the share of one's variation that the other explains."""
+    correlation = np.ones((len(levels), len(levels)), np.float32)
+    for table, column in zip(likeness, levels.T, strict=True):
+        correlation *= table.astype(np.float32)[column].take(column, axis=1)
+    return correlation**2
 
 
 def shortlist(levels: Codes, start: Indices, rng: np.random.Generator) -> Indices:
@@ -58,27 +41,30 @@ def spread(
 ) -> Indices:
     """Exchange the first `runs` candidates for better ones, one at a time.
 
-    Until its turn in the first pass, each only reserves a place, so the rules hold throughout.
+    The best is the one to which the other runs are least similar, against how similar they would
+    be if spread evenly. Until its turn in the first pass, each only reserves a place, so the rules
+    hold throughout.
     """
-    chosen, variance = np.arange(runs), Variance(levels, likeness)
+    chosen, similar = np.arange(runs), similarities(levels, likeness)
+    typical = similar.mean(1)
+    covered = np.zeros(len(levels))  # each candidate's summed similarity to the runs so far
     crowding = np.zeros(len(levels))  # the uses so far of each candidate's levels and pairs
     luck = LUCK * rng.standard_normal(len(levels))
 
     def change(row: int | np.intp, by: int) -> None:
-        variance.change(row, by)
+        covered[:] += by * similar[row]
         shared = (levels == levels[row]).sum(1)
         crowding[:] += by * (shared + PAIR_SHARE * shared * (shared - 1) / 2)
 
-    passes = max(1, int(WORK / runs / len(levels) ** 2))
-    for number, weight in enumerate(BALANCE[-passes:]):
+    for number, weight in enumerate(BALANCE):
         for slot in range(runs):
             if number:
                 change(chosen[slot], -1)
             rest = np.delete(chosen, slot)
             allowed = may_join(rest) if may_join else np.ones(len(levels), bool)
             allowed[rest], allowed[chosen[slot]] = False, True
-            cuts = variance.cuts()
-            merit = cuts / cuts.mean() + luck - weight * crowding
+            placed = runs - 1 if number else slot
+            merit = placed * typical - covered + luck - weight * crowding
             chosen[slot] = np.where(allowed, merit, -np.inf).argmax()
             change(chosen[slot], 1)
     return chosen

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from screenvoi.arrays import Codes, Floats, Indices
 from screenvoi.engine.cmdstan import Arrays, Chains, generate, sample
 from screenvoi.engine.diagnostics import Diagnostics
-from screenvoi.engine.program import PRECEDENT, Program, load_program
+from screenvoi.engine.loading import load_program
+from screenvoi.engine.program import PRECEDENT, Program
 from screenvoi.engine.sampling import sample_checked
 from screenvoi.errors import InputError
 from screenvoi.planning.precedent.record import FAILURE, SUCCESS, Record
@@ -57,7 +58,7 @@ def estimate(record: Record) -> Estimate:
 def rough_ranking(record: Record) -> Floats:
     """`p_given_record` from short chains, which are not checked."""
     program, data = inputs_of(record)
-    chains = sample(program, data, record.study.modelling.sampler.model_copy(update=ROUGH))
+    chains = sample(program, data, record.study.with_sampler(**ROUGH).modelling.sampler)
     return _probabilities(record, program, data, chains)[1]
 
 

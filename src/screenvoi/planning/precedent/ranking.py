@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, model_validator
 
+from screenvoi.arguments import checked
 from screenvoi.engine.diagnostics import Diagnostics
 from screenvoi.errors import InputError
 from screenvoi.phrases import chance, counted
@@ -187,6 +188,7 @@ class Precedent:
         return "\n\n".join(parts)
 
 
+@checked
 def precedent(
     study: str | Path,
     truth: str | Path | None = None,

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from screenvoi.arguments import checked
 from screenvoi.arrays import Floats
 from screenvoi.errors import InputError, listing
 from screenvoi.phrases import in_words
@@ -49,6 +50,7 @@ class TrialResult:
         return "\n".join(lines + self.notes)
 
 
+@checked
 def analyse_trial(
     file: str | Path,
     *,

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from screenvoi.arguments import checked
 from screenvoi.arrays import Floats
 from screenvoi.errors import InputError, listing
 from screenvoi.planning.trial import balance
@@ -47,6 +48,7 @@ class Assignment:
         return "\n".join(lines + self.notes)
 
 
+@checked
 def assign_trial(
     file: str | Path,
     treatments: Sequence[str],

@@ -1,17 +1,17 @@
-"""Cut the largest screens into blocks, because the exact likelihood costs the cube of its rows."""
+"""Cut the largest screens into parts, because the exact likelihood costs the cube of its runs."""
 
 import numpy as np
 
 from screenvoi.arrays import Codes, Indices
 
 LARGEST_WHOLE = 1536
-LARGEST_BLOCK = 1024
+LARGEST_PART = 1024
 
 
-def blocks_of(levels: Codes, largest: int | None = None) -> list[Indices]:
-    """Row numbers in blocks. Each block keeps near neighbours and varies every factor."""
+def parts_of(levels: Codes, largest: int | None = None) -> list[Indices]:
+    """Row numbers in parts. Each part keeps near neighbours and varies every factor."""
     rows = np.arange(len(levels))
-    largest = largest or (LARGEST_WHOLE if len(rows) <= LARGEST_WHOLE else LARGEST_BLOCK)
+    largest = largest or (LARGEST_WHOLE if len(rows) <= LARGEST_WHOLE else LARGEST_PART)
     return _halve(levels, rows, -(-len(rows) // largest)) if len(rows) else []
 
 

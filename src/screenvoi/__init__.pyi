@@ -1,0 +1,29 @@
+from .errors import InputError as InputError
+from .errors import ScreenvoiError as ScreenvoiError
+from .evaluation.audit import audit as audit
+from .evaluation.check import check as check
+from .evaluation.comparison import compare as compare
+from .evaluation.replay import replay as replay
+from .evaluation.sbc import sbc as sbc
+from .models.effects import contrasts as contrasts
+from .models.effects import effect_draws as effect_draws
+from .models.effects import effects as effects
+from .models.fit import fit as fit
+from .models.labelled import to_arviz as to_arviz
+from .models.prediction import predict as predict
+from .planning.design.choice import design as design
+from .planning.precedent.ranking import precedent as precedent
+from .planning.trial.analysis import analyse_trial as analyse_trial
+from .planning.trial.assignment import assign_trial as assign_trial
+from .progress import show_progress as show_progress
+from .saved.fits import load_fit as load_fit
+from .studies.from_frame import study as study
+from .studies.loading import load_study as load_study
+from .workflow.checking import save_check as save_check
+from .workflow.checking import save_precedent as save_precedent
+from .workflow.deciding import decide as decide
+from .workflow.deciding import save as save
+from .workflow.reporting import plot as plot
+from .workflow.reporting import report as report
+
+__version__: str
