@@ -1,4 +1,4 @@
-"""How far the Laplace fit, the blocks and the shortlist move the price, against exact answers.
+"""How far the Laplace fit, the parts and the shortlist move the price, against exact answers.
 
 Usage: python benchmarks/approximations.py TABLES_FOLDER
 """
@@ -12,7 +12,7 @@ import numpy as np
 from studies import from_table, simulated
 
 import screenvoi as sv
-from screenvoi.models import blocks
+from screenvoi.models import parts
 from screenvoi.models.forecast import pricing_request
 
 SCREENS = [("suzuki", 288), ("amination", 288), ("chan_lam", 288), (None, 288), ("suzuki", 384)]
@@ -47,5 +47,5 @@ if __name__ == "__main__":
 
         study = screen("suzuki", 1200)
         whole = sv.fit(study)
-        blocks.LARGEST_WHOLE = 0
-        compare("Two blocks against one, 1,200 suzuki reactions", sv.fit(study), whole)
+        parts.LARGEST_WHOLE = 0
+        compare("Two parts against one, 1,200 suzuki reactions", sv.fit(study), whole)

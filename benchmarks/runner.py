@@ -13,7 +13,7 @@ from screenvoi.engine import cmdstan
 from screenvoi.engine.compiler import executable
 from screenvoi.engine.toolchain import cmdstanpy_for, find_toolchain
 from screenvoi.models.model import chosen_model
-from screenvoi.models.stan_data import StanData
+from screenvoi.models.stan_data import NOT_RUN, NewRuns, StanData
 from screenvoi.scratch import temporary_folder
 
 EXAMPLE = Path(__file__).parents[1] / "data" / "arylation"
@@ -58,10 +58,12 @@ def cmdstanpys(data: StanData, forecast: dict, settings) -> tuple[float, float]:
 if __name__ == "__main__":
     study = sv.load_study(EXAMPLE)
     data = StanData(study, chosen_model(study, None))
-    forecast = data.for_forecast(study.untried, SURFACES, 0, None)
+    forecast = data.for_forecast(
+        NewRuns(study.untried, np.full(len(study.untried), NOT_RUN), SURFACES)
+    )
     times: dict[str, list[tuple[float, float]]] = {"ours": [], "cmdstanpys": []}
     for seed in range(1, 4):
-        settings = study.modelling.sampler.model_copy(update={"seed": seed})
+        settings = data.sampler.model_copy(update={"seed": seed})
         for runner in (ours, cmdstanpys):
             times[runner.__name__].append(runner(data, forecast, settings))
     for name, runs in times.items():

@@ -14,7 +14,8 @@
 //
 // Each factor's main effects are normal with its own scale, and sum to zero. Each chosen pair of
 // factors has a table of interactions, normal with its own scale, whose rows and columns sum to zero.
-// Numeric settings count as names. Only a result that was recorded as a limit, such as <5, is censored.
+// Numeric settings count as names. By default no pairs are chosen, and only a result that was
+// recorded as a limit, such as <5, is censored.
 
 functions {
   #include functions/effects.stan
@@ -107,7 +108,7 @@ model {
 }
 generated quantities {
   vector[M] y_new;                // a joint draw of the new runs
-  vector[M > 0 ? N : 0] log_lik;
+  vector[M > 0 ? N : 0] log_lik;  // given the effects
   if (M > 0) {
     vector[M] mu_of_new = regression(intercept, main_effect, interaction, main_at_new, interaction_at_new);
     vector[N] mu = regression(intercept, main_effect, interaction, main_at, interaction_at);

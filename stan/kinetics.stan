@@ -1,6 +1,6 @@
 //| about = "a rate law with a learned activation energy, orders and final yield"
 //| ceiling = "final_yield"
-//| sampler = { warmup = 100, draws = 600, adapt_delta = 0.75, exact = false }
+//| sampler = { warmup = 100, draws = 600, adapt_delta = 0.75, exact = false }  # a large screen gets a Laplace fit
 //| hidden = ["final_free", "shift_free", "weight_free", "kinship_free", "predictor_free", "carry_free",
 //|           "tail_z", "place", "link", "trend", "scale", "correlation", "run_noise"]
 //|
@@ -47,7 +47,8 @@
 // rate = exp(effects - activation energy / RT) * the product of concentration ^ order.
 // The latent is log(rate * time). The effects are a Gaussian process over the conditions: what the
 // reagents do to the rate, and how far the settings depart from the law. Each reagent also shifts
-// the activation energy. The kernel, the ceiling and the noise are those of plateau.stan.
+// the activation energy. The kernel, the ceiling and the noise have the form of those in plateau.stan,
+// under other priors.
 
 functions {
   #include functions/kernel.stan
@@ -64,8 +65,8 @@ functions {
     return short_by(exp(fmax(-link[4] * log1p(exp(latent) / link[4]), -700)), link);
   }
   vector log_slope(vector y, vector link) {
-    vector[rows(y)] left = log_shortfall(y, link);
-    return log_shrinkage(y, link) - log(link[4]) - left - log1m_exp(left / link[4]);
+    vector[rows(y)] log_left = log_shortfall(y, link);
+    return log_shrinkage(y, link) - log(link[4]) - log_left - log1m_exp(log_left / link[4]);
   }
 
   // In what follows, the first n_own settings are the study's and any others are only forecast.
@@ -107,7 +108,7 @@ data {
   array[K] int<lower=1> n_levels;
   array[K] int<lower=0, upper=1> is_numeric;
   vector[N] y;                                 // percent, or the limit of a censored run
-  array[N] int<lower=-1, upper=1> cens;        // -1 below y, 0 equal, 1 above
+  array[N] int<lower=-1, upper=1> cens;        // -1 below y, 0 equal, 1 above; censored runs come last
   int<lower=0, upper=1> noisy;                 // 1 to tell a condition's true yield from a run's
   real<lower=0> assay_error;                   // sd of repeats at 50%, in points; 0 if unstated
 
@@ -212,7 +213,8 @@ transformed parameters {
   vector[n_predictors] predictor_part = predictor_parts(predictor_free);
   vector[any_earlier] carry = inv_logit(carry_free);    // how far an earlier screen's top carries over
 
-  // The likelihood and the forecasts both follow from the next five.
+  // The likelihood and the forecasts both follow from link, trend, scale, correlation and run_noise.
+  // Only the scatter of the new runs is drawn apart, in generated quantities.
   vector[4] link = [final_yield, -floor_gap * final_yield / 100, sharpness, 1 / (reaction_order - 1)]';
   vector[n_runs] trend = prior_intercept[1] + log_time + sum(activation_energy) * warmth;
   for (p in 1:n_predictors) {
@@ -275,9 +277,9 @@ model {
   target += sum(log_slope(y_observed, link));  // the link's Jacobian
 }
 generated quantities {
-  array[S] vector[M] y_new;                      // joint draws of the new runs
+  array[S] vector[M] y_new;                      // joint draws of the new runs, not cut at 0 or 100
   array[S] vector[noisy * M] mu_new;             // what endless repeats of them would average
-  vector[M > 0 ? N : 0] y_filled, log_lik, pit;  // see forecast_rng
+  vector[M > 0 ? N : 0] y_filled, log_lik, pit;  // see forecast_rng; the last two leave the run out
   vector[n_simulated > 0 ? S : 0] simulated_log_lik;
   if (M > 0) {
     matrix[S, M] latent;

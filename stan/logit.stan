@@ -1,7 +1,7 @@
 //| about = "a censored logit with main effects and pair interactions"
 //| interactions = "categorical"
 //| priors = { intercept = [-1, 1.5], main_scale = 1.5, pair_scale = 1, noise = 1.5 }
-//| sampler = { warmup = 100, draws = 600, adapt_delta = 0.75, exact = false }
+//| sampler = { warmup = 100, draws = 600, adapt_delta = 0.75, exact = false }  # a large screen gets a Laplace fit
 //| hidden = ["main_free", "pair_free", "noise_free", "tail_z"]
 //|
 //| [labels]
@@ -17,8 +17,8 @@
 // factors has a table of interactions, normal with its own scale, whose rows and columns sum to zero.
 // Numeric settings count as names. A yield beyond the assay's limits is censored.
 //
-// The sampler sees only the scales. The effects are integrated out of the likelihood, and drawn in
-// generated quantities.
+// The sampler sees only the scales and the censored values. The effects are integrated out of the
+// likelihood, and drawn in generated quantities.
 
 functions {
   #include functions/censored_normal.stan
@@ -47,7 +47,7 @@ data {
   array[N, K] int<lower=1> level;
   array[M, K] int<lower=1> level_new;
   vector[N] y;                           // percent, or the limit of a censored run
-  array[N] int<lower=-1, upper=1> cens;  // -1 below y, 0 equal, 1 above
+  array[N] int<lower=-1, upper=1> cens;  // -1 below y, 0 equal, 1 above; censored runs come last
   int<lower=0> n_pairs;
   array[n_pairs, 2] int<lower=1, upper=K> pair;  // the factors that interact
 
@@ -60,7 +60,7 @@ data {
   tuple(array[n_parts] int, array[n_run_pairs] int) run_patterns;
 }
 transformed data {
-  vector[N] latent = logit(y / 100);
+  vector[N] latent = logit(y / 100);     // censoring keeps y off 0 and 100
   vector[N] log_slope = log(100) - log(y) - log(100 - y);  // of the latent value against the yield
   array[K, M] int main_at_new = main_places(level_new, n_levels);
   array[n_pairs, M] int interaction_at_new = interaction_places(level_new, n_levels, pair);

@@ -1,6 +1,6 @@
 //| about = "a censored logit with a learned ceiling and interactions of every order"
 //| ceiling = "ceiling"
-//| sampler = { warmup = 100, draws = 600, adapt_delta = 0.75, exact = false }
+//| sampler = { warmup = 100, draws = 600, adapt_delta = 0.75, exact = false }  # a large screen gets a Laplace fit
 //| hidden = ["ceiling_free", "weight_free", "kinship_free", "predictor_free", "carry_free", "tail_z",
 //|           "place", "link", "trend", "scale", "correlation", "run_noise"]
 //|
@@ -10,7 +10,7 @@
 //| sharpness = [3.4, 0.4]       # log
 //| floor_gap = [1.3, 1.3]       # log, in percent of the ceiling
 //| product_scale = [1.1, 0.4]   # log
-//| weight = [-0.4, 1.1]         # logit, for each of three factors
+//| weight = [-0.4, 1.1]         # logit; the mean is for a study of three factors
 //| weight_shared = 0.8          # sd of a shift common to all the weights
 //| length_scale = [0, 0.5]      # log, in shares of a numeric factor's range
 //| noise = [-1.3, 0.7]          # log
@@ -29,14 +29,15 @@
 //| tail_z = "censored reaction"
 
 // yield  = to_yield(latent), censored at the assay's limits
-// latent = intercept + predictors + surface(condition) + noise
+// latent = intercept + predictors + surface(condition) + own scatter(condition) + noise
 //
 // The surface is a Gaussian process. Two conditions are alike to the extent that they share the
-// factors that matter: their covariance is product_scale^2 times the product over the factors of
-// the kernel in `level_correlation`. The intercept and the surface are integrated out.
+// factors that matter: their covariance is product_scale^2, less what the predictors explain, times
+// the product over the factors of the kernel in `level_correlation`. A condition's own scatter is
+// told from the noise only if `noisy`. The intercept, the surface and that scatter are integrated out.
 //
 // The link rises like a logistic and flattens at a ceiling that is learned, since most reactions
-// cannot reach 100%.
+// cannot reach 100%. The ceiling is a knee and not a bound: a yield can lie a little above it.
 
 functions {
   #include functions/kernel.stan
@@ -66,7 +67,7 @@ data {
   array[K] int<lower=1> n_levels;
   array[K] int<lower=0, upper=1> is_numeric;
   vector[N] y;                                 // percent, or the limit of a censored run
-  array[N] int<lower=-1, upper=1> cens;        // -1 below y, 0 equal, 1 above
+  array[N] int<lower=-1, upper=1> cens;        // -1 below y, 0 equal, 1 above; censored runs come last
   int<lower=0, upper=1> noisy;                 // 1 to tell a condition's true yield from a run's
   real<lower=0> assay_error;                   // sd of repeats at 50%, in points; 0 if unstated
 
@@ -119,7 +120,8 @@ transformed parameters {
   vector[n_predictors] predictor_part = predictor_parts(predictor_free);
   vector[any_earlier] carry = inv_logit(carry_free);    // how far an earlier screen's top carries over
 
-  // The likelihood and the forecasts both follow from the next five.
+  // The likelihood and the forecasts both follow from link, trend, scale, correlation and run_noise.
+  // Only the scatter of the new runs is drawn apart, in generated quantities.
   vector[3] link = [ceiling, -floor_gap * ceiling / 100, sharpness]';
   vector[N + M] trend = rep_vector(prior_intercept[1], N + M);  // the fitted runs, then the new
   for (p in 1:n_predictors) {
@@ -154,9 +156,9 @@ model {
   target += sum(log_slope(y_observed, link));  // the link's Jacobian
 }
 generated quantities {
-  array[S] vector[M] y_new;                      // joint draws of the new runs
+  array[S] vector[M] y_new;                      // joint draws of the new runs, not cut at 0 or 100
   array[S] vector[noisy * M] mu_new;             // what endless repeats of them would average
-  vector[M > 0 ? N : 0] y_filled, log_lik, pit;  // see forecast_rng
+  vector[M > 0 ? N : 0] y_filled, log_lik, pit;  // see forecast_rng; the last two leave the run out
   vector[n_simulated > 0 ? S : 0] simulated_log_lik;
   if (M > 0) {
     matrix[S, M] latent;

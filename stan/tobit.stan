@@ -1,7 +1,7 @@
 //| about = "a censored normal model with main effects and pair interactions"
 //| interactions = "categorical"
 //| priors = { intercept = [30, 20], main_scale = 20, pair_scale = 10, noise = 20 }
-//| sampler = { warmup = 100, draws = 600, adapt_delta = 0.75, exact = false }
+//| sampler = { warmup = 100, draws = 600, adapt_delta = 0.75, exact = false }  # a large screen gets a Laplace fit
 //| hidden = ["main_free", "pair_free", "noise_free", "tail_z"]
 //|
 //| [labels]
@@ -17,8 +17,8 @@
 // factors has a table of interactions, normal with its own scale, whose rows and columns sum to zero.
 // Numeric settings count as names. A yield beyond the assay's limits is censored.
 //
-// The sampler sees only the scales. The effects are integrated out of the likelihood, and drawn in
-// generated quantities.
+// The sampler sees only the scales and the censored values. The effects are integrated out of the
+// likelihood, and drawn in generated quantities.
 
 functions {
   #include functions/censored_normal.stan
@@ -47,7 +47,7 @@ data {
   array[N, K] int<lower=1> level;
   array[M, K] int<lower=1> level_new;
   vector[N] y;                           // percent, or the limit of a censored run
-  array[N] int<lower=-1, upper=1> cens;  // -1 below y, 0 equal, 1 above
+  array[N] int<lower=-1, upper=1> cens;  // -1 below y, 0 equal, 1 above; censored runs come last
   int<lower=0> n_pairs;
   array[n_pairs, 2] int<lower=1, upper=K> pair;  // the factors that interact
 

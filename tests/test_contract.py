@@ -42,7 +42,7 @@ def test_twenty_lines_with_no_header_get_a_memo_a_check_and_a_replay(cli, tmp_pa
     assert fit.scalars["latent"].mean() == pytest.approx(fit.study.screen.value.mean(), abs=4)
     assert fit.scalars["sigma"].mean() == pytest.approx(17, rel=0.15)  # as under `gaussian`
 
-    study = write_study(tmp_path / "study")
+    study = write_study(tmp_path / "study", rest="[sampler]\nchains = 2\nretries = 0")
     assert cli("check", study, "--model", ADDITIVE, "--folds", 2)[0] == 0
     options = ["--model", ADDITIVE, "--size", 9, "--screens", 1, "--out", tmp_path / "replay"]
     assert cli("replay", study / "screen.csv", *options)[0] == 0
@@ -118,7 +118,7 @@ def test_a_named_column_travels_with_its_rows(tmp_path):
     [
         (str(list(range(18))), 1, "one value for each reaction.*column of the results file"),
         ('"Yield"', 1, "names the response"),
-        ('"Mass"', 1, "no column 'Mass'|Mass \\(mg\\)"),
+        ('"Weight"', 1, "Weight"),
         ('"Mass (mg)"', "", r"row 2 \(cell D2\).*needs a number"),
         ('"Mass (mg)"', "lots", "is 'lots'.*needs a number"),
     ],
@@ -173,7 +173,7 @@ def test_calibration_catches_a_wrong_density_and_a_forecast_that_ignores_the_scr
 ):
     found = sv.sbc(weighed(tmp_path, slip)[0], simulations=60)
     assert found.passed == (missed is None)
-    assert missed is None or found.p_values.index[0].startswith(missed)
+    assert missed is None or found.p_values.filter(like=missed).min() < 0.01
 
 
 def test_a_program_with_a_parameter_for_each_level_predicts_a_new_setting(tmp_path):

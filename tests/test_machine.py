@@ -145,7 +145,7 @@ def wait(*_):
     print("ready", flush=True)
     sys.stdin.read()
 
-compiler._build_folder, compiler._build = lambda _: Path(sys.argv[2]), wait
+compiler.build_folder, compiler._build = lambda _: Path(sys.argv[2]), wait
 with cmdstan._workspace({}), outputs(Path(sys.argv[1])) as files:
     files.stage("memo.pdf").touch()
     compiler.executable(load_program("plateau"))
@@ -165,7 +165,7 @@ def run_under_way(out, cache):
 
 def test_a_later_run_removes_only_what_a_dead_one_left(tmp_path, temporary, monkeypatch):
     out, cache = tmp_path / "out", tmp_path / "cache"
-    monkeypatch.setattr(compiler, "_build_folder", lambda toolchain: cache)
+    monkeypatch.setattr(compiler, "build_folder", lambda toolchain: cache)
 
     def folders():
         return {x for place in (temporary, out, cache) for x in place.iterdir() if x.is_dir()}

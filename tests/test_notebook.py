@@ -46,8 +46,8 @@ def test_levels_come_from_the_columns_or_their_categories():
 
 
 def test_priors_reach_the_program_and_fits_under_them_compare(fit):
-    vague = sv.fit(fit.study, priors={"noise": (2.5, 0.05)})
-    assert vague.scalars["noise"].mean() == pytest.approx(np.exp(2.5), rel=0.1)
+    vague = sv.fit(fit.study, priors={"noise": (4, 0.05)})
+    assert vague.scalars["noise"].mean() == pytest.approx(np.exp(4), rel=0.1)
     table = sv.compare(vague, fit, folds=3)
     assert table.verdict.to_dict() == {"plateau (2)": "best", "plateau (1)": "worse"}
 

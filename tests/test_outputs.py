@@ -212,7 +212,7 @@ def test_an_older_fit_opens_but_its_forecast_is_not_reused(version, model):
     assert sv.to_arviz(fit).posterior["noise"].shape == fit.scalars["noise"].shape
     # A dear level calls for a shortlist of its own, which the old program can no longer draw.
     dear = fit.for_study(fit.study.with_lab(costs={"base": {"KOH": LevelCost(plant=9000)}}))
-    assert analyse(dear).decision.priced
+    assert analyse(dear).decision.best_round.expected_gain > 0
     fresh = decided(fit).fit
     assert (fit.outdated, fresh.outdated) == (True, False)
     assert not np.array_equal(fresh.survey.yields, fit.survey.yields)

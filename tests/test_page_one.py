@@ -1,7 +1,9 @@
 """Page one agrees with itself, with its data and with the other outputs."""
 
 import re
+import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,6 +14,7 @@ from helpers import (
     advice_for,
     decided,
     decision,
+    edit,
     example_fit,
     grid,
     loaded,
@@ -23,6 +26,7 @@ from helpers import (
 import screenvoi as sv
 from screenvoi import track_record as records
 from screenvoi.analysis import as_scenarios
+from screenvoi.engine.loading import load_program
 from screenvoi.models.model import chosen_model
 from screenvoi.output.pages.decision import decision_page
 from screenvoi.output.plots import outcome_bands
@@ -208,12 +212,11 @@ def test_the_track_record_outlives_comments_but_not_changes(tmp_path, monkeypatc
     model = chosen_model(loaded(tmp_path))
 
     def edited(old, new):
-        assert old in model.program.code
-        program = replace(model.program, code=model.program.code.replace(old, new))
-        return records.track_record(replace(model, program=program))
+        edit(Path(shutil.copy(model.program.path, tmp_path)), old, new)
+        return records.track_record(replace(model, program=load_program(tmp_path / "plateau.stan")))
 
     assert records.track_record(model), "plateau or the pricing changed: run benchmarks/promises.py"
-    assert edited("// percent", "/* in percent */")
+    assert edited("// percent\n", "/* in percent */\n")
     assert not edited("<lower=0.03>", "<lower=0.04>")
     assert not records.track_record(model, rule="variance")
     code = records.without_comments

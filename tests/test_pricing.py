@@ -31,7 +31,7 @@ def random_gains(rng, count, draws=600):
 
 def random_terms(rng, count):
     return Terms(
-        value_per_point=1000,
+        value_per_hundredth=1000,
         cost_per_round=500,
         reaction_cost=100 + rng.choice([0, 0, 150, 600], count),
         sizes=sorted(rng.choice(np.arange(1, 6), rng.integers(1, 4), replace=False).tolist()),

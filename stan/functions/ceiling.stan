@@ -52,7 +52,7 @@ real place_jacobian(real free, data vector y) {
 
 /**
  * The prior of a ceiling's place, given how high an earlier screen of a related reaction went.
- * A low one lowers it. A high one cannot raise it, because on an unrelated reaction that oversells rounds.
+ * A low one lowers it. A high one only narrows it, because on an unrelated reaction that oversells rounds.
  *
  * @param prior Mean and sd of the place, for either screen
  * @param earlier_top That screen's top yield

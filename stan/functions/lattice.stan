@@ -1,5 +1,6 @@
 // Exact joint forecasts from the Gaussian process, with no matrix over all the conditions.
-// This file holds no modelling choice: an edit to the kernel, the link or the trend needs none here.
+// An edit to `level_correlation`, the link or the trend needs none here. Only a new term in
+// `gp_covariance` would.
 //
 // Points are the fitted runs and then the new ones. They sit on a lattice whose axes are groups of
 // factors, so their covariance is a Kronecker product of one small matrix for each axis.

@@ -15,6 +15,7 @@ from screenvoi.models.parameters import Parameter, parameters, scalars
 from screenvoi.models.stan_data import StanData
 from screenvoi.progress import log
 from screenvoi.studies.study import Study
+from screenvoi.validation import changed
 
 PROBED_ROWS = 6
 IMPROPER = 1e5  # a parameter with no prior wanders beyond any sensible size
@@ -55,9 +56,10 @@ def with_prior_screens(fit: Fit) -> Fit:
     if fit.prior_screens is not None:
         return fit
     count = int(np.clip(2e8 / len(fit.study.screen) ** 2, 24, 400))
+    settings = changed(fit.posterior.data.sampler, chains=2, draws=count)
     try:
         found, simulated = from_prior(
-            fit.study, fit.model, fit.posterior.data.sampler, screen_request(fit.study, count)
+            fit.study, fit.model, settings, screen_request(fit.study, count)
         )
     except InputError as error:
         log.info("Leaving out the prior check. %s", error)
