@@ -1,15 +1,44 @@
+import hashlib
 import io
 import os
+import pickle
+from collections import OrderedDict
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import pytest
 from hypothesis import settings
+from stanio import dump_stan_json
 
 from screenvoi.cli.main import run
+from screenvoi.engine import cmdstan, sampling
+from screenvoi.engine.compiler import executable
+from screenvoi.models import forecast, prior
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+def remembered(run):
+    """Stan is deterministic, and many tests fit the same small screen."""
+    results = OrderedDict()
+
+    def call(program, data, *rest):
+        if cmdstan.executable is not executable:  # a test has put something in Stan's place
+            return run(program, data, *rest)
+        key = hashlib.sha256(pickle.dumps((program, dump_stan_json(data), rest))).digest()
+        found = results.pop(key, None) or pickle.dumps(run(program, data, *rest))
+        if len(found) < 4_000_000:
+            results[key] = found
+        if len(results) > 300:
+            results.popitem(last=False)
+        return pickle.loads(found)
+
+    return call
+
+
+sampling.sample = prior.sample = remembered(cmdstan.sample)
+forecast.generate = remembered(cmdstan.generate)
 
 
 @pytest.fixture

@@ -25,7 +25,7 @@ def refusal(cli, folder, *options):
     [
         ("cost_per_reaction = 500", "cost_per_reaction = -5", ["cost_per_reaction", "-5"]),
         ("cost_per_round", "cost_per_rond", ["cost_per_rond", "Did you mean 'cost_per_round'"]),
-        ("value_per_point = 5000", "", ["economics.value_per_point", "missing"]),
+        ("value_per_point = 5000", "amount_kg = 9", ["`amount_kg` with one of"]),
         ("= 5000", '= "5000"', ["value_per_point", "'5000'"]),
         ("= 5000", "= nan", ["value_per_point", "finite"]),
         ("= 5000", "= $5,000", ["not valid TOML", "line"]),
@@ -48,11 +48,9 @@ def test_faults_in_the_study_file(cli, tmp_path, old, new, expected):
     [
         ("[modle]", "Did you mean 'model'"),
         ('[model]\nname = "platau"', "Did you mean 'plateau'"),
-        ('[model]\ncompare = ["nothing"]', "no model 'nothing'"),
-        ("[model.priors]\nnoize = [0, 1]", "Did you mean 'noise'"),
-        ("[model.priors]\nnoise = 1", "form of its default"),
         ("[model]\nbelow = 50\nabove = 10", "`below` must be less than `above`"),
-        ('[model]\ninteractions = [["ligand", "acid"]]', "'acid', which is not a factor"),
+        ('[round]\nwiden = ["lignad"]', "Did you mean 'ligand'"),
+        ("[round]\nreference_wells = 2", "need `wells`"),
         ("[sampler]\nchains = 1", "sampler.chains"),
         ('[round]\nshared = ["heat"]', "need `wells`"),
         ("[costs.ligand]\nXPos = { plant = 1 }", "typo for 'XPhos'"),

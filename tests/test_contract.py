@@ -20,10 +20,11 @@ from helpers import (
 from stanio import dump_stan_json
 
 import screenvoi as sv
-from screenvoi.engine import cmdstan, compiler
+from screenvoi.engine import compiler
 from screenvoi.evaluation.cross_validation import k_fold
 from screenvoi.evaluation.splits import folds_of
 from screenvoi.models.model import chosen_model
+from screenvoi.models.stan_data import StanData
 from screenvoi.studies.response import USUAL_LIMITS
 
 ADDITIVE, HURDLE, SLIPS = (PROGRAMS / f"{name}.stan" for name in ("additive", "hurdle", "slips"))
@@ -135,13 +136,13 @@ def test_data_that_cannot_be_lined_up_is_refused(tmp_path, mass, cell, expected)
 def test_held_out_results_never_reach_stan(tmp_path, monkeypatch, name):
     study, _ = weighed(tmp_path)
     study, (fold, *_) = study.with_sampler(draws=50, retries=0), folds_of(study)
-    write, sent = cmdstan.write_stan_json, []
+    sent, build = [], StanData.for_forecast
 
-    def recorded(path, data):
-        sent[-1].append(json.loads(dump_stan_json(data)))
-        write(path, data)
+    def recorded(*arguments):
+        sent[-1].append(json.loads(dump_stan_json(data := build(*arguments))))
+        return data
 
-    monkeypatch.setattr(cmdstan, "write_stan_json", recorded)
+    monkeypatch.setattr(StanData, "for_forecast", recorded)
     for held_out in (0, 77):
         sent.append([])
         other = replace(study.screen, value=np.where(fold.test, held_out, study.screen.value))

@@ -3,7 +3,7 @@ import re
 import shutil
 
 import pytest
-from helpers import ROOT, small_screen, write_study
+from helpers import ROOT, edit, small_screen, write_study
 from manual import follow
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -19,6 +19,8 @@ def test_the_commands_run_as_written(page, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("sys.stdin", io.StringIO("5000\n1500\n10000\n"))
     shutil.copytree(ROOT / "data", "data", ignore=shutil.ignore_patterns("out"))
+    # The example's compared models have a test of their own, and only add time here.
+    edit(tmp_path / "data" / "arylation" / "study.toml", "compare =", "# compare =")
     shutil.copy("data/trial/units.csv", ".")
     small_screen().to_excel("results.xlsx", index=False)
     write_study(tmp_path / "path" / "to" / "study")

@@ -5,7 +5,17 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import LEVELS, advice_for, decided, decision, grid, loaded, pages, small_screen
+from helpers import (
+    LEVELS,
+    advice_for,
+    decided,
+    decision,
+    grid,
+    loaded,
+    pages,
+    small_screen,
+    write_study,
+)
 from scipy.special import expit, logit
 
 import screenvoi as sv
@@ -203,3 +213,22 @@ def test_prediction_for_new_rows_and_levels_never_screened(tmp_path):
     assert found["mean"][0] < found["mean"][1] < found["mean"][2]
     assert (found.q95 - found.q05)[3] > (found.q95 - found.q05)[2]
     assert "ceiling" in repr(fit)
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ('compare = ["nothing"]', "no model 'nothing'"),
+        ("priors = { noize = [0, 1] }", "Did you mean 'noise'"),
+        ("priors = { noise = 1 }", "form of its default"),
+        ('name = "logit"\ninteractions = [["ligand", "acid"]]', "'acid', which is not a factor"),
+    ],
+)
+def test_faults_in_the_model_settings(cli, tmp_path, settings, expected):
+    status, said = cli("decide", write_study(tmp_path, rest=f"[model]\n{settings}"))
+    assert (status, expected in said, (tmp_path / "out").exists()) == (2, True, False)
+
+
+def test_a_study_that_gives_plateau_pairs_still_runs(tmp_path):
+    study = loaded(tmp_path, rest='[model]\ninteractions = "categorical"')
+    assert np.array_equal(sv.fit(study).survey.yields, sv.fit(loaded(tmp_path)).survey.yields)

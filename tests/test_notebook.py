@@ -118,7 +118,7 @@ def test_results_print_as_tables_with_the_users_text_as_text():
         (lambda fit: sv.fit(fit.study, prior={}), "unexpected keyword.*It takes study, model"),
         (lambda fit: sv.fit(fit.study, priors={"nois": [0, 1]}), "Did you mean 'noise'"),
         (lambda fit: sv.fit(fit.study, priors={"noise": "wide"}), "noise"),
-        (lambda fit: sv.decide(fit), "`value_per_point` is missing"),
+        (lambda fit: sv.decide(fit), "`cost_per_reaction` is missing"),
         (lambda fit: sv.decide(fit, **MONEY, value=1), "`value` is not a setting"),
         (lambda fit: sv.study("screen.csv"), "Give a DataFrame"),
         (lambda fit: sv.study(small_screen(), factors="ligand"), "Give a list"),

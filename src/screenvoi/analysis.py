@@ -38,14 +38,21 @@ from screenvoi.saved.last_round import look_back
 from screenvoi.saved.names import FIRST_SHEET, FITS, NOISY_FIT, SHEET
 from screenvoi.saved.unlisted import unlisted_sheets
 from screenvoi.studies.study import Study
-from screenvoi.track_record import ReplayedOdds, TrackRecord, track_record
+from screenvoi.studies.widening import widened
+from screenvoi.track_record import ReplayedOdds, TrackRecord, start_of, track_record
 
 SUPPOSED_ERROR = 5  # of the assay, on the standard scale
+WORSE_BY = 0.2  # the share of their yield that new levels lose, in a scenario
 SCENARIO_POSTERIOR_DRAWS = 800
+JUST_OVER = 1.001
 SCENARIO_NUMBERS = 3e6  # conditions times draws
 
 # The pages of the memo pick their scenarios by these.
-type ScenarioKind = Literal["model", "value", "unconstrained", "assay error"] | SensitivityKind
+type ScenarioKind = (
+    Literal["model", "value", "unconstrained", "assay error"]
+    | Literal["widen", "worse new levels", "tried levels"]
+    | SensitivityKind
+)
 type SensitivityKind = Literal["prior", "limit", "incumbent", "reaction"]  # what `check` varies
 
 
@@ -79,6 +86,7 @@ class Analysis:
     grid: GridSummary
     break_even: float | None  # the value of a unit of the response at which a round pays
     suspects: list[Suspect]
+    widening: list[Scenario]  # new levels of each factor alone, best first
     track_record: TrackRecord | None
     cmdstan_version: str
     appraisal: Appraisal  # to order further scenarios from; no output reads it
@@ -122,14 +130,28 @@ def analyse(fitted: Fit, second_fit: Fit | None = None, **economics: Any) -> Ana
     survey = JointForecast(fitted.survey, second_fit.survey if second_fit else None)
     appraisal = _on_a_shortlist(valuation, survey, second_fit)
     turning = break_even(appraisal)
+    if turning and not study.economics.value_known:  # offer the round that needs the least
+        value = JUST_OVER * turning / study.response.units_per_hundredth
+        appraisal = appraisal.with_economics(value_per_point=value, value_known=False)
+        valuation, turning = appraisal.valuation, break_even(appraisal)
+    if study.space.is_new.any():  # the best of the grid is the best of what is listed
+        survey = survey.only(~study.space.is_new[survey.conditions])
+        best_yield = reach(valuation, survey).best_yield
+        appraisal = replace(appraisal, reach=replace(appraisal.reach, best_yield=best_yield))
+    decision = decision_of(appraisal)
     return Analysis(
-        fit=fitted,
+        fit=valuation.fit,
         second_fit=second_fit,
-        decision=decision_of(appraisal),
+        decision=decision,
+        widening=sorted(
+            _each_factor_widened(appraisal), key=lambda x: -x.decision.best_round.expected_net
+        ),
         grid=grid_summary(valuation, survey, appraisal.forecast),
         break_even=turning and turning / study.response.units_per_hundredth,
         suspects=suspects(fitted),
-        track_record=track_record(fitted.model, study.lab.rules.rule),
+        track_record=track_record(
+            fitted.model, study.lab.rules.rule, start_of(study, decision.best_round.conditions)
+        ),
         cmdstan_version=find_toolchain().version,
         appraisal=appraisal,
     )
@@ -153,8 +175,26 @@ def _on_a_shortlist(valuation: Valuation, survey: JointForecast, second: Fit | N
     return appraisal
 
 
+def _each_factor_widened(appraisal: Appraisal) -> Iterator[Scenario]:
+    study = appraisal.study
+    if not study.space.is_new.any():
+        return
+    new = np.array(
+        [
+            np.isin(codes, f.new_codes)
+            for f, codes in zip(study.factors, study.conditions.T, strict=True)
+        ]
+    )
+    for factor, has_new in zip(study.factors, new, strict=True):
+        if factor.new:
+            decision = decision_of(appraisal.among(has_new & (new.sum(0) == 1)))
+            if has_new[decision.best_round.conditions].any():
+                yield Scenario("widen", factor.name, decision)
+
+
 def analyse_study(study: Study, model: Model, out: Path) -> Analysis:
     """Sampling only what `out` does not already hold."""
+    study = widened(study)
     fitted, second = _fit_or_reuse(study, model, out), study.of_second_response()
     return analyse(fitted, _fit_or_reuse(second, model, out) if second else None)
 
@@ -168,12 +208,12 @@ def _fit_or_reuse(study: Study, model: Model, out: Path) -> Fit:
 
 
 def with_history(analysis: Analysis, out: Path) -> Analysis:
-    inputs = analysis.study.sources.inputs
+    inputs, listed = analysis.study.sources.inputs, analysis.study.listed
     return replace(
         analysis,
         findings=saved_findings(analysis.fits, out),
-        last_round=look_back(analysis.study, analysis.decision.tried, out),
-        unlisted_sheets=unlisted_sheets(analysis.study, out),
+        last_round=look_back(listed, analysis.decision.tried, out),
+        unlisted_sheets=unlisted_sheets(listed, out),
         sheet_names={name: sheet_path(out, name, inputs).name for name in (SHEET, FIRST_SHEET)},
     )
 
@@ -244,7 +284,9 @@ def _assay_error(analysis: Analysis, out: Path) -> Iterator[Scenario]:
     data = replace(analysis.fit.posterior.data, study=study)
     assumed_exact = not decision.noisy and analysis.study.modelling.assay_error is None
     unconfirmed = best and best.mean and best.runs == 1 and not best.censored
-    if not (assumed_exact and unconfirmed and data.noisy and decision.priced):
+    if not (assumed_exact and unconfirmed and data.noisy and study.economics.value_known):
+        return
+    if not decision.diagnostics.passed:
         return
     noisy = saved_fit([out / NOISY_FIT], study, data.model)
     needed = np.append(decision.best_round.conditions, study.lab.under_way)
@@ -254,11 +296,41 @@ def _assay_error(analysis: Analysis, out: Path) -> Iterator[Scenario]:
     yield Scenario("assay error", label, decided_again(analysis, noisy), fits={NOISY_FIT: noisy})
 
 
+def _worse_new_levels(analysis: Analysis, _: Path) -> Iterator[Scenario]:
+    appraisal, is_new = analysis.appraisal, analysis.study.space.is_new
+    if is_new[analysis.decision.chosen.conditions].any() and analysis.decision.priced:
+        main = appraisal.forecast.main
+        share = np.where(is_new[main.conditions], 1 - WORSE_BY, 1).astype(np.float32)
+        truth = None if main.truth is None else share * main.truth
+        worse = replace(
+            appraisal.forecast, main=replace(main, yields=share * main.yields, truth=truth)
+        )
+        yield Scenario("worse new levels", "", decision_of(replace(appraisal, forecast=worse)))
+
+
+def _tried_levels_only(analysis: Analysis, _: Path) -> Iterator[Scenario]:
+    """Without the levels that are listed but were never run. New ones stay."""
+    study, fitted = analysis.study, analysis.fit
+    run = study.conditions[study.tried]
+    known = np.all(list(map(np.isin, study.conditions.T, run.T)), axis=0) | study.space.is_new
+    off_the_grid = any(factor.off_grid for factor in study.factors)
+    if known.all() or off_the_grid or not (analysis.decision.priced and analysis.decision.buying):
+        return
+    second = analysis.second_fit
+    survey = JointForecast(fitted.survey, second.survey if second else None)
+    valuation = analysis.appraisal.valuation
+    wanted = shortlisting.by_value(valuation, survey.only(known[survey.conditions]), USUAL_SIZE)
+    forecast = survey.only(np.isin(survey.conditions, wanted))
+    yield Scenario("tried levels", "", decision_of(replace(analysis.appraisal, forecast=forecast)))
+
+
 MEMO_SCENARIOS: list[Callable[[Analysis, Path], Iterator[Scenario]]] = [
     _compared_models,
     _other_values,
     _no_constraints,
     _assay_error,
+    _worse_new_levels,
+    _tried_levels_only,
 ]
 
 

@@ -3,14 +3,20 @@
 import ast
 import hashlib
 import json
+import math
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
+from screenvoi.arrays import Indices
 from screenvoi.models.model import Model
 from screenvoi.studies.settings import Economics
+from screenvoi.studies.study import Study
+
+type Start = Literal["random", "plate", "blind"]
 
 RECORD = Path(__file__).with_name("track_record.json")
 # The code that turns draws into advice. Any change to it voids the record.
@@ -18,6 +24,8 @@ PRICING = {
     "decision": "appraisal batches gains noisy pricing shortlisting study_terms terms valuation",
     "models": "forecast shortlist",
 }
+WIDENING = {"studies": "widening"}  # and, for a round with new levels, this
+PLATE_SHARE = 0.5  # of the combinations of its own levels, which a first plate has run
 SIMILAR_ODDS = 0.1
 FEWEST_SIMILAR = 30
 
@@ -37,6 +45,7 @@ class TableRecord:
 class ReplayedOdds:
     """What became of the replayed rounds that were given about the same chance of paying."""
 
+    start: Start
     stated: float
     rounds: int
     paid: float
@@ -53,6 +62,7 @@ class ReplayedOdds:
 
 @dataclass(frozen=True)
 class TrackRecord:
+    start: Start
     fingerprint: str
     economics: Economics
     screens: int
@@ -68,28 +78,40 @@ class TrackRecord:
         distance = np.abs(np.array(self.stated) - stated)
         reach = max(SIMILAR_ODDS, np.sort(distance)[:FEWEST_SIMILAR][-1])
         paid = np.array(self.paid)[distance <= reach]
-        return ReplayedOdds(stated, len(paid), float(paid.mean()), reach == SIMILAR_ODDS)
+        return ReplayedOdds(
+            self.start, stated, len(paid), float(paid.mean()), reach == SIMILAR_ODDS
+        )
 
 
-def track_record(model: Model, rule: str = "joint") -> TrackRecord | None:
+def start_of(study: Study, round_on_offer: Indices) -> Start:
+    """The kind of replay that this screen and this round resemble most."""
+    if study.space.is_new[round_on_offer].any():
+        return "blind"
+    own_grid = math.prod(len(np.unique(codes)) for codes in study.conditions[study.tried].T)
+    return "plate" if len(study.tried) >= PLATE_SHARE * own_grid else "random"
+
+
+def track_record(model: Model, rule: str = "joint", start: Start = "random") -> TrackRecord | None:
     """None for any model or pricing but the one that was replayed, down to its last prior."""
-    saved = json.loads(RECORD.read_text())
-    if rule != "joint" or saved["fingerprint"] != fingerprint(model):
+    saved = json.loads(RECORD.read_text()).get(start)
+    if rule != "joint" or not saved or saved["fingerprint"] != fingerprint(model, start == "blind"):
         return None
     tables = {name: TableRecord(**table) for name, table in saved["tables"].items()}
-    return TrackRecord(**saved | {"economics": Economics(**saved["economics"]), "tables": tables})
+    return TrackRecord(
+        start, **saved | {"economics": Economics(**saved["economics"]), "tables": tables}
+    )
 
 
-def fingerprint(model: Model) -> str:
+def fingerprint(model: Model, blind: bool = False) -> str:
     """Changes with the model or the pricing, but not with their comments or layout."""
     bare = replace(model, program=replace(model.program, code=model.program.declared.code_hash))
-    return hashlib.sha256((bare.fingerprint + pricing_code()).encode()).hexdigest()
+    return hashlib.sha256((bare.fingerprint + pricing_code(blind)).encode()).hexdigest()
 
 
 @cache
-def pricing_code() -> str:
-    package = Path(__file__).parent
-    files = [package / part / f"{name}.py" for part in PRICING for name in PRICING[part].split()]
+def pricing_code(blind: bool = False) -> str:
+    package, parts = Path(__file__).parent, PRICING | WIDENING if blind else PRICING
+    files = [package / part / f"{name}.py" for part in parts for name in parts[part].split()]
     return "".join(without_comments(file.read_text("utf-8")) for file in files)
 
 

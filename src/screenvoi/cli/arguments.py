@@ -36,6 +36,7 @@ def parser() -> ArgumentParser:
     init.add_argument("--blank", action="append", metavar="COLUMN=MEANING", help=blanks)
     only = "use only the rows of one substrate"
     init.add_argument("--only", action="append", metavar="COLUMN=LEVEL", help=only)
+    init.add_argument("--wells", type=int, metavar="N", help="if a round is one plate, its size")
     _add_file_options(init)
     _economics_options(init)
     init.add_argument("--report-under", type=Path, metavar="DIR", help="then write the memo there")
@@ -88,7 +89,9 @@ def parser() -> ArgumentParser:
     replay.add_argument("--size", type=int, help="reactions in each screen (default 24)")
     replay.add_argument("--response", help="the yield column (default yield)")
     replay.add_argument("--by", help="a column that separates problems (default substrate)")
-    replay.add_argument("--start", help="random (the default), design, or a file of screens")
+    replay.add_argument("--start", help="random (the default), plate, design, or a file of screens")
+    blind = "list only each screen's own levels, and fill new ones in at random"
+    replay.add_argument("--blind", action="store_true", help=blind)
     replay.add_argument("--rounds", type=int, help="the most to run after the screen (default 1)")
     replay.add_argument("--rule", help=RULE_HELP)
     replay.add_argument(

@@ -21,7 +21,7 @@ from screenvoi.saved.folder import new_file, own_folder, refuse_existing
 from screenvoi.studies.draft import Draft, draft
 from screenvoi.studies.draft_text import study_text
 from screenvoi.studies.loading import study_from
-from screenvoi.studies.settings import Economics, ResultsFile, StudyFile
+from screenvoi.studies.settings import GivenEconomics, ResultsFile, RoundRules, StudyFile
 from screenvoi.studies.study import Study
 from screenvoi.validation import read_toml, validated
 
@@ -30,7 +30,17 @@ QUESTIONS = {
     "cost_per_reaction": "What does one more reaction cost, analysis included?",
     "cost_per_round": "What does a round cost besides, for set-up and delay?",
 }
-ANSWER_OPTIONS = ("response", "factors", "role", "blank", "only", "sheet", "unit", "layout")
+ANSWER_OPTIONS = (
+    "response",
+    "factors",
+    "role",
+    "blank",
+    "only",
+    "sheet",
+    "unit",
+    "layout",
+    "wells",
+)
 
 
 def init(arguments: Namespace) -> int:
@@ -82,6 +92,7 @@ def _write(arguments: Namespace, path: Path) -> None:
         print(f"{name}: {column['role']} ({column['reason']})")
     print(*drafted.remarks, *study.sources.account, sep="\n")
     economics = _economics(arguments).model_dump(exclude_defaults=True)
+    drafted = replace(drafted, wells=_wells(drafted, arguments))
     with new_file(path):
         path.write_text(study_text(drafted, economics, path.resolve().parent), "utf-8")
     print(f"Wrote {path}, with {len(study.conditions):,} conditions.")
@@ -102,7 +113,7 @@ def _settled(arguments: Namespace, path: Path) -> tuple[Draft, Study]:
             with suppress(InputError):  # a draft on the first answer, if that gives one
                 drafted = draft(source.model_copy(update=choices[question.answers[0]]), answers)
                 drafted = replace(drafted, doubts=doubts + drafted.doubts)
-        if not (sys.stdin and sys.stdin.isatty() and _answer(doubts[0], arguments)):
+        if not (_at_a_terminal() and _answer(doubts[0], arguments)):
             raise _unanswered(doubts, drafted, arguments, path)
 
 
@@ -167,21 +178,49 @@ def _unanswered(
     return InputError("\n\n".join([*map(str, doubts), advice]))
 
 
-def _economics(arguments: Namespace) -> Economics:
+def _economics(arguments: Namespace) -> GivenEconomics:
     amounts = {name: getattr(arguments, name) for name in QUESTIONS}
-    missing = [name for name, amount in amounts.items() if amount is None]
-    options = ", ".join(f"--{name.replace('_', '-')}" for name in missing)
-    for name in missing:
-        while (answer := _typed(QUESTIONS[name])) is not None:
-            if answer.replace(".", "", 1).isdecimal():
-                break
-            print("Type a plain number, such as 1500, with no sign or separator.")
-        else:
+    costs_given = None not in (amounts["cost_per_reaction"], amounts["cost_per_round"])
+    for name in [name for name, amount in amounts.items() if amount is None]:
+        optional = name == "value_per_point"
+        if optional and costs_given and not _at_a_terminal():
+            continue
+        amounts[name] = _number(QUESTIONS[name], optional)
+        if amounts[name] is None and not optional:
+            missing = [f"--{x.replace('_', '-')}" for x, given in amounts.items() if given is None]
             raise InputError(
-                f"The economics have no defaults. Give {options}, or answer at a terminal."
+                "The economics have no defaults. "
+                f"Give {', '.join(missing)}, or answer at a terminal."
             )
-        amounts[name] = float(answer)
-    return validated(Economics, amounts | {"currency": arguments.currency or "$"}, "the options")
+    if amounts["value_per_point"] is None and _at_a_terminal():
+        amount = _number("How many kg of product are to be made?", optional=True)
+        cost = amount and _number("What do the materials for one kg cost today?", optional=True)
+        amounts |= {"amount_kg": amount, "materials_cost_per_kg": cost} if cost else {}
+    return validated(
+        GivenEconomics, amounts | {"currency": arguments.currency or "$"}, "the options"
+    )
+
+
+def _number(question: str, optional: bool) -> float | None:
+    """None at the end of the input or, if it is `optional`, for an empty answer."""
+    while (answer := _typed(question + (" (Enter to skip)" if optional else ""))) is not None:
+        if optional and not answer:
+            break
+        if answer.replace(".", "", 1).isdecimal():
+            return float(answer)
+        print("Type a plain number, such as 1500, with no sign or separator.")
+    return None
+
+
+def _wells(drafted: Draft, arguments: Namespace) -> int | None:
+    wells = arguments.wells or drafted.wells
+    if not wells and _at_a_terminal():
+        wells = _number("If a round is one plate, how many wells has it?", optional=True)
+    return validated(RoundRules, {"wells": int(wells) if wells else None}, "the options").wells
+
+
+def _at_a_terminal() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty())
 
 
 def _typed(question: str) -> str | None:

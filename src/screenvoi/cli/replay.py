@@ -4,6 +4,7 @@ from argparse import Namespace
 from dataclasses import fields
 
 from screenvoi.engine.program import DEFAULT_MODEL
+from screenvoi.errors import InputError
 from screenvoi.evaluation.jobs import EXAMPLE_ECONOMICS, Plan
 from screenvoi.evaluation.replay import replay as run_replay
 from screenvoi.models.model import chosen_model, compared_models
@@ -22,6 +23,9 @@ def replay(arguments: Namespace) -> int:
     if study:
         models = [chosen_model(study, models[0]), *compared_models(study, models[1:])]
     plan["economics"] = changed(study.economics if study else EXAMPLE_ECONOMICS, **amounts)
+    if not (plan["economics"].value_known or "value_per_point" in amounts):
+        raise InputError("A replay needs the value of a point. Give --value-per-point.")
+    plan["economics"] = changed(plan["economics"], value_known=True)
     scorecard = run_replay(arguments.table, models, arguments.out, arguments.scheduler, **plan)
     contents = {
         "replay.csv": scorecard.screens.round(4),

@@ -90,6 +90,12 @@ class Appraisal:
         valuation = replace(self.valuation, value_per_hundredth=value_per_hundredth)
         return replace(self, valuation=valuation)
 
+    def among(self, kept: Mask) -> "Appraisal":
+        """With only these of the study's conditions as new candidates."""
+        kept = kept | (self.study.run_counts > 0)
+        kept[self.study.lab.under_way] = True
+        return replace(self, forecast=self.forecast.only(kept[self.forecast.conditions]))
+
     def with_economics(self, **economics: Any) -> "Appraisal":
         """The same draws, with keywords such as `cost_per_round=0` replacing the study's."""
         return replace(self, valuation=valuation_of(self.valuation.fit, **economics))
@@ -132,6 +138,11 @@ def _verdict(appraisal: Appraisal, most_gain: float) -> Verdict:
         cheapest = study.economics.cost_per_round + study.economics.cost_per_reaction
         if most_gain * pricing.value_per_hundredth > cheapest:
             return "nothing_listed"
+    if not study.economics.value_known and pricing.best_round:
+        return "needs_value"
+    bought = appraisal.candidates[pricing.batches[pricing.best]]
+    if pricing.verdict == "buy" and study.space.is_new[bought].any():
+        return "widen"
     return pricing.verdict
 
 

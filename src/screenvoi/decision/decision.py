@@ -1,7 +1,7 @@
 """A decision, as plain numbers. Nothing here samples or prices.
 
-Yields and gains are in points of the standard scale (see `study.response`), and a condition is its
-number in the study's space.
+Yields and gains are in points of the standard scale (see `studies.response`), and a condition is
+its number in the study's space.
 """
 
 from dataclasses import dataclass
@@ -13,7 +13,10 @@ import numpy as np
 from screenvoi.arrays import Floats, Indices, Mask
 from screenvoi.engine.diagnostics import Diagnostics
 
-type Verdict = Literal["buy", "lock_in", "too_close", "nothing_listed", "checks_failed"]
+type Verdict = Literal[
+    "buy", "widen", "lock_in", "too_close", "needs_value", "nothing_listed", "checks_failed"
+]
+BUYING = ("buy", "widen")
 UNUSABLE = -1e30  # the value of a condition that may not go to the plant
 
 
@@ -113,16 +116,19 @@ class Decision:
 
     @property
     def recommended_k(self) -> int | None:
-        return None if self.verdict == "checks_failed" else self.chosen.size
+        return None if self.verdict in ("checks_failed", "needs_value") else self.chosen.size
 
     @property
     def to_run(self) -> Indices:
+        """Where no value is known, the round that needs the least."""
+        if self.verdict == "needs_value":
+            return self.best_round.conditions
         return (self.chosen if self.recommended_k else self.rounds[0]).conditions
 
     @property
     def priced(self) -> bool:
         """Is there a round to run, at a price that can be trusted?"""
-        return self.verdict not in ("checks_failed", "nothing_listed") and self.best_round.size > 0
+        return self.verdict in (*BUYING, "lock_in", "too_close") and self.best_round.size > 0
 
     @property
     def has_process(self) -> bool:
@@ -131,18 +137,18 @@ class Decision:
 
     def opposes(self, other: "Decision") -> bool:
         """Is this clearly the opposite of what the other leans towards?"""
-        return self.verdict == ("lock_in" if other.buying else "buy")
+        return self.verdict in (("lock_in",) if other.buying else BUYING)
 
     @property
     def in_brief(self) -> str:
         """For a cell of a table."""
         if self.verdict == "checks_failed":
             return "Checks failed"
-        if self.verdict == "nothing_listed":
+        if self.verdict in ("nothing_listed", "needs_value"):
             return "No advice"
         step = "lock in" if self.has_process else "stop"
         if self.buying:
-            step = f"run {self.chosen.size}"
+            step = f"{'widen with' if self.verdict == 'widen' else 'run'} {self.chosen.size}"
         return f"Too close ({step})" if self.verdict == "too_close" else step.capitalize()
 
 

@@ -72,6 +72,8 @@ def grid_summary(valuation: Valuation, survey: JointForecast, closer: JointForec
 
     beats = valuation.values(closer) > valuation.incumbent_value(closer.main)[:, None]
     _describe(columns, closer.conditions, read(closer.main.at_plant), beats)
+    if study.requirement and (new := study.space.is_new[closer.conditions]).any():
+        columns["p_qualifies"][closer.conditions[new]] = valuation.usable(closer)[:, new].mean(0)
     columns["mean"][study.tried] = tried.expected
     return columns
 

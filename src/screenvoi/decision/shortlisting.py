@@ -30,7 +30,8 @@ def by_value(valuation: Valuation, survey: JointForecast, size: int) -> Indices:
     ranked = ranked[study.run_counts[ranked] == 0]
     extra_cost = study.level_cost("per_reaction", ranked) + study.level_cost("once", ranked)
     contenders = valuation.tried.leaders[:CONTENDERS] if valuation.noisy else NO_CONDITIONS
-    return shortlist(ranked, size, study.lab.under_way, ranked[extra_cost == 0], contenders)
+    required = np.append(study.lab.under_way, np.flatnonzero(study.space.is_new))
+    return shortlist(ranked, size, required, ranked[extra_cost == 0], contenders)
 
 
 def longer_size_needed(appraisal: Appraisal) -> int | None:

@@ -47,7 +47,10 @@ def lab_terms(study: Study, plain: Terms, conditions: Indices) -> Terms:
     plates = None
     if rules.wells:
         setting = plate_settings(study, conditions)
-        plates = Plates(setting, rules.wells, rules.cost_per_plate, rules.most_plates)
+        cost = rules.cost_per_plate + rules.reference_wells * study.economics.cost_per_reaction
+        plates = Plates(setting, rules.wells - rules.reference_wells, cost, rules.most_plates)
+    named = study.conditions[conditions][:, [not factor.numeric for factor in study.factors]]
+    most = rules.most_reagents or math.inf
     return replace(
         plain,
         reaction_cost=plain.reaction_cost + study.level_cost("per_reaction", conditions),
@@ -55,6 +58,8 @@ def lab_terms(study: Study, plain: Terms, conditions: Indices) -> Terms:
         plates=plates,
         purchases=list(purchases(study, conditions).values()),
         budget=math.inf if rules.budget is None else rules.budget,
+        reagents=[levels for levels in named.T if len(np.unique(levels)) > most],
+        most_reagents=rules.most_reagents or 0,
     )
 
 
@@ -73,4 +78,9 @@ def purchases(study: Study, conditions: Indices) -> dict[str, Purchase]:
 def constrains_the_round(study: Study) -> bool:
     rules = study.lab.rules
     limited = rules.wells or rules.sizes or rules.step > 1 or rules.budget is not None
-    return bool(limited or study.lab.costs_of("per_reaction") or study.lab.costs_of("once"))
+    return bool(
+        limited
+        or rules.most_reagents
+        or study.lab.costs_of("per_reaction")
+        or study.lab.costs_of("once")
+    )

@@ -39,12 +39,15 @@ class Terms:
     plates: Plates | None = None
     purchases: Sequence[Purchase] = field(default_factory=tuple)
     budget: float = math.inf
+    reagents: Sequence[Indices] = ()  # for each limited factor, each candidate's level
+    most_reagents: int = 0
 
     @property
     def uniform(self) -> bool:
         """Is a round's size all that its cost and its feasibility depend on?"""
         plated = self.plates is not None and bool(self.plates.cost or self.plates.most)
-        return not plated and not self.purchases and len(np.unique(self.reaction_cost)) <= 1
+        limited = plated or self.purchases or self.reagents
+        return not limited and len(np.unique(self.reaction_cost)) <= 1
 
     def bill(self, batch: Batch) -> dict[str, float]:
         return {
@@ -71,4 +74,7 @@ class Terms:
         for item in self.purchases:
             if not item.needed_by[batch].any():
                 total = total + item.cost * item.needed_by
+        for levels in self.reagents:
+            if len(used := np.unique(levels[batch])) >= self.most_reagents:
+                allowed &= np.isin(levels, used)
         return total, allowed & (total <= self.budget)

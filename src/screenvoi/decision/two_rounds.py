@@ -39,10 +39,12 @@ def first_round(appraisal: Appraisal, decision: Decision) -> FirstRound | None:
     study, pricing, forecast = appraisal.study, appraisal.pricing, appraisal.forecast.main
     if not (study.lab.rules.time_for_two and decision.priced):
         return None
+    if study.space.is_new[decision.best_round.conditions].any():
+        return None  # a second round would be of levels that have no names yet
     half = min(decision.best_round.size / 2 + 0.25, LARGEST_FIRST - len(study.lab.under_way))
     entry = int(np.abs(pricing.sizes[1:] - half).argmin()) + 1
     seen = np.concatenate([decision.rounds[entry].conditions, study.lab.under_way])
-    if len(seen) > LARGEST_FIRST:
+    if len(seen) > LARGEST_FIRST or study.space.is_new[seen].any():
         return None
 
     # Evenly through the first round's outcomes, on draws that did not choose it.
@@ -51,7 +53,8 @@ def first_round(appraisal: Appraisal, decision: Decision) -> FirstRound | None:
     evenly = (np.arange(SIMULATIONS) + 0.5) * len(results) / SIMULATIONS
     draws = np.lexsort(keys)[evenly.astype(int)]
     contenders = forecast.conditions[study.run_counts[forecast.conditions] > 0]
-    listed = shortlist(decision.candidates, CANDIDATES, contenders=contenders)
+    named = decision.candidates[~study.space.is_new[decision.candidates]]
+    listed = shortlist(named, CANDIDATES, contenders=contenders)
     conditions = np.concatenate([seen, np.setdiff1d(listed, seen)])
     return FirstRound(
         entry, seen, draws, Request(conditions, DRAWS, DRAWS, simulated=results[draws])

@@ -14,8 +14,9 @@ from screenvoi.models.fit import Fit
 from screenvoi.models.forecast import Forecast
 from screenvoi.reading.yields import BELOW, EXACT
 from screenvoi.studies.response import BEST, WORST
-from screenvoi.studies.settings import NO_ECONOMICS, Economics
+from screenvoi.studies.settings import NO_ECONOMICS, GivenEconomics
 from screenvoi.studies.study import Study
+from screenvoi.studies.value import worked_out
 from screenvoi.validation import changed, validated
 
 
@@ -177,9 +178,13 @@ def valuation_of(fit: Fit, **economics: Any) -> Valuation:
     """Keywords such as `value_per_point=8000` replace the study's economics."""
     study = fit.study
     if study.economics is NO_ECONOMICS:
-        study = replace(study, economics=validated(Economics, economics, "the economics given"))
+        given = validated(GivenEconomics, economics, "the economics given")
+        study = replace(study, economics=worked_out(given, study))
     elif economics:
         unbounded = {"value_per_point_low": None, "value_per_point_high": None}
-        study = replace(study, economics=changed(study.economics, **(unbounded | economics)))
+        stated = {"value_known": True, "value_sum": ""} if "value_per_point" in economics else {}
+        study = replace(
+            study, economics=changed(study.economics, **(unbounded | stated | economics))
+        )
     value = study.economics.value_per_point * study.response.units_per_hundredth
     return Valuation(fit.for_study(study), value)

@@ -92,7 +92,10 @@ def audit(out: str | Path, file: str | Path, **reading: Any) -> Audit:
     second = Path(out) / SECOND_FIT
     fit = load_fit(out)
     analysis = analyse(fit, load_fit(second) if fit.study.requirement and second.exists() else None)
-    study, source = fit.study, validated(ResultsFile, {"file": str(file)} | reading, "the options")
+    study, source = (
+        fit.study.listed,
+        validated(ResultsFile, {"file": str(file)} | reading, "the options"),
+    )
     response = study.response
     results = read_results(source, Path(), study.factors, response, limits.TABLE_LINES)
 
@@ -121,7 +124,7 @@ def audit(out: str | Path, file: str | Path, **reading: Any) -> Audit:
         account.append(f"{(~known).sum():,} given only as a limit count in the gains alone.")
 
     measured = pd.Series(value).groupby(place[new]).mean().sort_values(ascending=False)
-    conditions, at_plant = measured.index.to_numpy(), np.full(len(study.conditions), np.nan)
+    conditions, at_plant = measured.index.to_numpy(), np.full(len(fit.study.conditions), np.nan)
     at_plant[conditions] = _true_yields(
         analysis, measured
     ) - analysis.appraisal.valuation.plant_cost(conditions)

@@ -15,6 +15,7 @@ from screenvoi.evaluation.problems import (
     Problem,
     assay_error,
     families,
+    first_plate,
     given_screens,
     read_problems,
 )
@@ -40,7 +41,8 @@ class Plan:
     response: str = "yield"
     by: str | None = None
     economics: Economics = EXAMPLE_ECONOMICS
-    start: str | Path = "random"  # or "design", or a file of screens
+    start: str | Path = "random"  # or "plate", "design", or a file of screens
+    blind: bool = False  # the model is told only of the levels that have been run
     rounds: int = 1  # the most that may follow the screen
     rule: str = "joint"
     hide_replicates: bool = False
@@ -67,7 +69,7 @@ class Job:
             study.lab.rules,
         ]
         labels += [self.rows.tolist(), plan.start == "design", plan.rounds, plan.hide_replicates]
-        described = repr(labels) + fit_key(study, self.model) + pricing_code()
+        described = repr(labels) + fit_key(study, self.model) + pricing_code(plan.blind)
         return hashlib.sha256(described.encode() + self.problem.runs.tobytes()).hexdigest()
 
     def screened(self) -> tuple[Study, SimulatedLab]:
@@ -87,7 +89,11 @@ def planned_jobs(table: Path, models: Sequence[Model], plan: Plan) -> list[Job]:
         raise InputError(f"--rounds is {plan.rounds}. Give from 1 to {MOST_ROUNDS}.")
     if not 0 <= (plan.assay_error or 0) <= limits.ASSAY_ERROR:
         raise InputError(f"--assay-error is {plan.assay_error}. Give 0 to {limits.ASSAY_ERROR}.")
-    jobs, rules = [], changed(RoundRules(), rule=plan.rule)
+    if plan.blind and (plan.hide_replicates or plan.assay_error or plan.start == "design"):
+        raise InputError(
+            "--blind needs exact results and a random, plate or given start. Drop one."
+        )
+    jobs, rules = [], changed(RoundRules(), rule=plan.rule, widen=plan.blind)
     for path, size in families(table, plan.size):
         problems = read_problems(path, size, plan.response, plan.by)
         for number, rows in enumerate(_first_screens(problems, size, plan)):
@@ -106,6 +112,11 @@ def planned_jobs(table: Path, models: Sequence[Model], plan: Plan) -> list[Job]:
 
 
 def _first_screens(problems: Sequence[Problem], size: int, plan: Plan) -> list[Indices]:
+    if plan.start == "plate":
+        return [
+            first_plate(problems[number % len(problems)].conditions, size, plan.seed + number)
+            for number in range(plan.screens)
+        ]
     if plan.start not in ("random", "design"):
         if len(problems) > 1:
             raise InputError(f"--start {plan.start} needs a table of one problem. Split the table.")

@@ -31,6 +31,7 @@ from screenvoi.studies.study import Study
 from screenvoi.validation import Section, read_toml
 
 USUAL_SEPARATOR = "substrate"
+LEVEL_DROPS = 400
 SCREEN_COLUMNS = ("screen", "chemist")  # tell apart the screens of one file
 
 
@@ -70,6 +71,16 @@ def assay_error(problems: Sequence[Problem]) -> float:
     if not expected:
         raise InputError("No other problem has replicates to learn from. Give --assay-error.")
     return round(float(np.sqrt(variance / expected)), 1)
+
+
+def first_plate(conditions: Codes, size: int, seed: int) -> Indices:
+    """How chemists start: levels are dropped at random until few combinations are left."""
+    rng, rows = np.random.default_rng(seed), np.arange(len(conditions))
+    for _ in range(LEVEL_DROPS):
+        levels = conditions[rows, rng.integers(conditions.shape[1])]
+        if len(rest := rows[levels != rng.choice(np.unique(levels))]) >= size:
+            rows = rest
+    return rng.choice(rows, size, replace=False)
 
 
 def given_screens(path: Path, problem: Problem, size: int) -> list[Indices]:

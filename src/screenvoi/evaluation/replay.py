@@ -12,11 +12,12 @@ import pandas as pd
 
 from screenvoi.analysis import Analysis, analyse
 from screenvoi.arguments import checked
-from screenvoi.arrays import Floats
+from screenvoi.arrays import Floats, Indices
 from screenvoi.engine.compiler import executable
 from screenvoi.engine.loading import load_program
 from screenvoi.engine.program import DEFAULT_MODEL
 from screenvoi.errors import InputError, SamplerError, unknown
+from screenvoi.evaluation.blind import BlindLab
 from screenvoi.evaluation.campaign import Campaign, followed
 from screenvoi.evaluation.jobs import Job, Plan, planned_jobs
 from screenvoi.evaluation.scorecard import Scorecard
@@ -84,6 +85,8 @@ def _finished(journal: Path) -> dict[str, dict[str, Any]]:
 def play(job: Job) -> tuple[str, dict[str, Any]]:
     """Decide from the screen alone, then follow the advice and see what it earns."""
     (study, lab), rounds = job.screened(), job.plan.rounds
+    rng = np.random.default_rng([study.modelling.sampler.seed, 2])
+    blind = BlindLab(job.problem, job.study, rng) if job.plan.blind else None
     row: dict[str, Any] = {
         "family": job.problem.family,
         "problem": job.problem.name,
@@ -94,15 +97,24 @@ def play(job: Job) -> tuple[str, dict[str, Any]]:
     }
     incumbent = int(study.screen.condition[study.screen.value.argmax()])
     try:
-        analysis = analyse(fit(study, job.model))
+        analysis = analyse(fit(blind.study_of(job.rows) if blind else study, job.model))
     except SamplerError:
         row |= {"verdict": "checks_failed", "k": 0, "promised": 0}
         campaign = Campaign(0, 0, 0, incumbent)
     else:
         decision = analysis.decision
-        campaign, bought = followed(analysis, lab, rounds, decision.to_run), len(decision.to_run)
-        if decision.incumbent:
-            incumbent, row["incumbent"] = decision.incumbent.condition, decision.incumbent.expected
+        bought = len(decision.to_run)
+        if blind:
+            offered = blind.rows_for(analysis.study, decision.best_round.conditions)
+            campaign = blind.followed(
+                analysis, job.rows, offered if bought else offered[:0], rounds
+            )
+            bought *= bool(len(offered))  # a round that the table cannot supply tests no promise
+            row |= _blind_rounds(analysis, blind, offered, row["incumbent"])
+        else:
+            campaign = followed(analysis, lab, rounds, decision.to_run)
+            if best := decision.incumbent:
+                incumbent, row["incumbent"] = best.condition, best.expected
         row |= {
             "verdict": decision.verdict,
             "suspected": bool(analysis.suspects),
@@ -111,7 +123,7 @@ def play(job: Job) -> tuple[str, dict[str, Any]]:
             "promised": decision.best_round.expected_net if bought else 0,
             "stated_odds": decision.best_round.p_pays if bought else np.nan,
         }
-        if not job.plan.hide_replicates:
+        if not (job.plan.hide_replicates or blind):
             row |= _against_the_table(analysis, job.problem.yields)
     final, value = lab.truth(campaign.sent), study.economics.value_per_point
     return job.key, row | {
@@ -121,7 +133,29 @@ def play(job: Job) -> tuple[str, dict[str, Any]]:
         "reactions": campaign.reactions,
         "spent": campaign.spent,
         "final_yield": final,
+        "share_of_best": final / max(float(job.problem.yields.max()), 1e-9),
         "final_value": value * final - campaign.spent,
+    }
+
+
+def _blind_rounds(
+    analysis: Analysis, lab: BlindLab, offered: Indices, best: float
+) -> dict[str, float]:
+    """Rounds that were not necessarily bought."""
+
+    def realised(rows: Indices) -> float:
+        gain = lab.problem.yields[rows].max(initial=best) - best
+        return float(analysis.study.economics.value_per_point * gain - lab.cost(rows))
+
+    decision = analysis.decision
+    fixed = [each for each in decision.rounds if each.size <= FIXED_ROUND][-1]
+    return {
+        "best_round_k": decision.best_round.size,
+        "best_round_run": len(offered),
+        "best_round_p_pays": decision.best_round.p_pays,
+        "best_round_promised": decision.best_round.expected_net,
+        "best_round_realised": realised(offered),
+        "always_8": realised(lab.rows_for(analysis.study, fixed.conditions)),
     }
 
 

@@ -26,6 +26,7 @@ FIGURES = {
     "always_8": ("Baseline: always run the model's first 8", "money"),
     "random_8": ("Baseline: always run 8 at random", "money"),
     "final_yield": ("True yield sent to the plant, %", "points"),
+    "share_of_best": ("The same, as a share of the table's best", "share"),
     "rounds": ("Rounds run after the screen", "points"),
     "spent": ("Spent on them", "money"),
     "final_value": ("Value of that yield, less what was spent", "money"),

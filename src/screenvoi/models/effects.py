@@ -41,7 +41,7 @@ class Effects:
 @checked
 def effects(fit: Fit) -> Effects:
     """Each level's average yield less the overall average, and what pairs of levels add."""
-    study, (codes, table) = fit.study, _table(fit)
+    study, (codes, table) = fit.study.listed, _table(fit)
     in_units, screened = _in_units(study), study.conditions[study.screen.condition]
     levels = []
     for column, present, draws in _level_effects(study, codes, table):
@@ -78,7 +78,7 @@ def effect_draws(fit: Fit) -> pd.DataFrame:
     One row for each draw and level. They come from the forecast, so every model has them.
     """
     parts = [pd.DataFrame({"draw": [], "factor": [], "level": [], "effect": []})]
-    for column, present, draws in _level_effects(fit.study, *_table(fit)):
+    for column, present, draws in _level_effects(fit.study.listed, *_table(fit)):
         factor, (place, draw) = fit.study.factors[column], np.indices(draws.shape).reshape(2, -1)
         levels = np.array(factor.labels)[present[place]]
         tidy = {"draw": draw, "factor": factor.name, "level": levels, "effect": draws.ravel()}
@@ -92,7 +92,7 @@ def contrasts(fit: Fit, factor: str, versus: str | float | None = None) -> pd.Da
 
     The share of a level's draws with `difference` above zero is the chance that it is the better.
     """
-    chosen = fit.study.factors[factor_index(fit.study.factors, factor, "`factor`")]
+    chosen = fit.study.listed.factors[factor_index(fit.study.listed.factors, factor, "`factor`")]
     draws = effect_draws(fit)
     wide = draws[draws.factor == factor].pivot(index="draw", columns="level", values="effect")
     if wide.empty:
@@ -108,7 +108,7 @@ def contrasts(fit: Fit, factor: str, versus: str | float | None = None) -> pd.Da
 
 def pair_means(fit: Fit, first: str, second: str) -> pd.DataFrame:
     """The average yield of every two levels of these factors, with its 90% interval."""
-    study, (codes, table) = fit.study, _table(fit)
+    study, (codes, table) = fit.study.listed, _table(fit)
     columns = [factor_index(study.factors, name, "`of`") for name in (first, second)]
     cells, _, means = _averages(table, codes[:, columns])
     labels = [np.array(study.factors[c].labels)[x] for c, x in zip(columns, cells.T, strict=True)]
@@ -146,7 +146,7 @@ def _beyond_own_effects(codes: Codes, table: Floats) -> tuple[Codes, Floats]:
 
 def _table(fit: Fit) -> tuple[Codes, Floats]:
     """Conditions on the declared grid, and their yields by (condition, draw)."""
-    study, survey = fit.study, fit.survey
+    study, survey = fit.study.listed, fit.survey
     columns = np.sort(np.random.default_rng(0).permutation(len(study.untried))[:MOST_CONDITIONS])
     step = -(-len(survey.yields) // MOST_DRAWS)
     yields = survey.at_plant[::step][:, columns]

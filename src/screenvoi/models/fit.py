@@ -36,6 +36,7 @@ from screenvoi.models.stan_data import StanData
 from screenvoi.progress import log
 from screenvoi.studies.response import DetectionLimits
 from screenvoi.studies.study import Study
+from screenvoi.studies.widening import widened
 
 WATCHED = 50  # of the most promising conditions, whose forecasts must have converged
 
@@ -111,7 +112,7 @@ class Fit:
         study, more = self.study, [name for name in self.parameters if shown and name not in shown]
         above = (
             f"{self.model.name}: {self.model.program.header.about}\n"
-            f"{len(study.screen):,} reactions, {len(study.untried):,} conditions forecast"
+            f"{len(study.screen):,} reactions, {len(study.listed.untried):,} conditions forecast"
         )
         rest = f"summary() also has {listing(more, 4)}.\n" if more else ""
         return above, table, f"{rest}{self.diagnostics}"
@@ -141,7 +142,7 @@ def fit(
     """
     if not len(study.screen):
         raise InputError("This study has no results to fit. Load it with its results.")
-    study = study.with_sampler(seed=seed, exact=exact or None)
+    study = widened(study).with_sampler(seed=seed, exact=exact or None)
     data = StanData(study, chosen_model(study, model, priors))
     posterior = sample_posterior(data)
     parameters(data, posterior.chains)  # a label of the wrong length is refused now
@@ -185,7 +186,9 @@ def _forecast(posterior: Posterior) -> Fit:
     )
     if noisy:
         contenders = study.tried[np.argsort(-means)[:CONTENDERS]]
-    wanted = shortlist(ranked, USUAL_SIZE, contenders=contenders)
+    wanted = shortlist(
+        ranked, USUAL_SIZE, np.flatnonzero(study.space.is_new), contenders=contenders
+    )
     closer = posterior.draw(pricing_request(wanted, replicate=True), stream=2)
     return Fit(
         replace(posterior, diagnostics=_with_forecast_checks(posterior, closer)), survey, closer

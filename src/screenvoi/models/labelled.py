@@ -51,7 +51,10 @@ def _groups(fit: Fit) -> dict[str, tuple[Variables, Variables]]:
     def labelled(dimension: str, conditions: Indices) -> Variables:
         frame = study.space.frame(conditions)
         return axes(**{dimension: range(len(frame))}) | {
-            _storable(f"{dimension}_{name}"): ((dimension,), np.array(list(levels)))
+            _storable(f"{dimension}_{name}"): (
+                (dimension,),
+                np.array(levels.astype(str).tolist() if levels.dtype == object else list(levels)),
+            )
             for name, levels in frame.items()
         }
 

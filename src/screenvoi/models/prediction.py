@@ -32,6 +32,8 @@ def predict(fit: Fit, rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _settings(factor: Factor, rows: pd.DataFrame) -> list[Level]:
+    if factor.held and factor.name not in rows:
+        return [factor.declared[0]] * len(rows)
     if factor.name not in rows:
         raise InputError(f"The rows to predict have no column '{factor.name}'. Add it.")
     try:

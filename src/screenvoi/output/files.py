@@ -34,7 +34,9 @@ def write_analysis(analysis: Analysis, out: Path, besides: Contents) -> dict[str
         names.LAST_ROUND: analysis.last_round,
         names.DECISION: record,
         names.SECOND_FIT: analysis.second_fit,
-        names.SHEET: sheet_to_fill(study, analysis.decision.to_run),
+        names.SHEET: sheet_to_fill(
+            study, analysis.decision.to_run, analysis.decision.tried.leaders
+        ),
         names.PREDICTIONS: _rounded_predictions(analysis),
     }
     with outputs(out, study.sources.inputs) as files:
@@ -55,7 +57,8 @@ def write_analysis(analysis: Analysis, out: Path, besides: Contents) -> dict[str
 def plan_files(analysis: Analysis) -> Contents:
     if not (plan := analysis.two_rounds):
         return {}
-    sheet = sheet_to_fill(analysis.study, plan.first) if plan.recommended else None
+    leaders = analysis.decision.tried.leaders
+    sheet = sheet_to_fill(analysis.study, plan.first, leaders) if plan.recommended else None
     return {names.PLAN: plan_record(analysis, plan), names.FIRST_SHEET: sheet}
 
 
@@ -72,7 +75,7 @@ def _rounded_predictions(analysis: Analysis) -> pd.DataFrame:
     digits = {"measured": 8, "mean": 2, "q05": 2, "q95": 2}
     table = predictions(analysis).round(dict.fromkeys(analysis.grid, 4) | digits)
     if analysis.findings and (bounds := analysis.findings.conformal) is not None:
-        low, high = analysis.study.response.natural_range(*bounds.T)
+        low, high = analysis.study.response.natural_range(*bounds[: len(table)].T)
         table = table.assign(conformal_low=low.round(2), conformal_high=high.round(2))
     return table
 

@@ -1,5 +1,6 @@
 """An analysis as data frames, in the response's own unit."""
 
+import numpy as np
 import pandas as pd
 
 from screenvoi.analysis import Analysis
@@ -14,6 +15,8 @@ def value_table(analysis: Analysis) -> pd.DataFrame:
         {"k": each.size} | {name: getattr(each, name) for name in ROUND_COLUMNS}
         for each in analysis.decision.rounds
     )
+    if not analysis.study.economics.value_known:
+        table[["expected_net", "net_05", "net_95", "p_pays"]] = np.nan
     return table.assign(
         expected_gain=table.expected_gain * analysis.study.response.units_per_hundredth
     )
@@ -22,6 +25,8 @@ def value_table(analysis: Analysis) -> pd.DataFrame:
 def predictions(analysis: Analysis, conditions: Indices | slice = slice(None)) -> pd.DataFrame:
     """One row a condition."""
     response = analysis.study.response
+    if isinstance(conditions, slice):  # of those that are listed
+        conditions = np.arange(len(analysis.study.listed.conditions))[conditions]
     columns = {name: values[conditions] for name, values in analysis.grid.items()}
     columns["q05"], columns["q95"] = response.natural_range(columns["q05"], columns["q95"])
     columns |= {name: response.natural(columns[name]) for name in ("measured", "mean")}

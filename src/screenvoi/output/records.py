@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from screenvoi import __version__
-from screenvoi.analysis import Analysis
+from screenvoi.analysis import Analysis, Scenario
 from screenvoi.decision.decision import Decision, TwoRounds
 from screenvoi.output.frames import value_table
+from screenvoi.output.widening import new_levels_of
+from screenvoi.studies.settings import Economics
 
 FORMAT_VERSION = 1
 MONEY = ("cost", "expected_net", "net_05", "net_95")
@@ -36,6 +38,7 @@ def decision_record(analysis: Analysis) -> dict[str, Any]:
         "verdict": decision.verdict,
         "recommended_k": decision.recommended_k,
         **_price(analysis),
+        "widen": [_widened(analysis, x) for x in analysis.widening if decision.priced],
         "best_achievable": {
             "q05": round(low, 2),
             "median": round(middle, 2),
@@ -44,11 +47,28 @@ def decision_record(analysis: Analysis) -> dict[str, Any]:
         "batch": [condition(each) for each in _listed(decision)],
         "value_table": _value_rows(analysis),
         "diagnostics": _diagnostics(analysis),
-        "economics": study.economics.model_dump(),
+        "economics": _economics(study.economics),
         "rows": list(study.sources.account),
         "columns": {name: role for name, (role, _) in study.sources.columns.items()},
         "provenance": provenance(analysis),
     }
+
+
+def _widened(analysis: Analysis, scenario: Scenario) -> dict[str, Any]:
+    best = scenario.decision.best_round
+    _, codes, _ = next(new_levels_of(analysis.study, best.conditions))
+    return {
+        "factor": scenario.label,
+        "new_levels": len(codes),
+        "k": best.size,
+        "expected_net": round(best.expected_net),
+        "p_pays": round(best.p_pays, 4),
+    }
+
+
+def _economics(economics: Economics) -> dict[str, Any]:
+    found = economics.model_dump(exclude={"value_known"})
+    return found if economics.value_known else found | {"value_per_point": None}
 
 
 def _incumbent(analysis: Analysis) -> dict[str, Any] | None:
@@ -65,7 +85,7 @@ def _incumbent(analysis: Analysis) -> dict[str, Any] | None:
 
 
 def _price(analysis: Analysis) -> dict[str, Any]:
-    """All null if the checks failed."""
+    """All null if the checks failed, and mostly so if the value of a point is not known."""
     decision, best = analysis.decision, analysis.decision.best_round
     price = {
         "expected_net": round(decision.chosen.expected_net),
@@ -79,6 +99,12 @@ def _price(analysis: Analysis) -> dict[str, Any]:
         "break_even_value_per_point": analysis.break_even and round(analysis.break_even),
         "perfect_information": round(decision.perfect_gain * decision.value_per_hundredth),
     }
+    if decision.diagnostics.passed and not analysis.study.economics.value_known:
+        kept = {
+            "cost": best.bill,
+            "break_even_value_per_point": price["break_even_value_per_point"],
+        }
+        return dict.fromkeys(price) | kept
     return price if decision.diagnostics.passed else dict.fromkeys(price)
 
 
@@ -114,7 +140,9 @@ def plan_record(analysis: Analysis, plan: TwoRounds) -> dict[str, Any]:
 
 def _value_rows(analysis: Analysis) -> list[Any]:
     table = value_table(analysis).round(4).round(dict.fromkeys(MONEY, 0))
-    return table.astype(dict.fromkeys(MONEY, int)).to_dict("records")
+    known = table.dropna(axis=1)
+    rows = known.astype({name: int for name in MONEY if name in known}).to_dict("records")
+    return [dict.fromkeys(table) | row for row in rows]
 
 
 def _listed(decision: Decision) -> list[int]:

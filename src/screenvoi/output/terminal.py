@@ -7,6 +7,7 @@ from screenvoi.analysis import Analysis
 from screenvoi.output import wording
 from screenvoi.output.first_steps import runners_up, to_do_first
 from screenvoi.output.frames import predictions
+from screenvoi.output.widening import assumption_text, naming_text
 from screenvoi.phrases import chance, counted
 from screenvoi.saved.names import FIRST_SHEET, SHEET
 from screenvoi.studies.naming import condition_text
@@ -21,13 +22,18 @@ def summary(analysis: Analysis) -> str:
     lines += [f"{step} {reason}" for step, reason in to_do_first(analysis)]
     if decision.verdict == "checks_failed":
         return "\n".join([*lines, str(decision.diagnostics), decision.diagnostics.remedy])
-    lines += _price(analysis) if decision.priced else [wording.no_round_text(analysis)]
+    if decision.verdict == "needs_value":
+        lines.append("Give the value of a point under [economics] to turn this into advice.")
+    else:
+        lines += _price(analysis) if decision.priced else [wording.no_round_text(analysis)]
+    lines += filter(None, [assumption_text(analysis), naming_text(analysis)])
     lines += runners_up(analysis)
-    if decision.recommended_k:
-        shown = [*(factor.name for factor in study.factors), "mean", "p_beats_incumbent"]
+    if len(decision.to_run):
+        shown = [*study.space.frame(decision.to_run), "mean", "p_beats_incumbent"]
         table = predictions(analysis, decision.to_run)[shown]
         table = table.round({"mean": 1, "p_beats_incumbent": 2})
-        lines += ["", table.to_string(index=False, max_rows=24), *wording.held_constant(study), ""]
+        held = wording.held_constant(study, decision.to_run)
+        lines += ["", table.to_string(index=False, max_rows=24), *held, ""]
     return "\n".join([*lines, f"Model {analysis.fit.model.name}. {decision.diagnostics}"])
 
 
@@ -53,7 +59,7 @@ def after_writing(analysis: Analysis, written: dict[str, Path], out: Path) -> st
         paragraphs.append(f"{wording.two_rounds_text(analysis)} Its sheet is {sheet}.")
     names = ", ".join(path.name for path in written.values() if path.parent == out)
     wrote = f"Wrote {names} in {out}"
-    if analysis.decision.recommended_k:
+    if len(analysis.decision.to_run):
         entry = Path(os.path.relpath(written[SHEET], analysis.study.sources.folder)).as_posix()
         wrote += (
             f'\nWhen the round is done, fill in {written[SHEET].name}, add "{entry}" to `file` in '

@@ -3,12 +3,16 @@
 import numpy as np
 
 from screenvoi.analysis import Analysis
+from screenvoi.arrays import Indices
 from screenvoi.decision.decision import Decision
+from screenvoi.output.widening import widening_text
 from screenvoi.phrases import chance, counted, in_words
 from screenvoi.studies.naming import condition_text, constants_text
 from screenvoi.studies.response import BEST
 from screenvoi.studies.study import Study
 from screenvoi.track_record import ReplayedOdds
+
+REPLAYED = {"random": "screens", "plate": "first plates", "blind": "plates with new levels"}
 
 
 def headline(analysis: Analysis, longest_name: int = 1000) -> str:
@@ -17,6 +21,10 @@ def headline(analysis: Analysis, longest_name: int = 1000) -> str:
         return "No recommendation: the model's checks failed"
     if decision.verdict == "nothing_listed":
         return "No advice can be given until more levels are listed"
+    if decision.verdict == "needs_value":
+        return _what_it_must_be_worth(analysis)
+    if decision.verdict == "widen":
+        return widening_text(analysis.study, decision.to_run)
     if decision.verdict == "too_close":
         leaning = "another round" if decision.buying else "stopping here"
         return f"Too close to call, leaning towards {leaning}"
@@ -30,6 +38,14 @@ def headline(analysis: Analysis, longest_name: int = 1000) -> str:
     if decision.tried.measured.max() < analysis.fit.scoring_limits.lowest:
         return "Stop: nothing screened gives product"
     return f"Lock in {condition_text(study, decision.incumbent.condition, longest_name)}"
+
+
+def _what_it_must_be_worth(analysis: Analysis) -> str:
+    study, size = analysis.study, analysis.decision.best_round.size
+    if not analysis.break_even:
+        return "No further round is expected to find anything better"
+    worth = study.economics.estimate(analysis.break_even)
+    return f"A round of {size} pays if a {study.response.what_is_priced} is worth more than {worth}"
 
 
 def buying_text(decision: Decision) -> str:
@@ -70,20 +86,23 @@ def no_round_text(analysis: Analysis) -> str:
     return (
         f"{done} That is no reason to stop, since a better one could be worth up to {most}. Add "
         f"the reagents and settings that you could try under [factors] in "
-        f"{study.sources.file.name}, and run this again."
+        f"{study.sources.file.name}, or set widen = true under [round], and run this "
+        "again."
     )
 
 
-def held_constant(study: Study) -> list[str]:
-    return [f"In every reaction: {constants_text(study)}."] if study.space.constants else []
+def held_constant(study: Study, conditions: Indices) -> list[str]:
+    changed = study.space.frame(conditions).columns
+    held = [constant for constant in study.space.constants if constant.name not in changed]
+    return [f"In every reaction: {constants_text(study, held)}."] if held else []
 
 
 def replayed_odds_text(odds: ReplayedOdds) -> str:
     """It always says which figure to go by."""
     which = "similar odds" if odds.similar else "the nearest odds"
     found = (
-        f"In replays of published screens, {odds.rounds} rounds were given {which}, and "
-        f"{odds.paid:.0%} of them paid"
+        f"In replays of published {REPLAYED[odds.start]}, {odds.rounds} rounds were given "
+        f"{which}, and {odds.paid:.0%} of them paid"
     )
     if odds.overstated:
         return f"{found}. Go by that, not by the model's {chance(round(odds.stated, 2))}."
@@ -120,7 +139,7 @@ def last_round_text(analysis: Analysis) -> str:
     reactions, added = counted(last["reactions"], "reaction"), "found nothing better"
     if gain:
         added = f"added {'an estimated ' if analysis.decision.noisy else ''}{gain_text(gain)}"
-    if promised:
+    if promised and last["value_per_point"]:
         net = study.economics.estimate(
             last["value_per_point"] * gain - promised["cost"], signed=True
         )
@@ -131,6 +150,9 @@ def last_round_text(analysis: Analysis) -> str:
             f"{gain_text(promised['expected_gain'])}, and its chance of paying was "
             f"{chance(promised['p_pays'])}. It {added}, for a return of {net} after cost."
         )
+    elif promised:
+        expected = gain_text(promised["expected_gain"])
+        text = f"The last round, {reactions}, was expected to add {expected}. It {added}."
     else:
         text = f"The last round, {reactions}, differed from the one proposed. It {added}."
     if last["forecast"]:

@@ -10,6 +10,8 @@ from screenvoi.reading.tables import HEADER_DEPTH, Table, table_with
 
 _WELL = re.compile(r"([A-Z]{1,2})[ :-]?0*(\d{1,2})")
 
+USUAL_PLATES = ((4, 6), (6, 8), (8, 12), (16, 24), (32, 48))  # rows and columns
+
 
 @dataclass(frozen=True)
 class Cell:
@@ -43,6 +45,16 @@ def results_by_well(sheets: Sequence[Sheet], response: str) -> dict[str, Cell]:
     table = table_with(sheets, ["well", response])
     _, column = table.columns(["well", response])
     return {well: Cell(table.sheet, row, column) for well, row in rows_by_well(table).items()}
+
+
+def plate_size(cells: Sequence[str]) -> int | None:
+    """The smallest usual plate that has all these wells, if they are wells."""
+    found = [_WELL.fullmatch(cell.upper()) for cell in cells if cell]
+    wells = [(26 * (len(x[1]) - 1) + ord(x[1][-1]) - ord("A") + 1, int(x[2])) for x in found if x]
+    if len(wells) < max(1, 0.9 * len(found)):
+        return None
+    rows, columns = map(max, zip(*wells, strict=True))
+    return next((r * c for r, c in USUAL_PLATES if rows <= r and columns <= c), None)
 
 
 def is_matrix(sheet: Sheet) -> bool:

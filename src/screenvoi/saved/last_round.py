@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -45,7 +46,7 @@ def look_back(study: Study, tried: Tried, out: Path) -> dict[str, Any] | None:
 
 def _results(study: Study) -> list[Result]:
     screen = study.screen
-    levels = [_levels(study.space.condition(condition)) for condition in screen.condition]
+    levels = [_levels(study.space.whole_condition(condition)) for condition in screen.condition]
     return list(zip(levels, screen.value.tolist(), screen.side.tolist(), strict=True))
 
 
@@ -59,22 +60,40 @@ def _scored(
     earlier = Counter(_results(old.study))
     if (earlier - Counter(results)).total() > earlier.total() / 10:
         return None  # another screen, not this one with a round added
+    held = {constant.name: constant.declared[0] for constant in old.study.space.constants}
     added = Counter(r[0] for r in results) - Counter(r[0] for r in earlier.elements())
     new = [result for result in (Counter(results) - earlier).elements() if result[0] in added]
-    started = [_levels(old.study.space.condition(each)) for each in old.study.lab.under_way]
+    started = [_levels(old.study.space.whole_condition(each)) for each in old.study.lab.under_way]
     if not (added := added - Counter(started)):
         return None
+    total = added.total()
+    if old.study.lab.rules.reference_wells:  # they were no part of the round that was priced
+        added = Counter({x: n for x, n in added.items() if all(x != r[0] for r in earlier)})
+    listed = {x.name: x.labels for x in (*old.study.listed.factors, *old.study.space.constants)}
+
+    def as_proposed(rounds: Iterable[Levels]) -> Counter[Levels]:
+        """A new level had no name then, so any will do."""
+        known = [listed[name] for name in sorted(listed)]
+        return Counter(
+            tuple(x if x in labels else "" for x, labels in zip(levels, known, strict=True))
+            for levels in rounds
+        )
+
+    def matches(conditions: list[dict[str, Any]]) -> bool:
+        return as_proposed(_levels(held | x) for x in conditions) == as_proposed(added.elements())
 
     values, size = study.response.units_per_hundredth * tried.values.clip(0), added.total()
-    before = promise["incumbent"] and _levels(promise["incumbent"]["condition"])
-    stood = [_levels(study.space.condition(each)) in [before, *started] for each in study.tried]
-    proposed = Counter(map(_levels, promise["batch"][:size])) == added
+    before = promise["incumbent"] and _levels(held | promise["incumbent"]["condition"])
+    stood = [
+        _levels(study.space.whole_condition(each)) in [before, *started] for each in study.tried
+    ]
+    proposed = matches(promise["batch"][:size])
     priced = [row for row in promise["value_table"] if proposed and row["k"] == size]
-    if (plan := promise["plan"]) and Counter(map(_levels, plan["first"])) == added:
+    if (plan := promise["plan"]) and matches(plan["first"]):
         priced = [plan["first_alone"] | {"first_of_two": True}]
     inside = _inside(old, new)
     return {
-        "reactions": size,
+        "reactions": total,
         "forecast": len(inside),
         "inside": int(inside.sum()),
         "gain": round(float(values.max() - values[stood].max(initial=0)), 2),
@@ -85,9 +104,13 @@ def _scored(
 
 def _inside(old: Fit, new: list[Result]) -> Mask:
     """For each new result that was forecast, whether it fell in its 90% range."""
-    names, read = [factor.name for factor in old.study.factors], old.model.limits.read
-    order = [sorted(names).index(name) for name in names]
-    place = old.study.space.find([[levels[i] for i in order] for levels, *_ in new])
+    space, read = old.study.space.listed, old.model.limits.read
+    names = sorted(each.name for each in (*space.factors, *space.constants))
+    order = [names.index(factor.name) for factor in space.factors]
+    place = space.find([[levels[i] for i in order] for levels, *_ in new])
+    place[
+        [_levels(space.whole_condition(at)) != x[0] for at, x in zip(place, new, strict=True)]
+    ] = -1
     forecast = np.isin(place, old.survey.conditions)
     draws = read(old.survey.yields[:, old.survey.columns(place[forecast])])
     low, high = np.quantile(draws, [0.05, 0.95], axis=0)

@@ -12,7 +12,7 @@ from screenvoi.reading.columns import MOST_LISTED_SETTINGS, Column, columns_of, 
 from screenvoi.reading.doubts import Answers, Doubt
 from screenvoi.reading.files import read_sheets
 from screenvoi.reading.numbers import commas_are_unclear
-from screenvoi.reading.plates import is_matrix, results_by_well, rows_by_well
+from screenvoi.reading.plates import is_matrix, plate_size, results_by_well, rows_by_well
 from screenvoi.reading.response_column import (
     doubt_of_scale,
     likely_response,
@@ -23,7 +23,7 @@ from screenvoi.reading.survey import survey
 from screenvoi.reading.tables import Table, likely_table, refuse, table_with
 from screenvoi.reading.text import Level, Unreadable, quantity
 from screenvoi.reading.units import header_unit, is_room_temperature, plain_number
-from screenvoi.studies.results import conditions_missing, has_wells
+from screenvoi.studies.results import conditions_missing, has_wells, well_column
 from screenvoi.studies.settings import ResultsFile
 
 STEPS_IN_A_RANGE = 6
@@ -41,6 +41,7 @@ class Draft:
     columns: dict[str, dict[str, str]]  # the role and the reason
     remarks: list[str]
     doubts: list[Doubt]
+    wells: int | None  # of the plate that the screen was run on
 
 
 def draft(source: ResultsFile, answers: Answers) -> Draft:
@@ -77,6 +78,7 @@ def draft(source: ResultsFile, answers: Answers) -> Draft:
         },
         _remarks(factors, ranged),
         [doubt] if doubt else found.doubts or _doubts_of_size(levels),
+        None if (at := well_column(table)) is None else plate_size([row[at] for row in table.rows]),
     )
 
 

@@ -7,11 +7,16 @@ from pathlib import Path
 
 from screenvoi.reading.text import number_text
 from screenvoi.studies.draft import Draft
+from screenvoi.studies.worksheet import plate_shape
 
 AMOUNTS = {
     "value_per_point": "what one more point of yield is worth at the plant",
     "cost_per_reaction": "each further reaction, analysis included",
     "cost_per_round": "setting up a round, and the delay",
+}
+VALUE_FROM = {
+    "amount_kg": "how much product is to be made",
+    "materials_cost_per_kg": "of product, at the best yield so far; or give product_value_per_kg",
 }
 
 
@@ -41,8 +46,26 @@ def study_text(drafted: Draft, economics: dict[str, object], folder: Path) -> st
         lines.append(
             f"{name} = {_toml(economics[name])}  # {note}" if given else f"# {name} = {note}"
         )
+    if "value_per_point" not in economics:
+        lines.append(
+            "# Without that, the memo says what a point must be worth. Or work it out from:"
+        )
+        for name, note in VALUE_FROM.items():
+            lines.append(
+                f"{name} = {_toml(economics[name])}  # {note}"
+                if name in economics
+                else f"# {name} = {note}"
+            )
     if "currency" in economics:
         lines.append(f"currency = {_toml(economics['currency'])}  # only for display")
+    lines += ["\n[round]", "widen = true  # also price levels that are not listed above"]
+    if drafted.wells:
+        lines += [
+            f"wells = {drafted.wells}",
+            "most_plates = 1",
+            f"most_reagents = {plate_shape(drafted.wells)[1]}  # different ones, of each factor",
+            "reference_wells = 0  # that repeat the best so far",
+        ]
     lines += _section(
         "columns", "for the memo only: what each column was taken for", drafted.columns
     )

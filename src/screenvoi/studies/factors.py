@@ -43,6 +43,8 @@ class Factor:
     declared: tuple[Level, ...]
     off_grid: tuple[float, ...] = ()  # settings that were run but are not candidates
     unit: str = field(default="", repr=False)  # of its numbers; the model never sees it
+    new: tuple[Level, ...] = ()  # levels that nobody has listed; see `widening`
+    held: bool = False  # a constant, which is a factor only for the sake of those
 
     @cached_property
     def numeric(self) -> bool:
@@ -50,7 +52,25 @@ class Factor:
 
     @cached_property
     def levels(self) -> tuple[Level, ...]:
-        return self.declared + self.off_grid
+        return self.declared + self.off_grid + self.new
+
+    @property
+    def new_codes(self) -> range:
+        return range(len(self.levels) - len(self.new), len(self.levels))
+
+    def beyond(self, code: int) -> int:
+        """1 for a new setting above all the others, -1 for one below them, and otherwise 0."""
+        if not (self.numeric and code in self.new_codes):
+            return 0
+        setting, known = float(self.levels[code]), [*map(float, self.declared + self.off_grid)]
+        return (setting > max(known)) - (setting < min(known))
+
+    def shown(self, code: int) -> Level:
+        """The level itself, but never a number outside the range that the chemist declared."""
+        if not (way := self.beyond(code)):
+            return self.levels[code]
+        known = [*map(float, self.declared + self.off_grid)]
+        return f"above {number_text(max(known))}" if way > 0 else f"below {number_text(min(known))}"
 
     @cached_property
     def labels(self) -> list[str]:
@@ -72,7 +92,12 @@ class Factor:
 
     def including(self, settings: Iterable[Level]) -> "Factor":
         extra = {level_text(level) for level in settings} - set(self.labels)
-        grown = replace(self, off_grid=(*self.off_grid, *sorted(map(float, extra))))
+        added = tuple(sorted(map(float, extra)))  # last, so that every code keeps its meaning
+        grown = (
+            replace(self, new=self.new + added)
+            if self.new
+            else replace(self, off_grid=self.off_grid + added)
+        )
         _check_size(self.name, len(grown.levels))
         return grown
 

@@ -33,6 +33,7 @@ from screenvoi.studies.factors import (
 )
 from screenvoi.studies.filled_down import filled_down
 from screenvoi.studies.knowledge import Knowledge
+from screenvoi.studies.new_levels import with_named_levels
 from screenvoi.studies.predictors import predictor_file, read_predictor
 from screenvoi.studies.results import Reaction, Results, read_results
 from screenvoi.studies.screen import codes_of, including, screen_of
@@ -45,6 +46,7 @@ from screenvoi.studies.settings import (
 from screenvoi.studies.similarity import likeness
 from screenvoi.studies.space import Space
 from screenvoi.studies.study import Lab, Modelling, Requirement, Sources, Study
+from screenvoi.studies.value import worked_out
 from screenvoi.validation import parsed_toml, read_toml
 
 # Columns that the outputs put beside the factors.
@@ -79,6 +81,7 @@ def study_file(path: str | Path) -> tuple[StudyFile, Path]:
 
 def study_from(settings: StudyFile, path: Path, with_results: bool = True) -> Study:
     folder, response = path.parent, settings.screen.as_response
+    settings = with_named_levels(settings, path) if with_results else settings
     declared, constants = _declared(settings, path)
     sources = results_files(settings) if with_results else []
     files = [
@@ -109,10 +112,11 @@ def study_from(settings: StudyFile, path: Path, with_results: bool = True) -> St
         screen=screen,
         response=response,
         requirement=requirement,
-        economics=settings.economics,
         lab=Lab(settings.round, _level_costs(settings, space.factors), under_way),
         modelling=Modelling(settings.model, settings.sampler, settings.screen.assay_error),
     )
+    if settings.economics:
+        study = replace(study, economics=worked_out(settings.economics, study))
     study = replace(study, sources=_sources(settings, path, study, files))
     return study.with_modelling(knowledge=_knowledge(settings, study, with_results))
 
@@ -135,6 +139,8 @@ def _declared(settings: StudyFile, path: Path) -> tuple[tuple[Factor, ...], tupl
                 f"In {path}, model.data.{name} names the response, which would show the model its "
                 "held-out results. Remove it: the results are in `y`."
             )
+    for name in settings.round.widen if isinstance(settings.round.widen, list) else ():
+        factor_index([*factors, *constants], name, "round.widen")
     for name in settings.round.shared:
         factor_index(factors, name, "round.shared")
     if not settings.screen.candidates:

@@ -1,5 +1,7 @@
 """A study's conditions and economics, as a chemist would write them."""
 
+from collections.abc import Sequence
+
 from screenvoi.phrases import counted, shortened
 from screenvoi.reading.headers import Header
 from screenvoi.reading.text import Level, quantity, unit_named, without_unit
@@ -10,12 +12,15 @@ from screenvoi.studies.settings import Economics
 from screenvoi.studies.study import Study
 
 SELF_EVIDENT_UNITS = ("°C", "K", "°F", "M", "mM", "h", "min", "s", "d", "bar", "nm", "rpm")
+SPELT_OUT = {"temp": "temperature", "conc": "concentration"}
 VAGUE_NAMES = ("none", "yes", "nan", "n/a", "true", "false", "low", "medium", "high", "off")
 
 
 def economics_text(economics: Economics, response: Response) -> str:
     amounts = (economics.value_per_point, economics.cost_per_reaction, economics.cost_per_round)
     value, reaction, whole_round = map(economics.exact, amounts)
+    if not economics.value_known:
+        return f"A reaction costs {reaction} and a round {whole_round}."
     return (
         f"A {response.what_is_priced} is worth {value}, a reaction costs {reaction} and a round "
         f"{whole_round}."
@@ -27,17 +32,23 @@ def condition_text(study: Study, condition: int, most: int = 1000, held: int | N
 
     With `held=None` they are left unsaid, for a condition beside one that was named whole.
     """
-    settings = [*zip(study.factors, study.space.condition(condition).values(), strict=True)]
-    settings += [
-        (constant, constant.declared[0]) for constant in study.space.constants[: held or 0]
-    ]
+    levels = study.space.condition(condition)
+    settings = [(factor, levels[factor.name]) for factor in study.factors if factor.name in levels]
+    constants = [each for each in study.space.constants[: held or 0] if each.name not in levels]
+    settings += [(constant, constant.declared[0]) for constant in constants]
     text = ", ".join(setting_text(study, factor, level, most) for factor, level in settings)
     return text if held is None else text + _and_other_constants(study, held)
 
 
-def constants_text(study: Study, most: int = 1000, held: int = 1000) -> str:
-    settings = [setting_text(study, c, c.declared[0], most) for c in study.space.constants[:held]]
-    return ", ".join(settings) + _and_other_constants(study, held)
+def constants_text(study: Study, constants: Sequence[Factor]) -> str:
+    return ", ".join(setting_text(study, each, each.declared[0]) for each in constants)
+
+
+def plain_name(factor: Factor) -> str:
+    """For the middle of a sentence."""
+    name = (_without_its_unit(factor) or factor.name).replace("_", " ")
+    name = name.lower() if name.istitle() and len(name) > 3 else name
+    return SPELT_OUT.get(name, name)
 
 
 def _and_other_constants(study: Study, shown: int) -> str:
@@ -49,6 +60,8 @@ def setting_text(study: Study, factor: Factor, level: Level, most: int = 1000) -
     """`XPhos` and `120 °C` speak for themselves; `ligand 7` and `base none` need their factor."""
     others = [each for each in (*study.factors, *study.space.constants) if each.name != factor.name]
     name = shortened(_without_its_unit(factor), most)
+    if factor.numeric and isinstance(level, str):  # beyond the declared range
+        return f"{name} {level} {factor.unit}".strip()
     if factor.numeric:
         number = f"{level:.4g}" if abs(float(level)) < 1e4 else level_text(level)
         amount = f"{number}{'' if factor.unit == '%' else ' '}{factor.unit}".strip()

@@ -48,7 +48,7 @@ class DetectionLimits:
         return DetectionLimits(self.below or usual.below, self.above or usual.above)
 
 
-USUAL_LIMITS = DetectionLimits(1, 99.5)
+USUAL_LIMITS = DetectionLimits(1.0, 99.5)
 
 
 @dataclass(frozen=True)

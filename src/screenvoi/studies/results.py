@@ -8,6 +8,7 @@ from screenvoi import limits
 from screenvoi.errors import InputError, listing
 from screenvoi.reading.columns import filled_in
 from screenvoi.reading.files import read_sheets
+from screenvoi.reading.headers import Header
 from screenvoi.reading.plates import Cell, is_matrix, results_by_well, rows_by_well
 from screenvoi.reading.sheets import Row, Sheet
 from screenvoi.reading.tables import Table, has_columns, refuse, table_with
@@ -17,6 +18,8 @@ from screenvoi.studies.conditions import ConditionReader
 from screenvoi.studies.factors import Factor
 from screenvoi.studies.response import Response
 from screenvoi.studies.settings import ResultsFile
+
+WELL_WORDS = {"well", "location", "position", "id"}
 
 
 @dataclass(frozen=True)
@@ -203,7 +206,12 @@ def _require_conditions(table: Table, names: Sequence[str]) -> None:
 
 
 def has_wells(table: Table) -> bool:
-    return any(fold(cell) in ("well", "location", "position") for cell in table.header.cells)
+    return well_column(table) is not None
+
+
+def well_column(table: Table) -> int | None:
+    words = [set(Header(cell).words) for cell in table.header.cells]
+    return next((n for n, x in enumerate(words) if x - {"id"} and x <= WELL_WORDS), None)
 
 
 def conditions_missing(sheet: Sheet) -> InputError:

@@ -56,14 +56,40 @@ class Steps(Section):
     step: Annotated[float, Field(gt=0)]
 
 
-class Economics(Section):
-    value_per_point: PositiveAmount
+class _Costs(Section):
     value_per_point_low: PositiveAmount | None = None
     value_per_point_high: PositiveAmount | None = None
     cost_per_reaction: Amount
     cost_per_round: Amount
     currency: Annotated[str, Field(max_length=8)] = "$"
     largest_round: Size | None = None
+
+
+class GivenEconomics(_Costs):
+    """As a study file has them: with the value of a point, what it follows from, or neither."""
+
+    value_per_point: PositiveAmount | None = None
+    amount_kg: PositiveAmount | None = None
+    product_value_per_kg: PositiveAmount | None = None
+    materials_cost_per_kg: PositiveAmount | None = None
+
+    @model_validator(mode="after")
+    def _one_way_to_the_value(self) -> Self:
+        prices = [self.product_value_per_kg, self.materials_cost_per_kg]
+        if sum(x is not None for x in (*prices, self.value_per_point)) > 1 or bool(
+            self.amount_kg
+        ) != any(prices):
+            raise ValueError(
+                "give `value_per_point`; or `amount_kg` with one of `product_value_per_kg` and "
+                "`materials_cost_per_kg`; or none of these"
+            )
+        return self
+
+
+class Economics(_Costs):
+    value_per_point: PositiveAmount
+    value_sum: str = ""  # how it was worked out, if it was
+    value_known: bool = True  # if not, it is only a value at which to choose a round
 
     def estimate(self, amount: float, figures: int = 2, signed: bool = False) -> str:
         return money(amount, self.currency, figures, signed)
@@ -99,10 +125,17 @@ class RoundRules(Section):
     under_way: str | None = None
     rule: Literal["joint", "improvement", "variance"] = "joint"
     time_for_two: bool = True
+    most_reagents: Size | None = None  # different ones in a round, of each factor of names
+    reference_wells: Annotated[int, Field(ge=0)] = 0  # on each plate
+    widen: bool | list[str] | None = None  # by default, only when nothing listed is left to run
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if (self.shared or self.cost_per_plate or self.most_plates) and not self.wells:
+        if self.wells and self.reference_wells >= self.wells:
+            raise ValueError("`reference_wells` must be fewer than `wells`")
+        if (
+            self.shared or self.cost_per_plate or self.most_plates or self.reference_wells
+        ) and not self.wells:
             raise ValueError("plates need `wells`, the number of reactions on one. Add it")
         if self.sizes and self.step > 1:
             raise ValueError("give `sizes` or `step`, not both")
@@ -183,7 +216,7 @@ class StudyFile(Section):
     units: dict[str, str] = {}
     columns: dict[str, ColumnRole] = {}
     exclude: list[dict[str, Any]] = []
-    economics: Economics = NO_ECONOMICS
+    economics: GivenEconomics | None = None
     round: RoundRules = RoundRules()
     costs: dict[str, dict[str, LevelCost]] = {}
     requirement: RequirementSettings | None = None

@@ -1,7 +1,7 @@
 """The conditions that a study ranges over."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -23,6 +23,8 @@ class Space:
     allowed: Mask  # false for a condition that was tried but that a rule excludes
     constants: tuple[Factor, ...] = ()  # each with the one level that it was held at
     families: dict[str, dict[str, list[Level]]] = field(default_factory=dict)
+    # In a widened space, the conditions after this many have a level that nobody has listed.
+    listed_count: int | None = None
 
     @classmethod
     def all_allowed(cls, factors: tuple[Factor, ...], conditions: Codes) -> "Space":
@@ -33,9 +35,28 @@ class Space:
         """The allowed conditions on the declared grid, tried or not."""
         return np.flatnonzero(self.allowed & on_grid(self.factors, self.conditions))
 
+    @cached_property
+    def is_new(self) -> Mask:
+        return np.arange(len(self.conditions)) >= (self.listed_count or len(self.conditions))
+
+    @cached_property
+    def listed(self) -> "Space":
+        """As it was before it was widened. Its conditions keep their numbers."""
+        if (count := self.listed_count) is None:
+            return self
+        factors = tuple(replace(factor, new=()) for factor in self.factors if not factor.held)
+        conditions = self.conditions[:count, : len(factors)]
+        return Space(factors, conditions, self.allowed[:count], self.constants, self.families)
+
     def condition(self, index: int) -> dict[str, Level]:
-        codes = self.conditions[index]
-        return {f.name: f.levels[code] for f, code in zip(self.factors, codes, strict=True)}
+        """A constant is among these only where it is changed."""
+        settings = zip(self.factors, self.conditions[index].tolist(), strict=True)
+        return {
+            factor.name: factor.shown(code) for factor, code in settings if code or not factor.held
+        }
+
+    def whole_condition(self, index: int) -> dict[str, Level]:
+        return {each.name: each.declared[0] for each in self.constants} | self.condition(index)
 
     def find(self, conditions: Sequence[Sequence[Level]]) -> Indices:
         """The number of each condition given by its levels, or -1 where there is none."""
@@ -50,7 +71,11 @@ class Space:
         """Conditions with one column a factor: numbers as numbers, names as categories."""
         columns: dict[str, Any] = {}
         for factor, codes in zip(self.factors, self.conditions[indices].T, strict=True):
-            if factor.numeric:
+            if factor.held and not codes.any():
+                continue
+            if factor.numeric and np.isin(codes, factor.new_codes).any():
+                columns[factor.name] = np.array([factor.shown(code) for code in codes], object)
+            elif factor.numeric:
                 columns[factor.name] = np.array(factor.levels)[codes]
             else:
                 columns[factor.name] = pd.Categorical.from_codes(codes, pd.Index(factor.labels))

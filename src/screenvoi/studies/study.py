@@ -96,6 +96,11 @@ class Study:
         return self.space.conditions
 
     @cached_property
+    def listed(self) -> "Study":
+        """As the user described it, for saying what was screened and what is listed."""
+        return replace(self, space=self.space.listed) if self.space.is_new.any() else self
+
+    @cached_property
     def run_counts(self) -> Indices:
         """How often each condition has been run."""
         return np.bincount(self.screen.condition, minlength=len(self.conditions))
@@ -157,14 +162,17 @@ class Study:
 
     def to_frame(self) -> pd.DataFrame:
         """The screen, one row a reaction."""
-        frame, response = self.space.frame(self.screen.condition), self.response
+        frame, response = self.space.listed.frame(self.screen.condition), self.response
         frame[response.name] = response.natural(self.screen.value)
         sides = response.direction * self.screen.side
         frame["censored"] = np.array(["below", "no", "above"])[sides + 1]
         return frame
 
     def __repr__(self) -> str:
-        shape = " x ".join(f"{len(f.declared)} {f.name}" for f in self.factors)
-        size = f"{len(self.screen):,} reactions among {len(self.conditions):,} conditions ({shape})"
+        listed = self.space.listed
+        shape = " x ".join(f"{len(f.declared)} {f.name}" for f in listed.factors)
+        size = (
+            f"{len(self.screen):,} reactions among {len(listed.conditions):,} conditions ({shape})"
+        )
         known = [f"{source}." for source in self.modelling.knowledge.sources(self.response)]
         return "\n".join([self.title, size, *self.sources.account, *known])

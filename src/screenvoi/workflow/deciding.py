@@ -31,11 +31,11 @@ class Advice(Analysis):
 
     @property
     def expected_net(self) -> float:
-        return self.decision.chosen.expected_net
+        return self.decision.chosen.expected_net if self.study.economics.value_known else np.nan
 
     @property
     def p_pays(self) -> float:
-        return self.decision.chosen.p_pays
+        return self.decision.chosen.p_pays if self.study.economics.value_known else np.nan
 
     @property
     def incumbent(self) -> Incumbent | None:
@@ -65,7 +65,7 @@ def decide(
 ) -> Advice:
     """Price a fit. Keywords such as `value_per_point=8000` replace the study's economics.
 
-    A study with none needs `value_per_point`, `cost_per_reaction` and `cost_per_round`.
+    A study with none needs `cost_per_reaction` and `cost_per_round`, and for advice a value.
     The plan of two rounds takes most of the time, and `two_rounds=False` leaves it out.
     """
     economics = {

@@ -1,14 +1,16 @@
 """Page two: the reactions to run, where they go, and what they cost."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from screenvoi.analysis import Analysis
-from screenvoi.arrays import Indices
 from screenvoi.output.pdf import PrintedTable
 from screenvoi.output.plots import value_plot
 from screenvoi.output.style import as_image
+from screenvoi.output.widening import reason_for
 from screenvoi.output.wording import held_constant, two_rounds_text
 from screenvoi.phrases import chance, counted, in_words, shortened
 from screenvoi.saved.names import FIRST_SHEET, SHEET
@@ -27,25 +29,27 @@ RULES = {
 
 def bench_page(analysis: Analysis) -> dict[str, Any] | None:
     study, decision, best = analysis.study, analysis.decision, analysis.decision.best_round
-    if not decision.priced:
+    if not (decision.priced or len(decision.to_run)):
         return None
     title = "If you ran a round anyway"
     text = "No round is expected to do clearly better than this one. It is not recommended."
-    if decision.buying:
+    if len(decision.to_run):
         title = f"The {counted(best.size, 'reaction')} to run"
         text = f"The same list is in {analysis.sheet_names[SHEET]}, ready to fill in."
+        if study.space.is_new[best.conditions].any():
+            text += " Write over each new level with what you chose; any order will do."
     bill = [*cost_lines(analysis), ("Total", best.cost)]
     rows = [[item, study.economics.exact(amount)] for item, amount in bill]
     asides = filter(None, [_reruns(analysis), _two_rounds(analysis)])
     return {
         "title": title,
         "text": RULES[study.lab.rules.rule] + text if best.size > 1 else text,
-        "alternatives": [*held_constant(study), *asides],
+        "alternatives": [*held_constant(study, best.conditions), *asides],
         "reactions": _reactions(analysis),
-        "plates": _plate_maps(study, best.conditions),
+        "plates": _plate_maps(study, placed(study, best.conditions, decision.tried.leaders)),
         "bill": PrintedTable(["Item", "Cost"], rows, marked=len(rows) - 1),
         "curve_title": _curve_title(analysis),
-        "curve": as_image(value_plot(analysis)),
+        "curve": as_image(value_plot(analysis)) if decision.priced else None,
     }
 
 
@@ -83,6 +87,8 @@ def cost_lines(analysis: Analysis) -> list[tuple[str, float]]:
     lines.append(line(best.size, "reaction", economics.cost_per_reaction))
     if best.plates and study.lab.rules.cost_per_plate:
         lines.append(line(best.plates, "plate", study.lab.rules.cost_per_plate))
+    if references := best.plates * study.lab.rules.reference_wells:
+        lines.append(line(references, "reference well", economics.cost_per_reaction))
     for name, levels in study.lab.costs.items():
         used = [level_text(study.space.condition(each)[name]) for each in best.conditions]
         lines += [
@@ -93,11 +99,12 @@ def cost_lines(analysis: Analysis) -> list[tuple[str, float]]:
     return lines + [(f"Buying in {name}", cost) for name, cost in best.purchases.items()]
 
 
-def forecast_cells(analysis: Analysis, condition: int) -> list[str]:
-    """A condition's levels, then its forecast with the 90% range."""
+def forecast_cells(analysis: Analysis, condition: int, factors: Sequence[str]) -> list[str]:
+    """A condition's levels of these factors, then its forecast with the 90% range."""
     response = analysis.study.response
     found = {name: values[condition] for name, values in analysis.grid.items()}
-    levels = [level_text(level) for level in analysis.study.space.condition(condition).values()]
+    whole = analysis.study.space.whole_condition(condition)
+    levels = [level_text(whole[name]) for name in factors]
     tried = not np.isnan(found["measured"])
     if tried and not analysis.decision.noisy:
         return [*levels, f"{response.rounded(found['measured'])} (run)"]
@@ -107,7 +114,11 @@ def forecast_cells(analysis: Analysis, condition: int) -> list[str]:
 
 def _reactions(analysis: Analysis) -> PrintedTable:
     study, incumbent = analysis.study, analysis.decision.incumbent
-    places = placed(study, analysis.decision.best_round.conditions)
+    proposed = analysis.decision.best_round.conditions
+    places, names = (
+        placed(study, proposed, analysis.decision.tried.leaders),
+        [*study.space.frame(proposed)],
+    )
     chances = {"p_beats_incumbent": "Beats the best"} if incumbent else {}
     if study.requirement:
         chances["p_qualifies"] = f"Meets {shortened(study.requirement.response.name, 14)}"
@@ -119,16 +130,18 @@ def _reactions(analysis: Analysis) -> PrintedTable:
     rows = []
     for number, (condition, *place) in enumerate(places.itertuples(index=False), 1):
         odds = [cell(name, condition) for name in chances]
-        rows.append([str(number), *map(str, place), *forecast_cells(analysis, condition), *odds])
-    words = ["", *(name.title() for name in places.columns[1:]), *(f.name for f in study.factors)]
+        *levels, forecast = forecast_cells(analysis, condition, names)
+        why = reason_for(analysis, condition)
+        rows.append([str(number), *map(str, place), *levels, why, forecast, *odds])
+    words = ["", *(name.title() for name in places.columns[1:]), *names, "Why"]
     return PrintedTable([*words, "Forecast (90% range)", *chances.values()], rows, len(words))
 
 
-def _plate_maps(study: Study, conditions: Indices) -> list[dict[str, Any]]:
+def _plate_maps(study: Study, places: pd.DataFrame) -> list[dict[str, Any]]:
     if not (wells := study.lab.rules.wells):
         return []
     n_rows, n_columns = plate_shape(wells)
-    places, maps = placed(study, conditions), []
+    maps = []
     for plate, part in places.groupby("plate"):
         settings = study.space.frame(part.condition.to_numpy())
         common = [name for name in settings if settings[name].nunique() == 1 < len(part)]
@@ -137,12 +150,12 @@ def _plate_maps(study: Study, conditions: Indices) -> list[dict[str, Any]]:
         for number, condition, well in zip(part.index + 1, part.condition, part.well, strict=True):
             own = [
                 level_text(v)
-                for k, v in study.space.condition(condition).items()
-                if k not in common
+                for k, v in study.space.whole_condition(condition).items()
+                if k in settings and k not in common
             ]
             shown = [shortened(x, 16) for x in own] if n_columns <= WIDEST_LABELLED_PLATE else []
             held[well] = (str(number), shown)
-        first = study.space.condition(part.condition.iloc[0])
+        first = study.space.whole_condition(part.condition.iloc[0])
         shared = in_words([f"{name} {shortened(level_text(first[name]), 40)}" for name in common])
         title = f"Plate {plate}: {shared} in every well" if common else f"Plate {plate}"
         columns, letters = range(1, n_columns + 1), map(row_letter, range(n_rows))

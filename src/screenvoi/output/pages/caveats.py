@@ -4,6 +4,7 @@ import numpy as np
 
 from screenvoi.analysis import Analysis
 from screenvoi.decision.decision import Incumbent
+from screenvoi.output.widening import assumption_text, naming_text
 from screenvoi.output.wording import buying_text
 from screenvoi.phrases import counted, in_words, shortened
 from screenvoi.studies.naming import condition_text, setting_text
@@ -23,6 +24,8 @@ def caveats(analysis: Analysis) -> list[str]:
     found = [
         *(analysis.findings.warnings if analysis.findings else []),
         _opposing_models(analysis),
+        assumption_text(analysis),
+        naming_text(analysis),
         CARRY_OVER.format(analysis.study.response.quantity),
         _on_the_best(analysis),
         _on_the_rest(analysis),
@@ -64,7 +67,7 @@ def _on_the_best(analysis: Analysis) -> str:
             f"The best result is known only as a limit, so its {response.quantity} is estimated. "
             "Measure it exactly: the higher it is, the less a round is worth."
         )
-    if not decision.priced:
+    if not decision.diagnostics.passed:
         return "The best result is one unconfirmed run." if best.runs == 1 else ""
     if best.runs == 1:
         supposing = _with_assay_error(analysis, best)
@@ -108,9 +111,10 @@ def _on_the_rest(analysis: Analysis) -> str:
             f"About {study.response.rounded(best.expected)} is the best seen, and may be too low "
             "for a process. If so, look for other reagents or another route."
         )
-    if never := _never_tried(study):
+    if never := _never_tried(study.listed):
         some = in_words(never if len(never) < 4 else [*never[:2], f"{len(never) - 2} more levels"])
-        return f"Never tried: {some}. The forecast there is a guess from the other levels."
+        guess = "The forecast there is a guess from the other levels."
+        return f"Never tried: {some}. {guess}{_what_they_add(analysis)}"
     if not decision.priced:
         return ""
     if len(study.screen) < FEW_REACTIONS:
@@ -118,9 +122,24 @@ def _on_the_rest(analysis: Analysis) -> str:
             f"With only {len(study.screen)} reactions, the figures rest more on the model's "
             "assumptions than on this screen."
         )
-    if stopping:
+    if stopping and not study.space.is_new.any():
         return "Only the listed levels were considered. New reagents could still do better."
     return ""
+
+
+def _what_they_add(analysis: Analysis) -> str:
+    if not (scenarios := analysis.scenarios_of("tried levels")):
+        return ""
+    own, without = analysis.decision, scenarios[0].decision
+    added, estimate = (
+        own.chosen.expected_net - without.chosen.expected_net,
+        analysis.study.economics.estimate,
+    )
+    if not without.buying:
+        return " Without them no round would pay."
+    if added < 2 * np.hypot(own.best_round.net_error, without.best_round.net_error):
+        return " They add nothing clear to the round's return."
+    return f" They add about {estimate(added)} to the round's return."
 
 
 def _never_tried(study: Study) -> list[str]:

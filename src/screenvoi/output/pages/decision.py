@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from screenvoi.analysis import Analysis
+from screenvoi.decision.decision import BUYING
 from screenvoi.output import wording
 from screenvoi.output.first_steps import runners_up, to_do_first
 from screenvoi.output.pages.caveats import caveats
@@ -12,6 +13,7 @@ from screenvoi.output.pages.firmness import NOTICEABLE_GAIN, firmness, flips
 from screenvoi.output.pdf import PrintedTable
 from screenvoi.output.plots import outcomes_plot
 from screenvoi.output.style import as_image
+from screenvoi.output.widening import new_levels_of, new_levels_text, widening_text
 from screenvoi.phrases import chance, counted, in_words, shortened
 from screenvoi.reading.yields import BELOW
 from screenvoi.studies.naming import condition_text
@@ -20,12 +22,15 @@ from screenvoi.studies.response import WORST
 WHOLE_NAME = 60  # what goes to the plant must be named in full
 MOST_CONSTANTS = 6
 MOST_OPTIONS = 4
+MOST_WIDENED = 4
 
 
 def decision_page(analysis: Analysis) -> dict[str, Any]:
     decision, title = analysis.decision, wording.headline(analysis, WHOLE_NAME)
     if len(title) > 110 and title.startswith("Lock in"):
         title = f"Lock in the best condition so far, at {wording.incumbent_yield(analysis)}"
+    if len(title) > 110 and decision.verdict == "widen":
+        title = widening_text(analysis.study, decision.to_run, with_the_rest=False)
     page: dict[str, Any] = {
         "verdict": decision.verdict,
         "headline": title,
@@ -44,7 +49,10 @@ def decision_page(analysis: Analysis) -> dict[str, Any]:
             "figure": as_image(outcomes_plot(analysis)),
             "firmness": firmness(analysis),
             "flips": flips(analysis),
+            "widening": _widening(analysis),
         }
+    if decision.verdict == "needs_value":
+        page["break_evens"] = _break_evens(analysis)
     return page
 
 
@@ -54,9 +62,10 @@ def _situation(analysis: Analysis) -> str:
         analysis.decision.incumbent,
         analysis.study.requirement,
     )
-    tried = (
-        f"{len(study.tried):,} of {counted(len(study.conditions), 'condition')} have been tried."
+    listed = counted(
+        len(study.listed.conditions), "condition", "listed " if study.space.is_new.any() else ""
     )
+    tried = f"{len(study.tried):,} of {listed} have been tried."
     rule = f"{shortened(needed.response.name, 20)} of {needed.at_least:g}" if needed else ""
     if not incumbent:
         tests = [f"is known to meet the required {rule}"] if rule else []
@@ -106,6 +115,8 @@ def _case(analysis: Analysis) -> str:
             "so any price put on another round could be wrong. Spend nothing on the basis "
             "of this memo: ask the statistician to read the section on the model and run it again."
         )
+    if decision.verdict == "needs_value":
+        return _without_a_value(analysis)
     if not decision.priced:
         return wording.no_round_text(analysis)
     text = _what_a_round_adds(analysis)
@@ -114,16 +125,71 @@ def _case(analysis: Analysis) -> str:
     return text
 
 
+def _without_a_value(analysis: Analysis) -> str:
+    study, best = analysis.study, analysis.decision.best_round
+    text = (
+        f"The study does not say what a {study.response.what_is_priced} is worth at the plant, so "
+        "this memo gives what it would have to be worth. Below that, no round is expected to pay. "
+        "Well above it, a larger round is better."
+    )
+    if study.space.is_new[best.conditions].any():
+        text += f" For this round: {widening_text(study, best.conditions).replace('T', 't', 1)}."
+    return text
+
+
+def _break_evens(analysis: Analysis) -> PrintedTable:
+    study, decision = analysis.study, analysis.decision
+    by_size = {each.size: each for each in decision.rounds if each.expected_gain > 0}
+    wanted = [decision.best_round.size * times for times in (1, 2, 4, 8)] if by_size else []
+    sizes = sorted({min(by_size, key=lambda offered: abs(offered - size)) for size in wanted})
+    rows = [
+        [
+            f"Run {counted(option.size, 'reaction')}",
+            study.economics.exact(option.cost),
+            study.response.gain_text(option.expected_gain),
+            chance(round(option.p_gain, 2)),
+            study.economics.estimate(
+                option.cost / option.expected_gain / study.response.units_per_hundredth
+            ),
+        ]
+        for option in map(by_size.__getitem__, sizes)
+    ]
+    worth = f"Pays if a {study.response.one_unit} is worth over"
+    return PrintedTable(
+        ["Option", "Cost", "Expected gain", "Chance of any gain", worth], rows, marked=0
+    )
+
+
+def _widening(analysis: Analysis) -> PrintedTable:
+    study, rows = analysis.study, []
+    for scenario in analysis.widening[:MOST_WIDENED]:
+        best = scenario.decision.best_round
+        factor, codes, _ = next(new_levels_of(study, best.conditions))
+        text, net = (
+            new_levels_text(factor, codes),
+            study.economics.net(best.expected_net, best.cost),
+        )
+        rows.append(
+            [text[0].upper() + text[1:], str(best.size), net, chance(round(best.p_pays, 2))]
+        )
+    odds = "Model's chance" if _odds_are_overstated(analysis) else "Chance it pays"
+    return PrintedTable(
+        ["Widening one factor alone", "Reactions", "Expected return after cost", odds], rows
+    )
+
+
 def _what_a_round_adds(analysis: Analysis) -> str:
     study, decision, best = analysis.study, analysis.decision, analysis.decision.best_round
     size, repeats = counted(best.size, "reaction"), int(np.isin(best.conditions, study.tried).sum())
     if 0 < repeats < best.size:
         size += f" ({counted(repeats, 'repeat')} among them)"
+    if study.space.is_new[best.conditions].any():
+        size += " that brings in new levels"
     quantity = study.response.quantity
     of_what = ", counting plant costs" if study.lab.costs_of("plant") else f" of {quantity}"
     gain, cost = study.response.gain_text(best.expected_gain), study.economics.exact(best.cost)
     returns = f"{gain}{of_what}, at a cost of {cost}"
-    if decision.verdict == "buy":
+    if decision.verdict in BUYING:
         return f"A round of {size} is expected to add {returns}."
     if decision.verdict == "lock_in" and best.expected_gain < NOTICEABLE_GAIN:
         return "No further round is expected to find anything noticeably better."
@@ -160,7 +226,7 @@ def _options(analysis: Analysis) -> PrintedTable:
     by_size, size = {each.size: each for each in decision.rounds[1:]}, decision.best_round.size
     sizes = {0, size}
     for wanted in (size / 2, 2 * size, 4 * size, 0.7 * size, 8 * size, 0):
-        if len(sizes) < MOST_OPTIONS:
+        if len(sizes) < MOST_OPTIONS - bool(analysis.widening):
             sizes.add(min(by_size, key=lambda offered: abs(offered - wanted)))
     stop = "Lock in now" if decision.has_process else "Stop now"
     rows = [
@@ -195,6 +261,6 @@ def _odds(analysis: Analysis) -> str:
         text = f"{subject} almost always"
     else:
         text = f"{subject} about {counted(int(10 * pays + 0.5), 'time')} in 10"
-    if decision.verdict == "buy" and pays < 0.45:
+    if decision.verdict in BUYING and pays < 0.45:
         text += ", but its wins outweigh its losses"
     return f"By the model, {text}" if _odds_are_overstated(analysis) else text.capitalize()

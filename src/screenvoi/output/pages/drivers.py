@@ -22,10 +22,13 @@ CLEAR_GAIN = 5  # on the standard scale
 def drivers_page(analysis: Analysis) -> dict[str, Any] | None:
     if not (analysis.evidence and (found := analysis.evidence.effects)):
         return None
-    study, p_best = analysis.study, analysis.grid["p_best"]
+    study = analysis.study.listed
+    p_best, names = (
+        analysis.grid["p_best"][: len(study.conditions)],
+        [f.name for f in study.factors],
+    )
     likeliest = [c for c in np.argsort(-p_best, kind="stable")[:WINNERS] if p_best[c] > 0]
-    rows = [[*forecast_cells(analysis, c), f"{p_best[c]:.1%}"] for c in likeliest]
-    names = [factor.name for factor in study.factors]
+    rows = [[*forecast_cells(analysis, c, names), f"{p_best[c]:.1%}"] for c in likeliest]
     gains = study.response.gain_heading
     clear = found.pairs[found.pairs.q05 * found.pairs.q95 > 0]
     pairs = (clear if len(clear) else found.pairs).query("abs(mean) >= 0.5").head(PAIRS)

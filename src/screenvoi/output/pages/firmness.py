@@ -3,7 +3,7 @@
 import numpy as np
 
 from screenvoi.analysis import Analysis
-from screenvoi.decision.decision import Decision
+from screenvoi.decision.decision import BUYING, Decision
 from screenvoi.output.wording import replayed_odds_text
 
 NOTICEABLE_GAIN = 0.05  # points
@@ -13,7 +13,7 @@ UNLIKELY_VALUE = 100  # times the study's own value for a point
 def firmness(analysis: Analysis) -> list[str]:
     study, decision, odds = analysis.study, analysis.decision, analysis.replayed_odds
     best, (smallest, largest) = decision.best_round, decision.nearly_as_good
-    if decision.verdict == "buy":
+    if decision.verdict in BUYING:
         texts = ["The model expects a gain on average, but this one round can still lose."]
         if (odds.paid if odds and odds.overstated else best.p_pays) < 0.5:
             texts = [
@@ -48,13 +48,16 @@ def _track_record(analysis: Analysis) -> str:
 
 def flips(analysis: Analysis) -> list[str]:
     on_value = " ".join(filter(None, [_break_even(analysis), _across_values(analysis)]))
-    return [*filter(None, [on_value, _most_to_gain(analysis), _cost_of_constraints(analysis)])]
+    most = "" if analysis.study.space.is_new.any() else _most_to_gain(analysis)
+    return [*filter(None, [on_value, most, _cost_of_constraints(analysis)])]
 
 
 def _break_even(analysis: Analysis) -> str:
     economics, turning = analysis.study.economics, analysis.break_even
     priced = analysis.study.response.what_is_priced
     assumed = f"the study assumes {economics.exact(economics.value_per_point)}"
+    if economics.value_sum:
+        assumed = f"the study has {economics.value_sum}"
     if turning is not None and turning < UNLIKELY_VALUE * economics.value_per_point:
         worth = economics.estimate(turning)
         return f"A round breaks even if a {priced} is worth {worth}; {assumed}."

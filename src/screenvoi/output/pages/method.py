@@ -72,6 +72,12 @@ def _method(analysis: Analysis) -> list[str]:
             f" The Monte Carlo error is {study.economics.estimate(best.net_error, 1)} "
             f"on that value and {100 * best.p_pays_error:.1f} points on the chance of paying."
         )
+    if new := int(study.space.is_new.sum()):
+        texts.append(
+            f"Of those conditions, {new} are the best so far with one or more levels that nobody "
+            "has listed. A new name is one more draw from its factor, and a new setting lies one "
+            "step beyond or between those run."
+        )
     if analysis.two_rounds:
         texts.append(
             f"For two rounds, the forecast was conditioned on {SIMULATIONS} simulated "

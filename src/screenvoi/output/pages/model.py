@@ -16,6 +16,7 @@ from screenvoi.studies.naming import economics_text
 from screenvoi.studies.response import BEST, Response
 from screenvoi.studies.study import Study
 
+STARTS = {"random": "random screens", "plate": "first plates", "blind": "first plates"}
 MATERIAL_RATIO = 1.5  # between two round sizes
 
 
@@ -72,7 +73,7 @@ def sampler_section(checks: Diagnostics) -> dict[str, Any]:
 
 def _comparison_row(study: Study, scenario: Scenario) -> list[str]:
     decision, best = scenario.decision, scenario.decision.best_round
-    if decision.verdict == "checks_failed":
+    if decision.verdict in ("checks_failed", "needs_value"):
         return [scenario.label, decision.in_brief, "–", "–", "–"]
     net = study.economics.estimate(best.expected_net, signed=True)
     highest = study.response.rounded(np.median(decision.best_yield))
@@ -142,10 +143,13 @@ def _track_record(analysis: Analysis) -> str:
         return f"{amount(by_table.mean())} (standard error between tables {amount(error)})"
 
     sizes, realised = record.by_table("screen_size"), record.by_table("realised")
+    filled = (
+        ", each new level filled in at random from the table" if record.start == "blind" else ""
+    )
     unseen = record.by_table("realised", unseen_only=True)
     return (
-        f"This model was replayed on {record.screens:,} random screens of {sizes.min()} to "
-        f"{sizes.max()} reactions, from {len(sizes)} fully measured tables, where "
+        f"This model was replayed on {record.screens:,} {STARTS[record.start]} of {sizes.min()} to "
+        f"{sizes.max()} reactions, from {len(sizes)} fully measured tables{filled}, where "
         f"{economics_text(record.economics, Response()).replace('A', 'a', 1)} Its advice promised "
         f"{amount(record.by_table('promised').mean())} a screen and earned {with_error(realised)}. "
         f"A few tables earn most of that: the median table earned {amount(np.median(realised))}, "

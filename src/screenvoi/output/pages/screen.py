@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from plotnine import theme
 
 from screenvoi.analysis import Analysis
 from screenvoi.errors import listing
 from screenvoi.models.suspects import Suspect
+from screenvoi.output.heat_map import heat_map
 from screenvoi.output.pdf import PrintedTable
 from screenvoi.output.plots import levels_plot, yields_plot
 from screenvoi.output.style import as_image
@@ -18,12 +20,17 @@ from screenvoi.studies.naming import condition_text
 from screenvoi.studies.response import WORST
 from screenvoi.studies.study import Study
 
+HISTOGRAM_SIZE = (2.9, 1.4)
 MOST_PAIRS_LISTED = 10
 MOST_SUSPECTS_LISTED = 4
 
 
 def screen_page(analysis: Analysis) -> dict[str, Any]:
-    study, screen, limit = analysis.study, analysis.study.screen, analysis.fit.scoring_limits.lowest
+    study, screen, limit = (
+        analysis.study.listed,
+        analysis.study.screen,
+        analysis.fit.scoring_limits.lowest,
+    )
     exact = screen.value[screen.side == EXACT]
     zeros, traces = np.sum(exact == WORST), np.sum((exact > WORST) & (exact < limit))
     under, over = np.sum(screen.side == BELOW), np.sum(screen.side == ABOVE)
@@ -44,7 +51,8 @@ def screen_page(analysis: Analysis) -> dict[str, Any]:
     return {
         "title": title,
         "text": text,
-        "histogram": as_image(yields_plot(study)),
+        "heat_map": as_image(heat_map(study)),
+        "histogram": as_image(yields_plot(study) + theme(figure_size=HISTOGRAM_SIZE)),
         "levels": as_image(levels_plot(study)),
         **_coverage(study),
         "account": study.sources.account,

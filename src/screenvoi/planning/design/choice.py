@@ -18,6 +18,7 @@ from screenvoi.planning.design.spread import Likeness, evened, shortlist, spread
 from screenvoi.studies.coverage import pairs_covered, runs_by_level
 from screenvoi.studies.study import Study
 from screenvoi.studies.worksheet import placed, plate_settings, sheet_to_fill
+from screenvoi.validation import changed
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,8 @@ def design(
 
     Any results that the study holds are ignored.
     """
-    study = study.with_sampler(seed=seed).with_lab(under_way=NO_CONDITIONS)
+    rules = changed(study.lab.rules, reference_wells=0, most_reagents=None)  # are for later rounds
+    study = study.listed.with_sampler(seed=seed).with_lab(under_way=NO_CONDITIONS, rules=rules)
     candidates = study.space.candidates
     most = min(len(candidates), limits.LARGEST_ROUND)
     if not isinstance(runs, int | np.integer) or not limits.FEWEST_REACTIONS <= runs <= most:

@@ -1,0 +1,97 @@
+"""The screen as a heat map, laid out like a plate where its design allows."""
+
+import numpy as np
+import pandas as pd
+import plotnine as p9
+
+from screenvoi.output.style import ACCENT, INK, look, plain
+from screenvoi.reading.yields import BELOW
+from screenvoi.studies.factors import Factor
+from screenvoi.studies.response import WORST
+from screenvoi.studies.study import Study
+
+MOST_COLUMNS, MOST_ROWS = 16, 8
+BANDS = 6  # for a numeric factor with more settings than there is room for
+PALEST = "#eef5f6"
+
+
+def heat_map(study: Study) -> p9.ggplot:
+    """The factor with most levels runs across. Down go as many of the others as fit."""
+    codes = study.conditions[study.screen.condition].T
+    values = np.where(study.screen.side == BELOW, WORST, study.screen.value)
+    order = sorted(range(len(codes)), key=lambda column: -len(np.unique(codes[column])))
+    across = _labels(study.factors[order[0]], codes[order[0]], MOST_COLUMNS, 16)
+    down, names = pd.Series([""] * len(values)), list[str]()
+    for column in (each for each in order[1:] if np.ptp(codes[each])):
+        labels = _labels(study.factors[column], codes[column], MOST_ROWS, 18)
+        joined = down + ", " + labels.astype(str) if names else labels
+        if not names or joined.nunique() <= MOST_ROWS:
+            down, names = joined.astype(str), [*names, study.factors[column].name]
+
+    runs = pd.DataFrame({"across": across, "down": down, "value": values})
+    cells = runs.groupby(["across", "down"], observed=True).value.max().reset_index()
+    notes = ["best of each cell"] if len(cells) < len(runs) else []
+    for side, most in (("across", MOST_COLUMNS), ("down", MOST_ROWS)):
+        ranked = (
+            runs.groupby(side, observed=True)
+            .value.max()
+            .sort_values(ascending=False, kind="stable")
+            .index
+        )
+        kept = list(ranked[:most])
+        if len(ranked) > most:
+            notes.append(
+                f"the best {most} of {len(ranked)} {'columns' if side == 'across' else 'rows'}"
+            )
+        if side == "across" and study.factors[order[0]].numeric:
+            kept = [label for label in across.cat.categories if label in kept]
+        cells = cells[cells[side].isin(kept)]
+        cells[side] = pd.Categorical(
+            cells[side].astype(str), kept if side == "across" else kept[::-1]
+        )
+
+    response, top = study.response, max(float(values.max()), 1)
+    cells = cells.assign(
+        text=response.natural(cells.value.to_numpy()).round().astype(int),
+        dark=cells.value > top / 2,
+    )
+    title = plain(study.factors[order[0]].name, 40) + (
+        f" by {plain(', '.join(names), 50)}" if names else ""
+    )
+    slanted = max(map(len, cells.across.cat.categories)) * cells.across.nunique() > 80
+    return (
+        p9.ggplot(cells, p9.aes("across", "down", fill="value"))
+        + p9.geom_tile(color="white", size=1)
+        + p9.geom_text(p9.aes(label="text", color="dark"), size=8)
+        + p9.scale_fill_gradient(
+            low=PALEST, high=ACCENT, limits=(min(WORST, float(values.min())), top)
+        )
+        + p9.scale_color_manual({True: "white", False: INK})
+        + p9.labs(
+            x="; ".join([f"{response.labelled(response.quantity.capitalize())}: {title}", *notes]),
+            y="",
+        )
+        + look((0.95 if slanted else 0.55) + 0.2 * cells.down.nunique(), grid="")
+        + p9.theme(
+            axis_text_x=p9.element_text(rotation=25, ha="right") if slanted else p9.element_text()
+        )
+    )
+
+
+def _labels(factor: Factor, codes: np.ndarray, room: int, length: int) -> pd.Series:
+    """For each run, as categories in the factor's own order."""
+    if not factor.numeric:
+        short = [plain(label, length) for label in factor.labels]
+        distinct = [x if short.count(x) == 1 else f"{x} ({n})" for n, x in enumerate(short, 1)]
+        return pd.Series(pd.Categorical.from_codes(codes, pd.Index(distinct)))
+    settings = pd.Series(np.array(factor.levels, float)[codes])
+    band = (
+        settings
+        if settings.nunique() <= room
+        else pd.qcut(settings, BANDS, labels=False, duplicates="drop")
+    )
+    low, high = (settings.groupby(band).transform(end) for end in ("min", "max"))
+    text = pd.Series(
+        [f"{a:.4g}" if a == b else f"{a:.3g} to {b:.3g}" for a, b in zip(low, high, strict=True)]
+    )
+    return text.astype(pd.CategoricalDtype(text[settings.argsort()].unique()))
