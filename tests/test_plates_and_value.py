@@ -6,6 +6,7 @@ import pytest
 from helpers import decided, decision, grid, loaded, pages, small_screen, write_study
 
 import screenvoi as sv
+from screenvoi.phrases import money
 from screenvoi.reading.plates import plate_size
 from screenvoi.studies.worksheet import placed
 
@@ -106,10 +107,8 @@ def test_with_no_value_page_one_says_what_a_point_must_be_worth(cli, tmp_path):
         len(pd.read_csv(tmp_path / "out" / "next_round.csv")),
         found["break_even_value_per_point"],
     )
-    assert (
-        f"A round of {size} pays if a point of yield is worth more than ${float(f'{worth:.2g}'):,.0f}"
-        in memo[0]
-    )
+    shown = money(worth, "$")
+    assert f"A round of {size} pays if a point of yield is worth more than {shown}" in memo[0]
     assert found["verdict"] == "needs_value"
     assert found["expected_net"] is found["economics"]["value_per_point"] is None
     assert not any(

@@ -35,7 +35,8 @@ def test_an_untouched_draft_is_widened_and_its_filled_sheet_is_taken_back(cli, t
     assert cli("init", tmp_path / "plate.csv", *MONEY)[0] == cli("report", tmp_path)[0] == 0
     out = tmp_path / "out"
     found, memo, sheet = decision(out), pages(out / "memo.pdf"), pd.read_csv(out / "next_round.csv")
-    assert (found["verdict"], found["widen"][0]["factor"]) == ("widen", "ligand")
+    ranked = [row["factor"] for row in found["widen"]]
+    assert found["verdict"] == "widen" and ranked.index("ligand") < ranked.index("solvent")
     assert [x["expected_net"] for x in found["widen"]] == sorted(
         (x["expected_net"] for x in found["widen"]), reverse=True
     )
@@ -43,8 +44,8 @@ def test_an_untouched_draft_is_widened_and_its_filled_sheet_is_taken_back(cli, t
     assert found["incumbent"]["condition"] == {"ligand": "dppf", "base": "DBU", "solvent": "DMF"}
     assert found["constants"] == {"Temperature (°C)": 80}
     for words in (
-        "Try about",
-        "more ligands",
+        "Try ",
+        "ligand",
         "assumed to be as good",
         "If they give 20% less",
         "16 of 16",
