@@ -3,6 +3,7 @@ import io
 import os
 import pickle
 from collections import OrderedDict
+from itertools import islice
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
@@ -11,8 +12,10 @@ from hypothesis import settings
 from stanio import dump_stan_json
 
 from screenvoi.cli.main import run
+from screenvoi.decision import two_rounds
 from screenvoi.engine import cmdstan, sampling
 from screenvoi.engine.compiler import executable
+from screenvoi.evaluation import sensitivity
 from screenvoi.models import forecast, prior
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -39,6 +42,21 @@ def remembered(run):
 
 sampling.sample = prior.sample = remembered(cmdstan.sample)
 forecast.generate = remembered(cmdstan.generate)
+
+
+@pytest.fixture(autouse=True)
+def brief_plans(request, monkeypatch):
+    """Every memo prices a plan of two rounds, but few tests look at its figures."""
+    if request.module.__name__ not in ("test_campaigns", "test_page_one"):
+        monkeypatch.setattr(two_rounds, "DRAWS", 48)
+
+
+@pytest.fixture
+def brief_sensitivity(monkeypatch):
+    """For a test that a command runs: two of the priors and two of the reactions."""
+    for name in ("_priors", "_reactions"):
+        every = getattr(sensitivity, name)
+        monkeypatch.setattr(sensitivity, name, lambda x, every=every: islice(every(x), 2))
 
 
 @pytest.fixture

@@ -159,10 +159,10 @@ def test_conformal_intervals_cover_even_when_the_model_is_wrong(tmp_path):
 def test_report_quotes_a_check_while_it_is_current(cli, tmp_path):
     screen = small_screen(yields=[*np.linspace(5, 50, 11), 100])
     out = write_study(tmp_path, screen, LEVELS) / "out"
-    status, said = cli("check", tmp_path, "--compare", "gaussian", "--folds", 3)
+    status, said = cli("check", tmp_path, "--compare", "tobit", "--folds", 3)
     assert (status, decision(out)["verdict"]) == (0, "lock_in")
     assert "reverses with the best result left out" in said
-    assert "gaussian" in pages(out / "check.pdf")[0]
+    assert "tobit" in pages(out / "check.pdf")[0]
 
     cli("report", tmp_path)
     text = pages(out / "memo.pdf")
@@ -171,7 +171,7 @@ def test_report_quotes_a_check_while_it_is_current(cli, tmp_path):
     assert (pd.read_csv(out / "predictions.csv").eval("conformal_low <= conformal_high")).all()
 
     issued = decision(out)
-    cli("check", tmp_path, "--model", "gaussian", "--folds", 2)
+    cli("check", tmp_path, "--model", "tobit", "--folds", 2)
     assert decision(out) == issued
     assert (out / "memo.pdf").exists()
 

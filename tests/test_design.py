@@ -54,8 +54,8 @@ def test_a_small_design_is_as_good_as_the_best_by_brute_force(tmp_path):
 def test_the_prior_correlation_matches_its_closed_form(tmp_path):
     priors = "weight = [0, 0.01]\nweight_shared = 0.01\nlength_scale = [-0.7, 0.01]\n"
     # With the link fixed, the yield rises with the latent value and so has its ranks.
-    priors += "product_scale = [1.1, 0.01]\nnoise = [-3, 0.01]\nceiling = [0, 1e-6]\n"
-    priors += "sharpness = [3.4, 1e-6]\nfloor_gap = [1.3, 1e-6]"
+    priors += "product_scale = [1.1, 0.01]\nnoise = [-3, 0.01]\nceiling = [0, 0.003]\n"
+    priors += "sharpness = [3.4, 0.01]\nfloor_gap = [1.3, 0.01]"
     heat = np.random.default_rng(0).permutation(41)
     study = unscreened(tmp_path, LEVELS | {"heat": heat.tolist()}, rest=f"[model.priors]\n{priors}")
     ligand, _, found = prior_likeness(study, chosen_model(study))

@@ -15,7 +15,7 @@ WITH_COMMANDS = [
 
 
 @pytest.mark.parametrize("page", WITH_COMMANDS, ids=lambda page: page.stem)
-def test_the_commands_run_as_written(page, cli, tmp_path, monkeypatch):
+def test_the_commands_run_as_written(page, cli, tmp_path, monkeypatch, brief_sensitivity):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("sys.stdin", io.StringIO("5000\n1500\n10000\n"))
     shutil.copytree(ROOT / "data", "data", ignore=shutil.ignore_patterns("out"))

@@ -37,7 +37,7 @@ ODD_SCREENS = {
     "one factor": ({"ligand": list("ABCDEFGH")}, None, "Never tried"),
     "ten factors": (TEN, None, "conditions have been tried"),
     "one level": (LEVELS | {"solvent": ["THF"]}, None, "THF"),
-    "nothing left": (LEVELS, small_screen(size=24), "nothing left to run"),
+    "nothing left": (LEVELS, small_screen(size=24), "Widening one factor alone"),
 }
 
 
@@ -90,9 +90,8 @@ def test_odd_screens_keep_page_one_to_one_page(cli, tmp_path, name):
 
 @pytest.mark.parametrize(("top", "verdict"), [(55, "nothing_listed"), (99.6, "lock_in")])
 def test_a_full_plate_is_locked_in_only_if_no_gain_could_pay(cli, tmp_path, top, verdict):
-    first = memo(cli, write_study(tmp_path, small_screen(size=24, yields=np.linspace(0, top, 24))))[
-        0
-    ]
+    screen = small_screen(size=24, yields=np.linspace(0, top, 24))
+    first = memo(cli, write_study(tmp_path, screen, rest="[round]\nwiden = false"))[0]
     assert decision(tmp_path / "out")["verdict"] == verdict
     assert ("Lock in" in first) == (verdict == "lock_in")
     assert ("until more levels are listed" in first) == (verdict == "nothing_listed")

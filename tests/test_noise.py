@@ -76,7 +76,7 @@ def test_replicates_separate_true_yield_from_repeat_noise(replicated):
 def test_with_everything_run_the_advice_is_to_rerun_the_leaders(tmp_path, cli):
     screen = grid().assign(**{"yield": np.random.default_rng(0).permutation(24) * 3.0})
     economics = "value_per_point = 50000\ncost_per_reaction = 4000\ncost_per_round = 2000"
-    rest = "[round]\ntime_for_two = false"
+    rest = "[round]\ntime_for_two = false\nwiden = false"
     write_study(tmp_path, screen, under_screen="assay_error = 12", economics=economics, rest=rest)
     status, said = cli("report", tmp_path)
     found, memo = decision(tmp_path / "out"), pages(tmp_path / "out" / "memo.pdf")
@@ -106,7 +106,10 @@ def test_the_memo_says_whether_an_assay_error_would_change_the_advice(tmp_path, 
     for value, expected in ((100, "would not reverse"), (1e6, "would change the advice: rerun")):
         economics = f"value_per_point = {value}\ncost_per_reaction = 500\ncost_per_round = 2000"
         screen.loc[0, "yield"] = 90 if value == 100 else 68
-        cli("report", write_study(tmp_path, screen, economics=economics))
+        cli(
+            "report",
+            write_study(tmp_path, screen, economics=economics, rest="[round]\nwiden = false"),
+        )
         first = pages(tmp_path / "out" / "memo.pdf")[0]
         assert "Assay error of 5 points at middling yields" in first
         assert f"at the best, {expected}" in first

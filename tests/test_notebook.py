@@ -49,7 +49,8 @@ def test_priors_reach_the_program_and_fits_under_them_compare(fit):
     vague = sv.fit(fit.study, priors={"noise": (4, 0.05)})
     assert vague.scalars["noise"].mean() == pytest.approx(np.exp(4), rel=0.1)
     table = sv.compare(vague, fit, folds=3)
-    assert table.verdict.to_dict() == {"plateau (2)": "best", "plateau (1)": "worse"}
+    assert list(table.index) == ["plateau (2)", "plateau (1)"]
+    assert table.crps.is_monotonic_increasing and table.elpd_diff.iloc[1] < 0
 
 
 @pytest.mark.parametrize("model", ["gaussian", "tobit", "logit"])

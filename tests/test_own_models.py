@@ -21,7 +21,7 @@ def copy(cli, tmp_path):
     return tmp_path / "my-plateau.stan"
 
 
-def test_the_tutorial_works_as_written(cli, tmp_path, monkeypatch):
+def test_the_tutorial_works_as_written(cli, tmp_path, monkeypatch, brief_sensitivity):
     monkeypatch.chdir(tmp_path)
     study = write_study(tmp_path / "my-study")
     said = follow(ROOT / "docs" / "tutorial.md", cli, study)

@@ -203,9 +203,11 @@ def test_what_was_tested_of_assay_error_is_said(cli, tmp_path):
 
 def test_odds_that_replays_contradict_are_not_the_ones_to_quote():
     assert "Go by that, not by the model's 96%" in replayed_odds_text(
-        records.ReplayedOdds(0.96, 30, 0.67, False)
+        records.ReplayedOdds("random", 0.96, 30, 0.67, False)
     )
-    assert "a fair one to go by" in replayed_odds_text(records.ReplayedOdds(0.5, 200, 0.46, True))
+    assert "a fair one to go by" in replayed_odds_text(
+        records.ReplayedOdds("random", 0.5, 200, 0.46, True)
+    )
 
 
 def test_the_track_record_outlives_comments_but_not_changes(tmp_path, monkeypatch):
@@ -215,11 +217,12 @@ def test_the_track_record_outlives_comments_but_not_changes(tmp_path, monkeypatc
         edit(Path(shutil.copy(model.program.path, tmp_path)), old, new)
         return records.track_record(replace(model, program=load_program(tmp_path / "plateau.stan")))
 
-    assert records.track_record(model), "plateau or the pricing changed: run benchmarks/promises.py"
+    for start in ("random", "plate", "blind"):
+        assert records.track_record(model, start=start), "run benchmarks/promises.py again"
     assert edited("// percent\n", "/* in percent */\n")
     assert not edited("<lower=0.03>", "<lower=0.04>")
     assert not records.track_record(model, rule="variance")
     code = records.without_comments
     assert code('def f():\n    """Why."""\n    return 2  # how') == code("def f():\n    return 2")
-    monkeypatch.setattr(records, "pricing_code", lambda: code("NEARLY = 0.2"))
+    monkeypatch.setattr(records, "pricing_code", lambda blind: code("NEARLY = 0.2"))
     assert not records.track_record(model)

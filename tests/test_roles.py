@@ -244,6 +244,7 @@ def test_a_guess_past_a_limit_names_the_columns(init, tmp_path):
 def test_constants_are_named_with_the_winner_and_the_round(cli, drafted, tmp_path):
     drafted(PLATE[:-3].assign(**{"Conc (M)": 0.15, "time": "16 h", "Vial": range(15)}))
     edit(tmp_path / "study.toml", "= 5000", "= 500000")
+    edit(tmp_path / "study.toml", "widen = true", "widen = false")
     said = cli("report", tmp_path)[1]
     first, bench, *_, last = pages(tmp_path / "out" / "memo.pdf")
     assert all("0.15 M, 16 h" in text for text in (said, first, bench))

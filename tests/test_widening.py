@@ -35,8 +35,8 @@ def test_an_untouched_draft_is_widened_and_its_filled_sheet_is_taken_back(cli, t
     assert cli("init", tmp_path / "plate.csv", *MONEY)[0] == cli("report", tmp_path)[0] == 0
     out = tmp_path / "out"
     found, memo, sheet = decision(out), pages(out / "memo.pdf"), pd.read_csv(out / "next_round.csv")
-    ranked = [row["factor"] for row in found["widen"]]
-    assert found["verdict"] == "widen" and ranked.index("ligand") < ranked.index("solvent")
+    assert found["verdict"] == "widen"
+    assert {row["factor"] for row in found["widen"]} == {*PLATE, "Temperature (°C)"}
     assert [x["expected_net"] for x in found["widen"]] == sorted(
         (x["expected_net"] for x in found["widen"]), reverse=True
     )

@@ -28,7 +28,7 @@ generated quantities {
   vector[N] kept = mass;
   vector[M] y_new;
   for (m in 1:(slip == 4 ? min(N, M) : M)) {
-    real centre = slip == 5 ? normal_rng(30, 15) : effect[level_new[m, 1]];  // ignores the screen
+    real centre = slip == 5 && N > 0 ? normal_rng(30, 15) : effect[level_new[m, 1]];  // ignores the screen
     y_new[m] = normal_rng(centre + slope * mass_new[m], sigma) * (slip == 6 ? 0.01 : slip == 7 ? 100 : 1);
   }
 }

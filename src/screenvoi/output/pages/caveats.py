@@ -53,6 +53,11 @@ def _on_the_best(analysis: Analysis) -> str:
             f"This model ignores the stated assay error and takes {response.quantity}s as exact, "
             "so the best result and a round's gain are both flattered."
         )
+    if len(decision.to_run) and decision.tried.measured.max() < analysis.fit.scoring_limits.lowest:
+        return (
+            "Nothing has given product, so the price rests on what other reactions usually do, and "
+            "not on this screen. If this one cannot work at all, the round's cost is lost."
+        )
     if not (best := decision.incumbent) or not decision.has_process:
         return ""
     if decision.noisy:
