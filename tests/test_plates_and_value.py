@@ -47,6 +47,16 @@ def test_init_sees_the_plate_or_asks_for_it_and_for_what_a_point_is_worth(cli, t
     assert (asked.lab.rules.wells, asked.economics.value_per_point) == (24, 130 * 900 / 65)
 
 
+def test_a_drafted_plate_has_one_temperature(cli, tmp_path):
+    plate = grid().query("heat == 50").rename(columns={"heat": "Temp (°C)"})
+    plate = plate.assign(well=[f"{r}{c}" for r in "AB" for c in range(1, 5)])
+    plate.assign(**{"yield": [3, 9, 30, 41, 0, 2, 12, 15]}).to_csv(tmp_path / "p.csv", index=False)
+    money = ("--value-per-point", 5000, "--cost-per-reaction", 300, "--cost-per-round", 2000)
+    assert cli("init", tmp_path / "p.csv", *money)[0] == cli("decide", tmp_path)[0] == 0
+    sheet = pd.read_csv(tmp_path / "out" / "next_round.csv")
+    assert len(sheet) > 3 and sheet["Temp (°C)"].nunique() == sheet.plate.nunique() == 1
+
+
 def test_a_plate_keeps_to_its_reagents_and_pays_for_its_references(cli, tmp_path):
     rules = "[round]\nwells = 24\nmost_plates = 1\nmost_reagents = 3\nreference_wells = 2"
     economics = "value_per_point = 50000\ncost_per_reaction = 100\ncost_per_round = 2000"

@@ -141,6 +141,18 @@ def test_a_new_name_is_priced_as_one_that_was_listed_but_never_run(tmp_path):
     )
 
 
+def test_check_and_audit_work_on_a_widened_study(cli, tmp_path, brief_sensitivity):
+    levels = PLATE | {"base": ["KOH", "DBU", "TEA"]}
+    rest = '[round]\nwiden = true\n[constants]\n"Temperature (°C)" = 80'
+    write_study(tmp_path, plate(), levels, rest=rest)
+    assert cli("check", tmp_path, "--folds", 2)[0] == 0
+    assert len(pd.read_csv(tmp_path / "out" / "predictions.csv").conformal_low.dropna()) == 24
+    plate().query("base == 'DBU'").assign(base="TEA").to_csv(tmp_path / "later.csv", index=False)
+    assert len(sv.audit(tmp_path / "out", tmp_path / "later.csv").ranked) == 8
+    fit = sv.load_fit(tmp_path / "out")
+    assert sv.predict(fit, grid(PLATE)[4:5])["mean"].item() == pytest.approx(36, abs=5)
+
+
 def test_lock_in_says_that_widening_would_not_pay_either(cli, tmp_path):
     screen = plate().drop(columns="Temperature (°C)")
     economics = "value_per_point = 200\ncost_per_reaction = 500\ncost_per_round = 2000"

@@ -5,6 +5,7 @@ import os
 import textwrap
 from pathlib import Path
 
+from screenvoi.reading.headers import Header
 from screenvoi.reading.text import number_text
 from screenvoi.studies.draft import Draft
 from screenvoi.studies.worksheet import plate_shape
@@ -60,9 +61,11 @@ def study_text(drafted: Draft, economics: dict[str, object], folder: Path) -> st
         lines.append(f"currency = {_toml(economics['currency'])}  # only for display")
     lines += ["\n[round]", "widen = true  # also price levels that are not listed above"]
     if drafted.wells:
+        heated = [name for name in drafted.constants if Header(name).is_temperature]
         lines += [
             f"wells = {drafted.wells}",
             "most_plates = 1",
+            f"shared = {_toml(heated)}  # the same in every well",
             f"most_reagents = {plate_shape(drafted.wells)[1]}  # different ones, of each factor",
             "reference_wells = 0  # that repeat the best so far",
         ]

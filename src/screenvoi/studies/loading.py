@@ -142,7 +142,7 @@ def _declared(settings: StudyFile, path: Path) -> tuple[tuple[Factor, ...], tupl
     for name in settings.round.widen if isinstance(settings.round.widen, list) else ():
         factor_index([*factors, *constants], name, "round.widen")
     for name in settings.round.shared:
-        factor_index(factors, name, "round.shared")
+        factor_index([*factors, *constants], name, "round.shared")
     if not settings.screen.candidates:
         check_grid_size(factors)
     return factors, constants

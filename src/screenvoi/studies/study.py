@@ -11,7 +11,7 @@ import pandas as pd
 from screenvoi.arrays import NO_CONDITIONS, Codes, Floats, Indices
 from screenvoi.engine.settings import SamplerSettings
 from screenvoi.reading.yields import EXACT
-from screenvoi.studies.factors import Factor, factor_index
+from screenvoi.studies.factors import Factor
 from screenvoi.studies.knowledge import Knowledge
 from screenvoi.studies.response import Response
 from screenvoi.studies.screen import NO_SCREEN, Screen
@@ -116,7 +116,8 @@ class Study:
     @property
     def shared(self) -> list[int]:
         """The factors that every well of a plate has in common."""
-        return [factor_index(self.factors, name, "round.shared") for name in self.lab.rules.shared]
+        names = [factor.name for factor in self.factors]  # a constant is among them only if widened
+        return [names.index(name) for name in self.lab.rules.shared if name in names]
 
     @cached_property
     def noisy(self) -> bool:

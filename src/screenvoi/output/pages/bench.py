@@ -37,7 +37,7 @@ def bench_page(analysis: Analysis) -> dict[str, Any] | None:
         title = f"The {counted(best.size, 'reaction')} to run"
         text = f"The same list is in {analysis.sheet_names[SHEET]}, ready to fill in."
         if study.space.is_new[best.conditions].any():
-            text += " Write over each new level with what you chose; any order will do."
+            text += " Write over each new level with your choice: one number is one reagent."
     bill = [*cost_lines(analysis), ("Total", best.cost)]
     rows = [[item, study.economics.exact(amount)] for item, amount in bill]
     asides = filter(None, [_reruns(analysis), _two_rounds(analysis)])
