@@ -64,7 +64,7 @@ def test_the_prior_correlation_matches_its_closed_form(tmp_path):
     def spearman(correlation):
         return 6 / np.pi * np.arcsin(correlation / 2)
 
-    np.testing.assert_allclose(ligand, spearman(1 - lost * (1 - np.eye(4))), atol=0.08)
+    np.testing.assert_allclose(ligand, spearman(1 - lost * (1 - np.eye(4))), atol=0.05)
     unlike = 1 - np.exp(-0.5 * ((heat[:, None] - heat) / 40 / np.exp(-0.7)) ** 2)
     np.testing.assert_allclose(found, spearman(1 - lost * unlike), atol=0.07)
 
