@@ -82,7 +82,7 @@ def earlier_screen(folder: Path) -> None:
     """Each screen has its own earlier one, on the next substrate by name."""
     plain, sources = jobs(folder / "tables", ["suzuki", "amination"]), []
     problems = {
-        family: read_problems(folder / "tables" / f"{family}.csv", EARLIER_SCREEN, "yield", None)
+        family: read_problems(folder / "tables" / f"{family}.csv", EARLIER_SCREEN)
         for family in ("suzuki", "amination")
     }
     for job in plain:

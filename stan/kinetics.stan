@@ -55,6 +55,7 @@ functions {
   #include functions/ceiling.stan
   #include functions/censored_normal.stan
   #include functions/gaussian_process.stan
+  #include functions/noise.stan
   #include functions/lattice.stan
 
   // The integrated rate law. The shortfall is the share unconverted; link[4] = 1 / (reaction_order - 1).
@@ -110,7 +111,7 @@ data {
   vector[N] y;                                 // percent, or the limit of a censored run
   array[N] int<lower=-1, upper=1> cens;        // -1 below y, 0 equal, 1 above; censored runs come last
   int<lower=0, upper=1> noisy;                 // 1 to tell a condition's true yield from a run's
-  real<lower=0> assay_error;                   // sd of repeats at 50%, in points; 0 if unstated
+  real<lower=0> assay_error;                   // sd of repeats from 50% up, in points; 0 if unstated
 
   // What the group knew beforehand.
   int<lower=0> n_related;                      // factors whose levels have a similarity
@@ -136,9 +137,12 @@ data {
 }
 transformed data {
   int n_censored = sum(abs(cens));
-  vector[N - n_censored] y_observed = y[observed_runs(cens)];
+  array[N - n_censored] int observed = observed_runs(cens);
+  array[N] int first_run = first_in_cell(lattice.8[1:N], prod(lattice.5));  // of each run's condition
   int n_runs = N + M;
   array[n_runs, K] int run_level = append_array(level, level_new);
+
+  matrix[n_runs, 0] no_terms;  // the rate law takes the place of plateau's quadratic
 
   int n_temperature = sum(role_temperature);
   int n_concentration = sum(role_concentration);
@@ -197,7 +201,7 @@ parameters {
   real<lower=0> product_scale;              // spread of the effects on the log rate
   vector[K] weight_free;
   vector<lower=0>[sum(is_numeric)] length_scale;  // how far a setting must move to depart from the law
-  real<lower=0.03> noise;                   // scatter of one run's log rate
+  real<lower=0.02> noise;                   // scatter of one run's log rate
   vector<lower=0>[noisy] own_noise;         // scatter that a condition's runs share
   vector[n_related] kinship_free;
   vector[n_predictors] predictor_free;
@@ -205,7 +209,7 @@ parameters {
   vector[n_censored] tail_z;                // where each censored run lies beyond its limit
 }
 transformed parameters {
-  real place = place_jacobian(final_free, y);
+  real place = place_jacobian(final_free, y, noisy);
   real final_yield = ceiling_at(place);                 // percent
   vector[n_names] activation_shift;                     // kJ/mol, summing to zero over a factor
   vector[K] weight = inv_logit(weight_free);            // correlation lost when a factor changes
@@ -242,15 +246,13 @@ transformed parameters {
       }
     }
   }
-  // Standard deviations of the intercept, the surface, and a condition's own scatter.
-  vector[3] scale = [prior_intercept[2], product_scale * sqrt(1 - dot_self(predictor_part)), sum(own_noise)]';
+  // Standard deviations of the intercept, the surface, a condition's own scatter, and `no_terms`.
+  vector[4] scale = [prior_intercept[2], product_scale * sqrt(1 - dot_self(predictor_part)), sum(own_noise), 0]';
   vector[n_level_pairs] correlation
       = level_correlation(weight, length_scale, kinship, n_level_pairs, level_pairs);
   vector[N] run_noise = rep_vector(noise, N);
 
-  // An assay error of e at 50% is 4 p (1 - p) e at a share p. It is matched at half conversion.
-  real lprior = noise_prior_lpdf(noise | noisy, 0.04 / log(2) * assay_error * (1 - final_yield / 200),
-                                         prior_noise, prior_repeat_noise)
+  real lprior = noise_prior_lpdf(noise | noisy, assay_error, link, prior_noise, prior_repeat_noise)
                 + lognormal_lpdf(own_noise | prior_noise[1], prior_noise[2])
                 + normal_lpdf(activation_energy | prior_activation_energy[1], prior_activation_energy[2])
                 + lognormal_lpdf(activation_spread | prior_activation_spread[1], prior_activation_spread[2])
@@ -272,9 +274,11 @@ model {
   shift_free ~ std_normal();
   tail_z ~ std_normal();
 
-  target += censored_multi_normal_lpdf(to_latent(y, link) | trend[1:N], gp_covariance(scale, correlation, patterns),
-                                                            run_noise, cens, tail_z, run_patterns);
-  target += sum(log_slope(y_observed, link));  // the link's Jacobian
+  vector[N] latent, stretch, log_jacobian;
+  (latent, stretch, log_jacobian) = as_latent(y, link, noisy, first_run);
+  target += censored_multi_normal_lpdf(latent | trend[1:N], gp_covariance(scale, correlation, patterns),
+                                                run_noise .* stretch, cens, tail_z, run_patterns);
+  target += sum(log_jacobian[observed]);
 }
 generated quantities {
   array[S] vector[M] y_new;                      // joint draws of the new runs, not cut at 0 or 100
@@ -284,12 +288,10 @@ generated quantities {
   if (M > 0) {
     matrix[S, M] latent;
     (latent, y_filled, log_lik, pit, simulated_log_lik)
-        = forecast_rng(S, y, cens, tail_z, link, trend, scale, correlation, run_noise, lattice, simulated);
+        = forecast_rng(S, y, cens, tail_z, link, trend, scale, correlation, no_terms,
+                       run_noise, noisy, first_run, lattice, simulated);
     for (s in 1:S) {
-      y_new[s] = to_yield(to_vector(normal_rng(latent[s], noise)), link);
-      if (noisy) {
-        mu_new[s] = mean_yield(latent[s]', noise, link);
-      }
+      (y_new[s], mu_new[s]) = runs_rng(latent[s]', noise, link, noisy);
     }
   }
 }

@@ -2,19 +2,24 @@
 //| ceiling = "ceiling"
 //| sampler = { warmup = 100, draws = 600, adapt_delta = 0.75, exact = false }  # a large screen gets a Laplace fit
 //| hidden = ["ceiling_free", "weight_free", "kinship_free", "predictor_free", "carry_free", "tail_z",
-//|           "place", "link", "trend", "scale", "correlation", "run_noise"]
+//|           "roughness_free", "block_z", "rough", "gain", "place", "link", "trend", "scale", "correlation",
+//|           "run_noise"]
 //|
 //| [priors]                     # [mean, sd] of a normal on the scale noted
-//| intercept = [-0.5, 1]        # latent
+//| intercept = [-1, 1.7]        # latent
 //| ceiling = [0.9, 1.8]         # logit of its place from 2% to 105%
-//| sharpness = [3.4, 0.4]       # log
+//| sharpness = [3.8, 0.5]       # log
 //| floor_gap = [1.3, 1.3]       # log, in percent of the ceiling
 //| product_scale = [1.1, 0.4]   # log
 //| weight = [-0.4, 1.1]         # logit; the mean is for a study of three factors
 //| weight_shared = 0.8          # sd of a shift common to all the weights
-//| length_scale = [0, 0.5]      # log, in shares of a numeric factor's range
-//| noise = [-1.3, 0.7]          # log
+//| numeric_weight = 1.5         # added to that mean for a numeric factor
+//| length_scale = [0.6, 0.8]    # log, in shares of a numeric factor's range
+//| roughness = [1.5, 3]         # logit; only where most factors are numeric
+//| quadratic = 0.7              # sd of its coefficients, at a roughness of 0
+//| noise = [-1.1, 0.7]          # log
 //| repeat_noise = [-1.2, 0.9]   # log; only with replicates and no stated assay error
+//| block_spread = [-2.5, 0.5]   # log; only with several blocks
 //| kinship = [-0.3, 1.4]        # logit; only with a similarity between levels
 //| predictor = [0.3, 1]         # see predictor_parts; only with predictors
 //| carry = [1.1, 0.5]           # logit; only with an earlier screen
@@ -22,28 +27,36 @@
 //| [labels]
 //| weight = "factor"
 //| length_scale = "numeric factor"
+//| roughness = "number"
 //| own_noise = "number"
+//| block_spread = "number"
+//| block_gain = "later block"
 //| kinship = "related factor"
 //| predictor_part = "predictor"
 //| carry = "earlier screen"
 //| tail_z = "censored reaction"
 
-// yield  = to_yield(latent), censored at the assay's limits
-// latent = intercept + predictors + surface(condition) + own scatter(condition) + noise
+// result = gain(block) * to_yield(latent) with noise, censored at the assay's limits
+// latent = intercept + predictors + quadratic(settings) + surface(condition) + own scatter(condition)
 //
 // The surface is a Gaussian process. Two conditions are alike to the extent that they share the
 // factors that matter: their covariance is product_scale^2, less what the predictors explain, times
 // the product over the factors of the kernel in `level_correlation`. A condition's own scatter is
-// told from the noise only if `noisy`. The intercept, the surface and that scatter are integrated out.
+// told from the noise only if `noisy`. All of the latent value but the predictors is integrated out.
 //
 // The link rises like a logistic and flattens at a ceiling that is learned, since most reactions
 // cannot reach 100%. The ceiling is a knee and not a bound: a yield can lie a little above it.
+//
+// Where most factors are numeric, the model learns how rough the response is. At a roughness of 1
+// there is no quadratic. Towards 0 the quadratic takes over from the surface and the scatter, and
+// the knee straightens, which leaves the response surface that a DoE package would fit.
 
 functions {
   #include functions/kernel.stan
   #include functions/ceiling.stan
   #include functions/censored_normal.stan
   #include functions/gaussian_process.stan
+  #include functions/noise.stan
   #include functions/lattice.stan
 
   // The link: the latent value is the log odds of the way gone from floor to ceiling.
@@ -65,11 +78,19 @@ data {
   int<lower=0> S;                              // joint forecasts for each posterior draw
   int<lower=1> K;                              // factors
   array[K] int<lower=1> n_levels;
+  array[K] int<lower=1> n_own_levels;          // the study's levels; later ones are only forecast
   array[K] int<lower=0, upper=1> is_numeric;
+  vector[sum(n_levels)] level_x;               // each factor's settings from 0 to 1, end to end
   vector[N] y;                                 // percent, or the limit of a censored run
   array[N] int<lower=-1, upper=1> cens;        // -1 below y, 0 equal, 1 above; censored runs come last
   int<lower=0, upper=1> noisy;                 // 1 to tell a condition's true yield from a run's
-  real<lower=0> assay_error;                   // sd of repeats at 50%, in points; 0 if unstated
+  real<lower=0> assay_error;                   // sd of repeats from 50% up, in points; 0 if unstated
+
+  // Days or plates.
+  int<lower=1> B;
+  array[N] int<lower=1, upper=B> block;
+  array[M] int<lower=0, upper=B> block_new;    // 0 for a round that is yet to be run
+  array[B] int<lower=0, upper=1> block_linked;  // 1 if shared conditions show how it reads; never the first
 
   // What the group knew beforehand.
   int<lower=0> n_related;                      // factors whose levels have a similarity
@@ -79,24 +100,42 @@ data {
   real<lower=0, upper=100> earlier_top;        // how high that screen went
 
   vector[2] prior_intercept, prior_ceiling, prior_sharpness, prior_floor_gap, prior_product_scale;
-  vector[2] prior_weight, prior_length_scale, prior_noise, prior_repeat_noise;
-  vector[2] prior_kinship, prior_predictor, prior_carry;
-  real<lower=0> prior_weight_shared;
+  vector[2] prior_weight, prior_length_scale, prior_roughness, prior_noise, prior_repeat_noise;
+  vector[2] prior_block_spread, prior_kinship, prior_predictor, prior_carry;
+  real<lower=0> prior_weight_shared, prior_numeric_weight, prior_quadratic;
 
   #include data/lattice.stan
 }
 transformed data {
   int n_censored = sum(abs(cens));
-  vector[N - n_censored] y_observed = y[observed_runs(cens)];
+  array[N - n_censored] int observed = observed_runs(cens);
+  array[N] int first_run = first_in_cell(lattice.8[1:N], prod(lattice.5));  // of each run's condition
 
   // The more factors vary, the less each is expected to matter.
   int n_varied = 0;
-  for (n in n_levels) {
-    n_varied += n > 1;
+  int n_settings = 0;  // numeric factors among those
+  for (k in 1:K) {
+    n_varied += n_own_levels[k] > 1;
+    n_settings += n_own_levels[k] > 1 && is_numeric[k];
   }
-  vector[K] weight_mean = rep_vector(prior_weight[1] - log(fmax(n_varied, 1) / 3), K);
+  vector[K] weight_mean
+      = prior_weight[1] - log(fmax(n_varied, 1) / 3) + prior_numeric_weight * to_vector(is_numeric);
   matrix[K, K] weight_cholesky
       = cholesky_decompose(add_diag(rep_matrix(square(prior_weight_shared), K, K), square(prior_weight[2])));
+
+  int mostly_numeric = 2 * n_settings > n_varied;
+  matrix[N + M, mostly_numeric * n_settings * (n_settings + 3) %/% 2] quadratic;
+  if (mostly_numeric && N + M > 0) {
+    matrix[N + M, n_settings] x;
+    int column = 0;
+    for (k in 1:K) {
+      if (n_own_levels[k] > 1 && is_numeric[k]) {
+        column += 1;
+        x[, column] = level_x[sum(n_levels[1:k - 1]) + 1:][levels_at(lattice.8, k, lattice.5, lattice.6, lattice.7)];
+      }
+    }
+    quadratic = quadratic_terms(x);
+  }
 }
 parameters {
   real ceiling_free;
@@ -105,37 +144,48 @@ parameters {
   real<lower=0> product_scale;                    // sd of the surface and the predictors together
   vector[K] weight_free;
   vector<lower=0>[sum(is_numeric)] length_scale;  // how far a setting must move to matter
-  real<lower=0.03> noise;                         // scatter of one run, on the latent scale
+  vector<multiplier=3>[mostly_numeric] roughness_free;
+  real<lower=0.02> noise;                         // scatter of one run, on the latent scale
   vector<lower=0>[noisy] own_noise;               // scatter that a condition's runs share
+  vector<lower=0>[B > 1] block_spread;            // sd of a block's log gain
+  vector[B - 1] block_z;
   vector[n_related] kinship_free;
   vector[n_predictors] predictor_free;
   vector[any_earlier] carry_free;
   vector[n_censored] tail_z;                      // where each censored run lies beyond its limit
 }
 transformed parameters {
-  real place = place_jacobian(ceiling_free, y);
+  real place = place_jacobian(ceiling_free, y, noisy || mostly_numeric);
   real ceiling = ceiling_at(place);                     // percent
-  vector[K] weight = inv_logit(weight_free);            // correlation lost when a factor changes
+  vector[mostly_numeric] roughness = inv_logit(roughness_free);
+  real rough = prod(roughness);                         // 1 where it is not learned
+  // The correlation that is lost when a factor changes.
+  vector[K] weight = inv_logit(weight_free) .* (1 - (1 - square(rough)) * to_vector(is_numeric));
   vector[n_related] kinship = inv_logit(kinship_free);  // how far similar levels behave alike
   vector[n_predictors] predictor_part = predictor_parts(predictor_free);
   vector[any_earlier] carry = inv_logit(carry_free);    // how far an earlier screen's top carries over
 
+  // How each later block reads, as a multiple of the first. With no condition in common, a shift and
+  // a real improvement look alike, so such a block is taken as it reads.
+  vector[B - 1] block_gain = exp(sum(block_spread) * block_z);
+  vector[B] gain = 1 + to_vector(block_linked) .* (append_row(1, block_gain) - 1);
+
   // The likelihood and the forecasts both follow from link, trend, scale, correlation and run_noise.
   // Only the scatter of the new runs is drawn apart, in generated quantities.
-  vector[3] link = [ceiling, -floor_gap * ceiling / 100, sharpness]';
+  vector[3] link = [ceiling, -floor_gap * ceiling / 100, sharpness * exp(-3 * (1 - rough) ^ 4)]';
   vector[N + M] trend = rep_vector(prior_intercept[1], N + M);  // the fitted runs, then the new
   for (p in 1:n_predictors) {
     trend += product_scale * predictor_part[p] * predictor[p];
   }
-  // Standard deviations of the intercept, the surface, and a condition's own scatter.
-  vector[3] scale = [prior_intercept[2], product_scale * sqrt(1 - dot_self(predictor_part)), sum(own_noise)]';
+  // Standard deviations of the intercept, the surface, a condition's own scatter, and the quadratic's terms.
+  vector[4] scale = [prior_intercept[2], product_scale * sqrt(1 - dot_self(predictor_part)),
+                     rough * sum(own_noise), (1 - rough) * prior_quadratic]';
   vector[n_level_pairs] correlation
       = level_correlation(weight, length_scale, kinship, n_level_pairs, level_pairs);
   vector[N] run_noise = rep_vector(noise, N);
 
-  // An assay error of e at 50% is 4 p (1 - p) e at a share p. It is matched halfway to the ceiling.
-  real lprior = noise_prior_lpdf(noise | noisy, 0.08 * assay_error * (1 - ceiling / 200),
-                                         prior_noise, prior_repeat_noise)
+  real lprior = noise_prior_lpdf(noise | noisy, assay_error, link,
+                                         prior_noise + [0.5 * log(rough), 0]', prior_repeat_noise)
                 + lognormal_lpdf(own_noise | prior_noise[1], prior_noise[2])
                 + place_lpdf(place | prior_ceiling, earlier_top, carry)
                 + lognormal_lpdf(sharpness | prior_sharpness[1], prior_sharpness[2])
@@ -143,31 +193,43 @@ transformed parameters {
                 + lognormal_lpdf(product_scale | prior_product_scale[1], prior_product_scale[2])
                 + multi_normal_cholesky_lpdf(weight_free | weight_mean, weight_cholesky)
                 + lognormal_lpdf(length_scale | prior_length_scale[1], prior_length_scale[2])
+                + normal_lpdf(roughness_free | prior_roughness[1], prior_roughness[2])
+                + lognormal_lpdf(block_spread | prior_block_spread[1], prior_block_spread[2])
                 + normal_lpdf(kinship_free | prior_kinship[1], prior_kinship[2])
                 + normal_lpdf(predictor_free | prior_predictor[1], prior_predictor[2])
                 + normal_lpdf(carry_free | prior_carry[1], prior_carry[2]);
 }
 model {
   target += lprior;
+  block_z ~ std_normal();
   tail_z ~ std_normal();
 
-  target += censored_multi_normal_lpdf(to_latent(y, link) | trend[1:N], gp_covariance(scale, correlation, patterns),
-                                                            run_noise, cens, tail_z, run_patterns);
-  target += sum(log_slope(y_observed, link));  // the link's Jacobian
+  vector[N] latent, stretch, log_jacobian;
+  (latent, stretch, log_jacobian) = as_latent(y ./ gain[block], link, noisy, first_run);
+  target += censored_multi_normal_lpdf(latent | trend[1:N], gp_covariance(scale, correlation, patterns),
+                                                quadratic[1:N], scale[4], run_noise .* stretch,
+                                                cens, tail_z, run_patterns);
+  target += sum(log_jacobian[observed] - log(gain)[block[observed]]);
 }
 generated quantities {
   array[S] vector[M] y_new;                      // joint draws of the new runs, not cut at 0 or 100
-  array[S] vector[noisy * M] mu_new;             // what endless repeats of them would average
+  array[S] vector[noisy * M] mu_new;             // the mean of endless repeats, as the first block reads
   vector[M > 0 ? N : 0] y_filled, log_lik, pit;  // see forecast_rng; the last two leave the run out
   vector[n_simulated > 0 ? S : 0] simulated_log_lik;
   if (M > 0) {
     matrix[S, M] latent;
     (latent, y_filled, log_lik, pit, simulated_log_lik)
-        = forecast_rng(S, y, cens, tail_z, link, trend, scale, correlation, run_noise, lattice, simulated);
+        = forecast_rng(S, y ./ gain[block], cens, tail_z, link, trend, scale, correlation, quadratic,
+                       run_noise, noisy, first_run, lattice, simulated);
+    y_filled .*= gain[block];
+    log_lik[observed] -= log(gain)[block[observed]];
     for (s in 1:S) {
-      y_new[s] = to_yield(to_vector(normal_rng(latent[s], noise)), link);
-      if (noisy) {
-        mu_new[s] = mean_yield(latent[s]', noise, link);
+      (y_new[s], mu_new[s]) = runs_rng(latent[s]', noise, link, noisy);
+      if (max(block_linked)) {
+        real next_gain = lognormal_rng(0, block_spread[1]);
+        for (i in 1:M) {
+          y_new[s, i] *= block_new[i] ? gain[block_new[i]] : next_gain;
+        }
       }
     }
   }

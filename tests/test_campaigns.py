@@ -145,7 +145,7 @@ def test_replay_with_hidden_replicates_over_several_rounds(tmp_path, cli):
     share = table["yield"] / 100
     table["yield"] += np.random.default_rng(0).normal(0, 8 * 4 * share * (1 - share))
     table.round(1).to_csv(file := tmp_path / "table.csv", index=False)
-    assert assay_error(read_problems(file, 8, "yield", None)) == pytest.approx(8, rel=0.1)
+    assert assay_error(read_problems(file, 8)) == pytest.approx(8, rel=0.1)
     options = ["--screens", 2, "--size", 8, "--rounds", 2, "--start", "design", "--out", tmp_path]
     status, said = cli("replay", file, "--hide-replicates", "--cost-per-round", 500, *options)
     assert status == 0, said

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from helpers import PROGRAMS
+from scipy.special import kv
 from scipy.stats import halfnorm, multivariate_normal, norm, truncnorm
 
 from screenvoi.engine.cmdstan import sample
@@ -80,7 +81,14 @@ def test_lattice_products(draws):
 
 
 def test_the_kernel(draws):
-    assert draws["correlation"][0] == pytest.approx([0.6, 1, 1 - 0.8 * (1 - np.exp(-2))])
+    r = np.sqrt(3) * 0.5 / 0.25
+    matern = np.sqrt(2 / np.pi) * r**1.5 * kv(1.5, r)
+    assert draws["correlation"][0] == pytest.approx([0.6, 1, 1 - 0.8 * (1 - matern)])
+
+
+def test_the_quadratic_and_the_means_of_repeats(draws):
+    assert draws["terms"][0] == pytest.approx(3 / np.sqrt(5) * np.array([0.5, -1, 0.25, -0.5, 1]))
+    assert draws["means"][0] == pytest.approx([1.5, 5, 1.5])
 
 
 def test_changes_of_variable_leave_the_prior_alone(draws):

@@ -17,6 +17,7 @@ from screenvoi.decision.appraisal import Appraisal, decision_of
 from screenvoi.decision.break_even import break_even
 from screenvoi.decision.decision import Decision, TwoRounds
 from screenvoi.decision.grid import GridSummary, grid_summary, reach
+from screenvoi.decision.limited import fragile_conditions, limit_summary
 from screenvoi.decision.study_terms import constrains_the_round
 from screenvoi.decision.two_rounds import first_round, price_two_rounds
 from screenvoi.decision.valuation import JointForecast, Valuation, valuation_of
@@ -28,8 +29,10 @@ from screenvoi.models.forecast import Request, pricing_request
 from screenvoi.models.model import Model, compared_models
 from screenvoi.models.predictive import predictive_checks
 from screenvoi.models.prior import priors_in_use, with_prior_screens
-from screenvoi.models.shortlist import CONTENDERS, USUAL_SIZE
+from screenvoi.models.shifts import Shift, shifts
+from screenvoi.models.shortlist import CONTENDERS, usual_size
 from screenvoi.models.suspects import Suspect, suspects
+from screenvoi.models.window import Window, operating_window
 from screenvoi.progress import log
 from screenvoi.saved.findings import Findings, saved_findings
 from screenvoi.saved.fits import saved_fit
@@ -39,17 +42,18 @@ from screenvoi.saved.names import FIRST_SHEET, FITS, NOISY_FIT, SHEET
 from screenvoi.saved.unlisted import unlisted_sheets
 from screenvoi.studies.study import Study
 from screenvoi.studies.widening import widened
-from screenvoi.track_record import ReplayedOdds, TrackRecord, start_of, track_record
+from screenvoi.track_record import ReplayedOdds, TrackRecord, record_for
 
 SUPPOSED_ERROR = 5  # of the assay, on the standard scale
 WORSE_BY = 0.2  # the share of their yield that new levels lose, in a scenario
 SCENARIO_POSTERIOR_DRAWS = 800
 JUST_OVER = 1.001
+LIMIT_STREAMS = 100  # the first of those that the limited responses are drawn with
 SCENARIO_NUMBERS = 3e6  # conditions times draws
 
 # The pages of the memo pick their scenarios by these.
 type ScenarioKind = (
-    Literal["model", "value", "unconstrained", "assay error"]
+    Literal["model", "value", "unconstrained", "assay error", "without a limit"]
     | Literal["widen", "worse new levels", "tried levels"]
     | SensitivityKind
 )
@@ -72,6 +76,8 @@ class Evidence:
     """What the memo's later pages show."""
 
     effects: Effects | None  # None if the checks failed
+    limit_effects: dict[str, Effects]
+    window: Window | None
     predictive: pd.DataFrame
     priors: dict[str, float | list[float]]
     # With noisy yields: the expected gain and the cost of rerunning the best one, and three.
@@ -81,9 +87,12 @@ class Evidence:
 @dataclass(frozen=True)
 class Analysis:
     fit: Fit
-    second_fit: Fit | None  # of the response that the study requires
+    limit_fits: dict[str, Fit]  # of the other responses that the study limits, by name
     decision: Decision
     grid: GridSummary
+    limit_grids: dict[str, GridSummary]
+    best_setting: int | None  # with a continuous factor
+    shifts: list[Shift]
     break_even: float | None  # the value of a unit of the response at which a round pays
     suspects: list[Suspect]
     widening: list[Scenario]  # new levels of each factor alone, best first
@@ -106,7 +115,7 @@ class Analysis:
 
     @property
     def fits(self) -> list[Fit]:
-        return [self.fit, self.second_fit] if self.second_fit else [self.fit]
+        return [self.fit, *self.limit_fits.values()]
 
     @property
     def replayed_odds(self) -> ReplayedOdds | None:
@@ -117,18 +126,22 @@ class Analysis:
         return [scenario for scenario in self.scenarios if scenario.kind == kind]
 
 
-def analyse(fitted: Fit, second_fit: Fit | None = None, **economics: Any) -> Analysis:
+def analyse(fitted: Fit, limit_fits: dict[str, Fit] | None = None, **economics: Any) -> Analysis:
     """Keywords such as `value_per_point=8000` replace the study's economics."""
     study = fitted.study
     if not fitted.posterior.data.noisy:  # a repeat of an exact result adds nothing
         study = study.with_lab(under_way=np.setdiff1d(study.lab.under_way, study.tried))
     valuation = valuation_of(fitted.for_study(study), **economics)
     fitted, study = valuation.fit, valuation.study
-    if (second_study := study.of_second_response()) and not second_fit:
-        second_fit = fit(second_study, fitted.model)
+    limit_fits = {
+        each.name: (limit_fits or {}).get(each.name)
+        or fit(study.of_limited(each), fitted.model.for_response(each.response))
+        for each in study.limited
+    }
 
-    survey = JointForecast(fitted.survey, second_fit.survey if second_fit else None)
-    appraisal = _on_a_shortlist(valuation, survey, second_fit)
+    survey = _survey(fitted, limit_fits)
+    valuation = replace(valuation, fragile=fragile_conditions(study, survey))
+    appraisal = _on_a_shortlist(valuation, survey, limit_fits)
     turning = break_even(appraisal)
     if turning and not study.economics.value_known:  # offer the round that needs the least
         value = JUST_OVER * turning / study.response.units_per_hundredth
@@ -141,35 +154,52 @@ def analyse(fitted: Fit, second_fit: Fit | None = None, **economics: Any) -> Ana
     decision = decision_of(appraisal)
     return Analysis(
         fit=valuation.fit,
-        second_fit=second_fit,
+        limit_fits=limit_fits,
         decision=decision,
         widening=sorted(
             _each_factor_widened(appraisal), key=lambda x: -x.decision.best_round.expected_net
         ),
         grid=grid_summary(valuation, survey, appraisal.forecast),
+        limit_grids={
+            each.name: limit_summary(study, each, survey, appraisal.forecast)
+            for each in study.limited
+        },
+        best_setting=valuation.best_expected(survey) if study.is_continuous else None,
+        shifts=shifts(fitted),
         break_even=turning and turning / study.response.units_per_hundredth,
         suspects=suspects(fitted),
-        track_record=track_record(
-            fitted.model, study.lab.rules.rule, start_of(study, decision.best_round.conditions)
-        ),
+        track_record=record_for(study, fitted.model, decision.best_round.conditions),
         cmdstan_version=find_toolchain().version,
         appraisal=appraisal,
     )
 
 
-def _on_a_shortlist(valuation: Valuation, survey: JointForecast, second: Fit | None) -> Appraisal:
+def _survey(fitted: Fit, limit_fits: dict[str, Fit]) -> JointForecast:
+    return JointForecast(fitted.survey, {name: each.survey for name, each in limit_fits.items()})
+
+
+def _on_a_shortlist(
+    valuation: Valuation, survey: JointForecast, limit_fits: dict[str, Fit]
+) -> Appraisal:
     fitted, limit = valuation.fit, reach(valuation, survey)
 
     def drawn(size: int) -> JointForecast:
         request = pricing_request(shortlisting.by_value(valuation, survey, size))
         if fitted.outdated:  # its program cannot be run, so the survey's fewer draws must do
             return survey.only(np.isin(survey.conditions, request.conditions))
-        required = second.posterior.draw(request, stream=4) if second else None
-        return JointForecast(fitted.posterior.draw(request, stream=3), required)
+        others = {
+            name: each.posterior.draw(request, stream=LIMIT_STREAMS + place)
+            for place, (name, each) in enumerate(limit_fits.items())
+        }
+        return JointForecast(fitted.posterior.draw(request, stream=3), others)
 
     own_will_do = shortlisting.goes_by_yield_alone(valuation)
-    forecast = JointForecast(fitted.shortlist) if own_will_do else drawn(USUAL_SIZE)
-    appraisal = Appraisal(valuation, forecast, limit, _worse_checks(fitted, second))
+    forecast = JointForecast(fitted.shortlist) if own_will_do else drawn(usual_size(fitted.study))
+    checks, to_confirm = (
+        _worst_checks(fitted, limit_fits),
+        shortlisting.setting_to_confirm(valuation, survey),
+    )
+    appraisal = Appraisal(valuation, forecast, limit, checks, to_confirm=to_confirm)
     if size := shortlisting.longer_size_needed(appraisal):
         return replace(appraisal, forecast=drawn(size))
     return appraisal
@@ -195,8 +225,12 @@ def _each_factor_widened(appraisal: Appraisal) -> Iterator[Scenario]:
 def analyse_study(study: Study, model: Model, out: Path) -> Analysis:
     """Sampling only what `out` does not already hold."""
     study = widened(study)
-    fitted, second = _fit_or_reuse(study, model, out), study.of_second_response()
-    return analyse(fitted, _fit_or_reuse(second, model, out) if second else None)
+    fitted = _fit_or_reuse(study, model, out)
+    limit_fits = {
+        each.name: _fit_or_reuse(study.of_limited(each), model.for_response(each.response), out)
+        for each in study.limited
+    }
+    return analyse(fitted, limit_fits)
 
 
 def _fit_or_reuse(study: Study, model: Model, out: Path) -> Fit:
@@ -234,10 +268,25 @@ def for_the_memo(analysis: Analysis, out: Path) -> Analysis:
     leaders, reruns = decision.tried.leaders[:3], {}
     if decision.noisy and np.isin(leaders, decision.candidates).sum() == 3:
         reruns = {count: analysis.appraisal.gain_and_cost(leaders[:count]) for count in (1, 3)}
-    found = effects(fitted) if decision.diagnostics.passed else None
-    evidence = Evidence(found, predictive_checks(fitted), priors_in_use(fitted), reruns)
+    sound = decision.diagnostics.passed
+    evidence = Evidence(
+        effects=effects(fitted) if sound else None,
+        limit_effects={name: effects(x) for name, x in analysis.limit_fits.items() if sound},
+        window=_window(analysis) if sound else None,
+        predictive=predictive_checks(fitted),
+        priors=priors_in_use(fitted),
+        reruns=reruns,
+    )
     analysis = with_two_rounds(with_history(analysis, out))
     return replace(analysis, fit=fitted, scenarios=scenarios, evidence=evidence)
+
+
+def _window(analysis: Analysis) -> Window | None:
+    """Around the best setting or, where all the levels are listed, the incumbent."""
+    incumbent, centre = analysis.decision.incumbent, analysis.best_setting
+    if centre is None and incumbent and analysis.decision.has_process:
+        centre = incumbent.condition
+    return None if centre is None else operating_window(analysis.fits, centre)
 
 
 # Scenarios. `appraisal.with_economics` and `replace(appraisal, ...)` reuse the analysis's own
@@ -252,8 +301,9 @@ def other_models(analysis: Analysis, models: Sequence[Model], out: Path) -> list
 def as_scenarios(analyses: Sequence[Analysis], stem: str = "compared") -> Iterator[Scenario]:
     """A scenario for each model, with its fits to be saved as `stem-1.npz` and so on."""
     for number, each in enumerate(analyses, 1):
-        names = [f"{FITS}/{stem}-{number}{ending}.npz" for ending in ("", "-second-response")]
-        fits = dict(zip(names, each.fits, strict=False))
+        endings = ["", *(f"-response-{n}" for n in range(2, len(each.fits) + 1))]
+        names = [f"{FITS}/{stem}-{number}{ending}.npz" for ending in endings]
+        fits = dict(zip(names, each.fits, strict=True))
         yield Scenario("model", each.fit.model.name, each.decision, each.fit.model, fits)
 
 
@@ -282,7 +332,7 @@ def _assay_error(analysis: Analysis, out: Path) -> Iterator[Scenario]:
     decision, best = analysis.decision, analysis.decision.incumbent
     study = analysis.study.with_modelling(assay_error=SUPPOSED_ERROR)
     data = replace(analysis.fit.posterior.data, study=study)
-    assumed_exact = not decision.noisy and analysis.study.modelling.assay_error is None
+    assumed_exact = not decision.inferred and analysis.study.modelling.assay_error is None
     unconfirmed = best and best.mean and best.runs == 1 and not best.censored
     if not (assumed_exact and unconfirmed and data.noisy and study.economics.value_known):
         return
@@ -301,10 +351,8 @@ def _worse_new_levels(analysis: Analysis, _: Path) -> Iterator[Scenario]:
     if is_new[analysis.decision.chosen.conditions].any() and analysis.decision.priced:
         main = appraisal.forecast.main
         share = np.where(is_new[main.conditions], 1 - WORSE_BY, 1).astype(np.float32)
-        truth = None if main.truth is None else share * main.truth
-        worse = replace(
-            appraisal.forecast, main=replace(main, yields=share * main.yields, truth=truth)
-        )
+        zero = np.float32(analysis.study.response.no_process)
+        worse = replace(appraisal.forecast, main=main.changed(lambda x: zero + share * (x - zero)))
         yield Scenario("worse new levels", "", decision_of(replace(appraisal, forecast=worse)))
 
 
@@ -313,15 +361,30 @@ def _tried_levels_only(analysis: Analysis, _: Path) -> Iterator[Scenario]:
     study, fitted = analysis.study, analysis.fit
     run = study.conditions[study.tried]
     known = np.all(list(map(np.isin, study.conditions.T, run.T)), axis=0) | study.space.is_new
-    off_the_grid = any(factor.off_grid for factor in study.factors)
+    off_the_grid = any(factor.is_a_range for factor in study.factors) or study.plant.varies
     if known.all() or off_the_grid or not (analysis.decision.priced and analysis.decision.buying):
         return
-    second = analysis.second_fit
-    survey = JointForecast(fitted.survey, second.survey if second else None)
-    valuation = analysis.appraisal.valuation
-    wanted = shortlisting.by_value(valuation, survey.only(known[survey.conditions]), USUAL_SIZE)
+    survey = _survey(fitted, analysis.limit_fits)
+    among = survey.only(known[survey.conditions])
+    yield Scenario(
+        "tried levels", "", _on_the_survey(analysis, analysis.appraisal.valuation, among)
+    )
+
+
+def _without_each_limit(analysis: Analysis, _: Path) -> Iterator[Scenario]:
+    study, valuation = analysis.study, analysis.appraisal.valuation
+    for dropped in study.requirements if analysis.decision.diagnostics.passed else ():
+        rest = tuple(each for each in study.requirements if each is not dropped)
+        freer = replace(valuation, fit=valuation.fit.for_study(replace(study, requirements=rest)))
+        survey = _survey(analysis.fit, analysis.limit_fits)
+        yield Scenario("without a limit", dropped.name, _on_the_survey(analysis, freer, survey))
+
+
+def _on_the_survey(analysis: Analysis, valuation: Valuation, survey: JointForecast) -> Decision:
+    """With its fewer draws, and so with no call of Stan."""
+    wanted = shortlisting.by_value(valuation, survey, usual_size(analysis.study))
     forecast = survey.only(np.isin(survey.conditions, wanted))
-    yield Scenario("tried levels", "", decision_of(replace(analysis.appraisal, forecast=forecast)))
+    return decision_of(replace(analysis.appraisal, valuation=valuation, forecast=forecast))
 
 
 MEMO_SCENARIOS: list[Callable[[Analysis, Path], Iterator[Scenario]]] = [
@@ -331,6 +394,7 @@ MEMO_SCENARIOS: list[Callable[[Analysis, Path], Iterator[Scenario]]] = [
     _assay_error,
     _worse_new_levels,
     _tried_levels_only,
+    _without_each_limit,
 ]
 
 
@@ -338,7 +402,7 @@ def forecast_briefly(analysis: Analysis, posterior: Posterior) -> Fit:
     """Every scenario uses one random stream, so that their differences are not noise."""
     tried = posterior.data.study.tried
     conditions = np.setdiff1d(shortlisting.for_a_scenario(analysis.appraisal), tried)
-    if posterior.data.noisy:
+    if posterior.data.inferred:
         conditions = np.concatenate([conditions, tried])
     count = np.clip(SCENARIO_NUMBERS / max(1, len(conditions)), 600, 6 * SCENARIO_POSTERIOR_DRAWS)
     forecast = posterior.draw(Request(conditions, int(count), SCENARIO_POSTERIOR_DRAWS), stream=6)
@@ -348,13 +412,13 @@ def forecast_briefly(analysis: Analysis, posterior: Posterior) -> Fit:
 def decided_again(analysis: Analysis, brief: Fit) -> Decision:
     """On a fit from `forecast_briefly`."""
     study, conditions = brief.study, brief.shortlist.conditions
-    valuation = Valuation(brief, analysis.decision.value_per_hundredth)
+    valuation = replace(analysis.appraisal.valuation, fit=brief)
     contending = np.isin(conditions, [*valuation.tried.leaders[:CONTENDERS], *study.lab.under_way])
     kept = contending | (study.run_counts[conditions] == 0)
-    forecast = JointForecast(brief.shortlist.only(kept), analysis.appraisal.forecast.second)
-    checks = _worse_checks(brief, analysis.second_fit)
+    forecast = JointForecast(brief.shortlist.only(kept), analysis.appraisal.forecast.others)
+    checks = _worst_checks(brief, analysis.limit_fits)
     return decision_of(Appraisal(valuation, forecast, reach(valuation, forecast), checks))
 
 
-def _worse_checks(fitted: Fit, second: Fit | None) -> Diagnostics:
-    return min((each.diagnostics for each in (fitted, second) if each), key=lambda x: x.passed)
+def _worst_checks(fitted: Fit, limit_fits: dict[str, Fit]) -> Diagnostics:
+    return min((x.diagnostics for x in (fitted, *limit_fits.values())), key=lambda x: x.passed)

@@ -91,6 +91,14 @@ def start_of(study: Study, round_on_offer: Indices) -> Start:
     return "plate" if len(study.tried) >= PLATE_SHARE * own_grid else "random"
 
 
+def record_for(study: Study, model: Model, round_on_offer: Indices) -> TrackRecord | None:
+    """Only the percent yield of one reaction, among listed levels and with no limit, has one."""
+    other_kind = study.requirements or study.plant.varies or study.is_continuous
+    if other_kind or not study.response.is_yield:
+        return None
+    return track_record(model, study.lab.rules.rule, start_of(study, round_on_offer))
+
+
 def track_record(model: Model, rule: str = "joint", start: Start = "random") -> TrackRecord | None:
     """None for any model or pricing but the one that was replayed, down to its last prior."""
     saved = json.loads(RECORD.read_text()).get(start)

@@ -41,11 +41,12 @@ real share_at(real y) {
  *
  * @param free The value that the sampler moves
  * @param y The fitted yields
+ * @param soft 1 if noise or a gentle bend lets results lie well above the ceiling
  * @return The ceiling's place
  */
-real place_jacobian(real free, data vector y) {
+real place_jacobian(real free, data vector y, int soft) {
   real wall = rows(y) > 0 ? share_at(0.95 * max(y)) : 0.5;
-  real fine = 0.045 / (1 - wall);  // the slope under the wall; above it, the slope is one more
+  real fine = (soft ? 0.12 : 0.045) / (1 - wall);  // the slope under the wall; above it, the slope is one more
   jacobian += log(fine + inv_logit(free - 1));
   return logit(wall) + fine * free + log1p_exp(free - 1);
 }

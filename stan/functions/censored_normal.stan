@@ -52,17 +52,20 @@ array[] int censored_among(array[] int cens, int first, int last) {
 }
 
 /**
- * The likelihood latent ~ multi_normal(mu, covariance + diag(noise^2)), with censoring.
+ * The likelihood latent ~ multi_normal(mu, covariance + terms_scale^2 terms terms' + diag(noise^2)),
+ * with censoring.
  *
  * Many pairs of runs differ in the same way, and so share a covariance. Each such way is a
  * "pattern", and is worked out once. A screen of over 1,536 runs comes in several parts that are
  * taken as independent; a smaller one is a single part, and exact.
  *
  * @param covariance Between two runs, for each pattern
+ * @param terms A column for each linear term, whose coefficient has sd `terms_scale`; may be none
  * @param noise Standard deviation of each run's own scatter
  * @param run_patterns The size of each part, and the pattern of every two runs within it
  */
-real censored_multi_normal_lpdf(vector latent, vector mu, vector covariance, vector noise,
+real censored_multi_normal_lpdf(vector latent, vector mu, vector covariance,
+                                data matrix terms, real terms_scale, vector noise,
                                 data array[] int cens, vector tail_z,
                                 data tuple(array[] int, array[] int) run_patterns) {
   real log_density = 0;
@@ -72,12 +75,23 @@ real censored_multi_normal_lpdf(vector latent, vector mu, vector covariance, vec
     int last = first + n - 1;
     matrix[n, n] cov = add_diag(to_matrix(covariance[segment(run_patterns.2, first_entry, n * n)], n, n),
                                 square(noise[first:last]));
+    if (cols(terms) > 0) {
+      cov += square(terms_scale) * tcrossprod(terms[first:last]);
+    }
     log_density += fill_censored(latent[first:last] - mu[first:last], cens[first:last],
                                  tail_z[censored_among(cens, first, last)], cov).2;
     first += n;
     first_entry += n * n;
   }
   return log_density;
+}
+
+/** The same, with no linear terms. */
+real censored_multi_normal_lpdf(vector latent, vector mu, vector covariance, vector noise,
+                                data array[] int cens, vector tail_z,
+                                data tuple(array[] int, array[] int) run_patterns) {
+  return censored_multi_normal_lpdf(latent | mu, covariance, rep_matrix(0, size(cens), 0), 0, noise,
+                                             cens, tail_z, run_patterns);
 }
 
 // The rest is for generated quantities.

@@ -5,7 +5,8 @@
  *
  *   scale[1]^2 + scale[2]^2 * product over factors of correlation + scale[3]^2 * (same condition)
  *
- * @param scale Standard deviations of the intercept, the surface, and a condition's own scatter
+ * @param scale Standard deviations of the intercept, the surface, and a condition's own scatter.
+ *   The fourth, that of the coefficients of any linear terms, is applied by the caller
  * @param correlation For each kind of pair of levels, from `level_correlation`
  * @param patterns The kind of pair for each factor and pattern, and 1 where all are a level with itself
  */
@@ -30,30 +31,25 @@ vector predictor_parts(vector free) {
   return against_the_rest / sqrt(1 + dot_self(against_the_rest));
 }
 
-/**
- * The prior of one run's scatter on the latent scale, which is at least 0.03.
- *
- * @param noisy 0 if nothing tells that from the scatter that a condition's runs share, so it is both
- * @param stated What the study's assay error comes to on the latent scale; 0 if it states none
- * @param whole Mean and sd of the log, for both kinds together
- * @param repeats The same for repeats alone
- */
-real noise_prior_lpdf(real noise, int noisy, real stated, vector whole, vector repeats) {
-  if (!noisy) {
-    return lognormal_lpdf(noise | whole[1], whole[2]);
-  } else if (stated == 0) {
-    return lognormal_lpdf(noise | repeats[1], repeats[2]);
-  }
-  return lognormal_lpdf(noise - 0.03 | log(stated), 0.2);
-}
-
 /** The places of the runs that are not censored. */
 array[] int observed_runs(array[] int cens) {
   return sort_indices_asc(abs(cens))[1:size(cens) - sum(abs(cens))];
 }
 
-/** The mean yield of endless repeats, by three-point Gauss-Hermite quadrature over their noise. */
-vector mean_yield(vector latent, real noise, vector link) {
-  real step = sqrt(3) * noise;
-  return (to_yield(latent - step, link) + 4 * to_yield(latent, link) + to_yield(latent + step, link)) / 6;
+/**
+ * The terms of a quadratic, as a DoE package fits it: each setting, and the product of every two.
+ * They are scaled so that their sum varies as much with any number of settings as with three.
+ *
+ * @param x A column for each setting, from 0 to 1
+ */
+matrix quadratic_terms(matrix x) {
+  int n = cols(x);
+  matrix[rows(x), n * (n + 3) %/% 2] terms;
+  terms[, 1:n] = 2 * x - 1;
+  int last = n;
+  for (f in 1:n) {
+    terms[, last + 1:last + f] = diag_pre_multiply(terms[, f], terms[, 1:f]);
+    last += f;
+  }
+  return 3 / sqrt(last) * terms;
 }

@@ -19,8 +19,8 @@ vector level_correlation(vector weight, vector length_scale, vector kinship, int
 
     real difference = distance;
     if (numeric) {
-      real r = distance / length_scale[numeric];
-      difference = 1 - exp(-0.5 * square(r));
+      real r = sqrt(3) * distance / length_scale[numeric];
+      difference = 1 - (1 + r) * exp(-r);  // Matern 3/2
     }
     if (related) {
       difference *= 1 - kinship[related] * similarity;

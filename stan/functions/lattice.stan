@@ -30,6 +30,20 @@ array[] int pairs_with(array[] int levels, int other, int k, array[] int n_level
   return kinds;
 }
 
+/** Factor k's level at each of these cells. */
+array[] int levels_at(array[] int cell, int k, array[] int axis_size, array[] int factor_axis,
+                      array[,] int axis_level) {
+  int stride = 1;
+  for (n in axis_size[1:factor_axis[k] - 1]) {
+    stride *= n;
+  }
+  array[size(cell)] int levels;
+  for (i in 1:size(cell)) {
+    levels[i] = axis_level[k, (cell[i] - 1) %/% stride % axis_size[factor_axis[k]] + 1];
+  }
+  return levels;
+}
+
 /** The covariance among a few points, from their levels (by factor) and their cells. */
 matrix covariance_among(array[,] int level, array[] int cell, vector scale, vector correlation,
                         array[] int n_levels, array[] int pair_tables) {
@@ -99,22 +113,22 @@ matrix sum_by_cell(matrix values, array[] int cell, int n_cells) {
 /** For each point, the first one that lies in the same cell. */
 array[] int first_in_cell(array[] int cell, int n_cells) {
   array[n_cells] int first;
-  for (i in reverse(linspaced_int_array(size(cell), 1, size(cell)))) {
-    first[cell[i]] = i;
+  for (back in 0:size(cell) - 1) {
+    first[cell[size(cell) - back]] = size(cell) - back;
   }
   return first[cell];
 }
 
 /**
  * Draw surfaces from the prior, then correct each by its miss at the first points, where the
- * residuals are known (Matheron's rule). The terms are those of `gp_covariance`.
+ * residuals are known (Matheron's rule). The parts are those of `gp_covariance`, and any linear `terms`.
  *
  * @param known One column of residuals for each surface
  * @param precision Of those residuals, noise included
  * @return One row for each surface, one column for each point
  */
-matrix surfaces_rng(matrix known, matrix precision, vector noise, vector scale, vector tables,
-                    array[] int axis_size, array[] int cell) {
+matrix surfaces_rng(matrix known, matrix precision, vector noise, vector scale, matrix terms,
+                    vector tables, array[] int axis_size, array[] int cell) {
   int n_known = rows(known);
   int S = cols(known);
   int n_points = size(cell);
@@ -127,6 +141,9 @@ matrix surfaces_rng(matrix known, matrix precision, vector noise, vector scale, 
     first_alike = first_in_cell(cell, n_cells);
     surface += scale[3] * normals_rng(S, n_points)[, first_alike];
   }
+  if (cols(terms) > 0) {
+    surface += scale[4] * normals_rng(S, cols(terms)) * terms';
+  }
   if (n_known == 0) {
     return surface;
   }
@@ -137,6 +154,9 @@ matrix surfaces_rng(matrix known, matrix precision, vector noise, vector scale, 
              + square(scale[2]) * kronecker_times(tables, axis_size, sum_by_cell(pull, cell, n_cells), 0)[, cell];
   if (scale[3] > 0) {
     surface += square(scale[3]) * sum_by_cell(pull, first_alike, n_points)[first_alike]';
+  }
+  if (cols(terms) > 0) {
+    surface += square(scale[4]) * (pull' * terms[1:n_known]) * terms';
   }
   return surface;
 }
@@ -167,7 +187,8 @@ tuple(vector, real) simulated_round_rng(vector miss, array[] int cens, vector lo
  * @param link The parameters of those three functions
  * @param trend The prior mean of the latent value, at the fitted runs and then the new ones
  * @param scale, correlation As for `gp_covariance`
- * @param noise Standard deviation of each fitted run's scatter
+ * @param terms A column for each linear term, with a row for each fitted and new run
+ * @param noise, noisy, first_run Each fitted run's scatter; see functions/noise.stan
  * @param lattice, simulated See data/lattice.stan
  * @return The draws of the new runs' latent values, without their scatter; `y` with its censored
  *   runs filled in; each run's leave-one-out log density and probability integral transform; and
@@ -175,7 +196,7 @@ tuple(vector, real) simulated_round_rng(vector miss, array[] int cens, vector lo
  */
 tuple(matrix, vector, vector, vector, vector) forecast_rng(
     int S, vector y, array[] int cens, vector tail_z, vector link, vector trend,
-    vector scale, vector correlation, vector noise,
+    vector scale, vector correlation, matrix terms, vector noise, int noisy, array[] int first_run,
     tuple(array[] int, array[] int, array[] int, array[,] int, array[] int, array[] int, array[,] int, array[] int) lattice,
     tuple(array[] vector, array[,] int) simulated) {
   int N = rows(y);
@@ -183,16 +204,22 @@ tuple(matrix, vector, vector, vector, vector) forecast_rng(
   int n_known = N + n_simulated;
 
   // The screen.
-  vector[n_known] known_noise = append_row(noise, rep_vector(sqrt(dot_self(noise) / max(N, 1)), n_simulated));
+  vector[N] latent, stretch, log_jacobian;
+  (latent, stretch, log_jacobian) = as_latent(y, link, noisy, first_run);
+  real usual_noise = sqrt(dot_self(noise) / max(N, 1));
+  vector[n_known] known_noise = append_row(noise .* stretch, rep_vector(usual_noise, n_simulated));
   matrix[n_known, n_known] cov = add_diag(
       covariance_among(lattice.4, lattice.8[1:n_known], scale, correlation, lattice.2, lattice.3),
       square(known_noise));
-  vector[N] residual = to_latent(y, link) - trend[1:N];
+  if (cols(terms) > 0 && n_known > 0) {
+    cov += square(scale[4]) * tcrossprod(terms[1:n_known]);
+  }
+  vector[N] residual = latent - trend[1:N];
   vector[N] filled = filled_screen_rng(residual, cens, tail_z, cov[1:N, 1:N], lattice.1);
   matrix[N, N] precision = precision_of(cov[1:N, 1:N]);
   vector[N] log_lik, pit;
   if (N > 0) {
-    (log_lik, pit) = leave_one_out_rng(residual, filled, cens, precision, log_slope(y, link));
+    (log_lik, pit) = leave_one_out_rng(residual, filled, cens, precision, log_jacobian);
   }
 
   // What each surface must pass through: the screen, and its own simulated round.
@@ -206,6 +233,11 @@ tuple(matrix, vector, vector, vector, vector) forecast_rng(
         = cholesky_decompose(cov[N + 1:, N + 1:] - quad_form_sym(precision, cross'));
     for (s in 1:S) {
       vector[n_simulated] result = to_vector(simulated.1[, s]);
+      array[n_simulated] int each = linspaced_int_array(n_simulated, 1, n_simulated);
+      if (noisy) {  // L has only `usual_noise`, so the rest of a high result's error is drawn
+        vector[n_simulated] rest = sqrt(fmax(1 - inv_square(as_latent(result, link, 1, each).2), 0));
+        result = from_even(to_even(result, link) + usual_noise * rest .* normals_rng(n_simulated, 1)[, 1], link);
+      }
       tuple(vector[n_simulated], real) drawn = simulated_round_rng(
           to_latent(result, link) - trend[N + 1:n_known] - expected, simulated.2[, s], log_slope(result, link), L);
       known[N + 1:, s] = expected + drawn.1;
@@ -214,8 +246,9 @@ tuple(matrix, vector, vector, vector, vector) forecast_rng(
   }
 
   matrix[S, rows(trend)] surface = surfaces_rng(
-      known, n_simulated > 0 ? precision_of(cov) : precision, known_noise, scale,
+      known, n_simulated > 0 ? precision_of(cov) : precision, known_noise, scale, terms,
       axis_correlations(correlation, lattice.2, lattice.3, lattice.5, lattice.6, lattice.7), lattice.5, lattice.8);
-  return (surface[, N + 1:] + rep_matrix(trend[N + 1:]', S), to_yield(filled + trend[1:N], link),
-          log_lik, pit, simulated_log_lik);
+  vector[N] y_filled = noisy ? from_even(to_even(y, link) + (filled - residual) ./ stretch, link)
+                             : to_yield(filled + trend[1:N], link);
+  return (surface[, N + 1:] + rep_matrix(trend[N + 1:]', S), y_filled, log_lik, pit, simulated_log_lik);
 }

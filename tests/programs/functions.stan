@@ -6,6 +6,7 @@ functions {
   #include functions/gaussian_process.stan
   #include functions/integrated_effects.stan
   #include functions/kernel.stan
+  #include functions/noise.stan
   #include functions/lattice.stan
 
   // The shared files call these, and the tests do not reach them.
@@ -28,7 +29,7 @@ parameters {
 }
 transformed parameters {
   real scale = positive_jacobian(scale_free, 0.5)[1];
-  real place = place_jacobian(place_free, [70]');
+  real place = place_jacobian(place_free, [70]', 0);
 }
 model {
   scale ~ normal(0, 2);
@@ -48,5 +49,7 @@ generated quantities {
   matrix[2, 2] summed = sum_by_cell(surfaces, {1, 2, 2, 1, 1, 1}, 2);
   vector[3] correlation = level_correlation(
       [0.5, 0.8]', [0.25]', [0.4]', 3, {(1, 0, 1, 1.0, 0.5), (2, 1, 0, 0.0, 0.0), (2, 1, 0, 0.5, 0.0)});
+  matrix[1, 5] terms = quadratic_terms([[0.75, 0]]);
+  vector[3] means = condition_means([1, 5, 2]', {1, 2, 1});
   real out_of_reach = censored_log_density(positive_infinity(), -1, 0);
 }

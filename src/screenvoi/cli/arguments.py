@@ -28,7 +28,9 @@ def parser() -> ArgumentParser:
     init = command("init", "init:init", "draft a study file from a results file")
     init.add_argument("file", type=Path, metavar="FILE", help="CSV, TSV, xlsx, xls or ods")
     init.add_argument("--out", type=Path, help="the study file (default: study.toml beside FILE)")
-    init.add_argument("--response", help="the column of percent yields")
+    init.add_argument("--response", help="the column to optimise")
+    _objective_options(init)
+    init.add_argument("--block", metavar="COLUMN", help="days or plates that may read high or low")
     init.add_argument("--factors", nargs="+", metavar="COLUMN", help="all the factors")
     roles = "factor, names (a factor whose numbers are labels), result, identifier or note"
     init.add_argument("--role", action="append", metavar="COLUMN=ROLE", help=roles)
@@ -87,7 +89,8 @@ def parser() -> ArgumentParser:
     )
     replay.add_argument("--screens", type=int, help="of each table (default 20)")
     replay.add_argument("--size", type=int, help="reactions in each screen (default 24)")
-    replay.add_argument("--response", help="the yield column (default yield)")
+    replay.add_argument("--response", help="the column to optimise (default yield)")
+    _objective_options(replay)
     replay.add_argument("--by", help="a column that separates problems (default substrate)")
     replay.add_argument("--start", help="random (the default), plate, design, or a file of screens")
     blind = "list only each screen's own levels, and fill new ones in at random"
@@ -168,6 +171,22 @@ def _add_file_options(sub: ArgumentParser) -> None:
 def file_options(arguments: Namespace) -> dict[str, Any]:
     layout = arguments.layout and str(arguments.layout.resolve())
     return {"sheet": arguments.sheet, "unit": arguments.unit, "layout": layout}
+
+
+def _objective_options(sub: ArgumentParser) -> None:
+    group = sub.add_argument_group("what is optimised")
+    group.add_argument("--goal", choices=["maximise", "minimise"], help="default: maximise")
+    group.add_argument(
+        "--range", metavar="LOW,HIGH", help="what the response can be, such as 0,inf"
+    )
+    group.add_argument("--across", metavar="COLUMN", help="substrates that a condition must serve")
+    group.add_argument("--summary", choices=["mean", "worst"], help="over them (default: mean)")
+    for option, side in (("--at-least", "a lower"), ("--at-most", "an upper")):
+        about = f"{side} limit on a result"
+        group.add_argument(option, action="append", metavar="COLUMN=NUMBER", help=about)
+    group.add_argument(
+        "--either-hand", action="store_true", help="the sign of an ee does not matter"
+    )
 
 
 def _economics_options(sub: ArgumentParser) -> None:

@@ -13,20 +13,23 @@ from typing import Any
 
 from screenvoi.cli.arguments import file_options
 from screenvoi.cli.main import run
+from screenvoi.cli.objective import limit_options, objective_options
 from screenvoi.errors import InputError, Question, unknown
 from screenvoi.reading.doubts import Answers, Doubt
 from screenvoi.reading.files import read_text
+from screenvoi.reading.headers import Header
 from screenvoi.reading.roles import ROLE_ANSWERS
 from screenvoi.saved.folder import new_file, own_folder, refuse_existing
 from screenvoi.studies.draft import Draft, draft
 from screenvoi.studies.draft_text import study_text
 from screenvoi.studies.loading import study_from
+from screenvoi.studies.response import Response
 from screenvoi.studies.settings import GivenEconomics, ResultsFile, RoundRules, StudyFile
 from screenvoi.studies.study import Study
 from screenvoi.validation import read_toml, validated
 
 QUESTIONS = {
-    "value_per_point": "What is one more point of yield worth at the plant?",
+    "value_per_point": "What is a {} worth at the plant?",
     "cost_per_reaction": "What does one more reaction cost, analysis included?",
     "cost_per_round": "What does a round cost besides, for set-up and delay?",
 }
@@ -40,6 +43,7 @@ ANSWER_OPTIONS = (
     "unit",
     "layout",
     "wells",
+    *("goal", "range", "across", "summary", "at_least", "at_most", "block"),
 )
 
 
@@ -91,8 +95,13 @@ def _write(arguments: Namespace, path: Path) -> None:
     for name, column in drafted.columns.items():
         print(f"{name}: {column['role']} ({column['reason']})")
     print(*drafted.remarks, *study.sources.account, sep="\n")
-    economics = _economics(arguments).model_dump(exclude_defaults=True)
-    drafted = replace(drafted, wells=_wells(drafted, arguments))
+    economics = _economics(arguments, study.response).model_dump(exclude_defaults=True)
+    wells = _wells(drafted, arguments)
+    if _at_a_terminal() and _limits_asked(drafted, arguments):
+        drafted, study = _settled(arguments, path)
+    for name in drafted.could_be_limited:
+        print(f"{name} has no limit, so the advice ignores it. To set one, see the study file.")
+    drafted = replace(drafted, wells=wells)
     with new_file(path):
         path.write_text(study_text(drafted, economics, path.resolve().parent), "utf-8")
     print(f"Wrote {path}, with {len(study.conditions):,} conditions.")
@@ -101,7 +110,9 @@ def _write(arguments: Namespace, path: Path) -> None:
 def _settled(arguments: Namespace, path: Path) -> tuple[Draft, Study]:
     """A draft that is known to load, once every doubt has been put to the user."""
     while True:
-        source = ResultsFile(file=os.path.realpath(arguments.file), **file_options(arguments))
+        source = ResultsFile(
+            file=os.path.realpath(arguments.file), block=arguments.block, **file_options(arguments)
+        )
         answers, drafted = _answers(arguments), None
         try:
             drafted = draft(source, answers)
@@ -129,6 +140,9 @@ def _answers(arguments: Namespace) -> Answers:
         _by_column("role", arguments.role, ROLE_ANSWERS),
         _by_column("blank", arguments.blank, ("above", "none")),
         _by_column("only", arguments.only),
+        objective_options(arguments),
+        limit_options(arguments),
+        arguments.either_hand,
     )
 
 
@@ -178,21 +192,22 @@ def _unanswered(
     return InputError("\n\n".join([*map(str, doubts), advice]))
 
 
-def _economics(arguments: Namespace) -> GivenEconomics:
+def _economics(arguments: Namespace, response: Response) -> GivenEconomics:
     amounts = {name: getattr(arguments, name) for name in QUESTIONS}
     costs_given = None not in (amounts["cost_per_reaction"], amounts["cost_per_round"])
     for name in [name for name, amount in amounts.items() if amount is None]:
         optional = name == "value_per_point"
         if optional and costs_given and not _at_a_terminal():
             continue
-        amounts[name] = _number(QUESTIONS[name], optional)
+        amounts[name] = _number(QUESTIONS[name].format(response.what_is_priced), optional)
         if amounts[name] is None and not optional:
-            missing = [f"--{x.replace('_', '-')}" for x, given in amounts.items() if given is None]
+            costs = ("cost_per_reaction", "cost_per_round")
+            missing = [f"--{x.replace('_', '-')}" for x in costs if amounts[x] is None]
             raise InputError(
                 "The economics have no defaults. "
                 f"Give {', '.join(missing)}, or answer at a terminal."
             )
-    if amounts["value_per_point"] is None and _at_a_terminal():
+    if amounts["value_per_point"] is None and response.is_yield and _at_a_terminal():
         amount = _number("How many kg of product are to be made?", optional=True)
         cost = amount and _number("What do the materials for one kg cost today?", optional=True)
         amounts |= {"amount_kg": amount, "materials_cost_per_kg": cost} if cost else {}
@@ -210,6 +225,17 @@ def _number(question: str, optional: bool) -> float | None:
             return float(answer)
         print("Type a plain number, such as 1500, with no sign or separator.")
     return None
+
+
+def _limits_asked(drafted: Draft, arguments: Namespace) -> bool:
+    """Add each answer to the options. False if there was none."""
+    answered = False
+    for name in drafted.could_be_limited:
+        side, word = ("at_least", "least") if Header(name).excess else ("at_most", "most")
+        if (limit := _number(f"What is the {word} {name} that will do?", True)) is not None:
+            setattr(arguments, side, [*(getattr(arguments, side) or []), f"{name}={limit}"])
+            answered = True
+    return answered
 
 
 def _wells(drafted: Draft, arguments: Namespace) -> int | None:

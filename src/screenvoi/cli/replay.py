@@ -3,6 +3,7 @@
 from argparse import Namespace
 from dataclasses import fields
 
+from screenvoi.cli.objective import limit_options, objective_options
 from screenvoi.engine.program import DEFAULT_MODEL
 from screenvoi.errors import InputError
 from screenvoi.evaluation.jobs import EXAMPLE_ECONOMICS, Plan
@@ -10,6 +11,7 @@ from screenvoi.evaluation.replay import replay as run_replay
 from screenvoi.models.model import chosen_model, compared_models
 from screenvoi.output.files import write_files
 from screenvoi.output.replay_memo import replay_memo
+from screenvoi.reading.headers import Header
 from screenvoi.studies.loading import load_study
 from screenvoi.validation import changed
 
@@ -19,6 +21,11 @@ def replay(arguments: Namespace) -> int:
     amounts = {name: given[name] for name in EXAMPLE_ECONOMICS.model_dump().keys() & given}
     plan = {field.name: given[field.name] for field in fields(Plan) if field.name in given}
     study = load_study(arguments.study) if arguments.study else None
+    plan |= {"objective": objective_options(arguments), "requirements": limit_options(arguments)}
+    if arguments.either_hand:
+        for each in [plan["objective"], *plan["requirements"]]:
+            if Header(each.get("response", plan.get("response", ""))).excess:
+                each["either_hand"] = True
     models: list = arguments.model or [None if study else DEFAULT_MODEL]
     if study:
         models = [chosen_model(study, models[0]), *compared_models(study, models[1:])]

@@ -1,16 +1,18 @@
 """From a forecast of the shortlist to a Decision."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from screenvoi.arrays import Floats, Indices, Mask
+from screenvoi.arrays import NO_CONDITIONS, Floats, Indices, Mask
 from screenvoi.decision.decision import BestRound, Decision, Round, Verdict
 from screenvoi.decision.gains import Gains
 from screenvoi.decision.grid import Reach
+from screenvoi.decision.learning import most_telling
+from screenvoi.decision.noisy import NoisyGains
 from screenvoi.decision.pricing import Pricing, monte_carlo_error, price
 from screenvoi.decision.study_terms import (
     lab_terms,
@@ -25,6 +27,8 @@ from screenvoi.engine.diagnostics import Diagnostics
 from screenvoi.studies.response import BEST
 from screenvoi.studies.study import Study
 
+MOST_REFERENCES = 2
+
 
 @dataclass(frozen=True)
 class Appraisal:
@@ -35,6 +39,7 @@ class Appraisal:
     reach: Reach
     diagnostics: Diagnostics
     constrained: bool = True  # by the lab's plates, steps, budget and level costs
+    to_confirm: Indices = field(default_factory=NO_CONDITIONS.copy)  # every round opens with it
 
     @property
     def study(self) -> Study:
@@ -42,7 +47,7 @@ class Appraisal:
 
     @cached_property
     def proposable(self) -> Mask:
-        return ~np.isin(self.forecast.conditions, self.study.lab.under_way)
+        return self.valuation.proposable(self.forecast.conditions, self.study.lab.under_way)
 
     @cached_property
     def candidates(self) -> Indices:
@@ -63,9 +68,10 @@ class Appraisal:
     def plain_terms(self) -> Terms:
         value = self.valuation.value_per_hundredth
         sizes: Sequence[int] = sizes_worth_pricing(self.study, value, self.perfect_gain)
-        if self.valuation.noisy:  # each size needs a regression of its own
+        if self.valuation.inferred:  # each size needs a regression of its own
             sizes = thinned(sizes)
-        return plain_terms(self.study, value, len(self.candidates), sizes)
+        terms = plain_terms(self.study, value, len(self.candidates), sizes)
+        return replace(terms, opening=np.flatnonzero(np.isin(self.candidates, self.to_confirm)))
 
     @cached_property
     def terms(self) -> Terms:
@@ -75,11 +81,20 @@ class Appraisal:
 
     @cached_property
     def pricing(self) -> Pricing:
-        return price(self.gains, self.terms, self._ranking())
+        return price(self.gains, self.terms, self._ranking(), self._references())
+
+    def _references(self) -> Indices:
+        """Where blocks read high or low, the leaders show how the next one does."""
+        if not self.valuation.fit.posterior.data.shifted or self.study.lab.rules.reference_wells:
+            return NO_CONDITIONS
+        leaders = self.valuation.tried.leaders[:MOST_REFERENCES]
+        return np.nonzero(leaders[:, None] == self.candidates)[1]
 
     def _ranking(self) -> Floats | None:
-        """Under a batch rule that scores each condition alone."""
+        """Under a batch rule that scores each condition alone, or across substrates."""
         choosing, rule = slice(self.gains.choosing), self.study.lab.rules.rule
+        if rule == "joint" and self.study.plant.across and isinstance(self.gains, NoisyGains):
+            return most_telling(self.gains, self.study.group[self.forecast.conditions])
         if rule == "variance":
             yields = self.forecast.main.yields[choosing][:, self.proposable]
             return self.valuation.fit.model.limits.read(yields).var(0)
@@ -98,7 +113,8 @@ class Appraisal:
 
     def with_economics(self, **economics: Any) -> "Appraisal":
         """The same draws, with keywords such as `cost_per_round=0` replacing the study's."""
-        return replace(self, valuation=valuation_of(self.valuation.fit, **economics))
+        valuation = valuation_of(self.valuation.fit, **economics)
+        return replace(self, valuation=replace(valuation, fragile=self.valuation.fragile))
 
     def gain_and_cost(self, conditions: Indices) -> tuple[float, float]:
         """Expected of a round of these candidates."""
@@ -110,11 +126,14 @@ class Appraisal:
 def decision_of(appraisal: Appraisal) -> Decision:
     valuation, pricing, rounds = appraisal.valuation, appraisal.pricing, _rounds(appraisal)
     best_alone = np.argsort(-appraisal.gains.improvement.mean(0), kind="stable")
-    most_gain = BEST - float(valuation.tried.values.max()) if valuation.incumbent else BEST
+    most_gain = (
+        BEST - appraisal.study.response.no_process - float(valuation.tried.values.max(initial=0))
+    )
     return Decision(
         verdict=_verdict(appraisal, most_gain),
         diagnostics=appraisal.diagnostics,
         noisy=valuation.noisy,
+        inferred=valuation.inferred,
         value_per_hundredth=valuation.value_per_hundredth,
         tried=valuation.tried,
         incumbent=valuation.incumbent,
@@ -136,7 +155,7 @@ def _verdict(appraisal: Appraisal, most_gain: float) -> Verdict:
     if not len(study.untried) and not pricing.best:
         # With every listed condition tried, only the economics can rule out one that is not.
         cheapest = study.economics.cost_per_round + study.economics.cost_per_reaction
-        if most_gain * pricing.value_per_hundredth > cheapest:
+        if study.response.span or most_gain * pricing.value_per_hundredth > cheapest:
             return "nothing_listed"
     if not study.economics.value_known and pricing.best_round:
         return "needs_value"

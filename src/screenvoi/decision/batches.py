@@ -58,6 +58,8 @@ def _grow(gains: Floats, terms: Terms, pool: Batch, thrift: float) -> Batch:
         penalty = np.where(allowed, thrift * cost, np.inf)[pool]
         if np.isinf(penalty).all():
             break
+        if not len(chosen) and allowed[opening := np.intersect1d(terms.opening, pool)].any():
+            penalty[~np.isin(pool, opening)] = np.inf
         current = np.zeros(len(pool), bool)
         while not current[pick := int(np.argmax(terms.value_per_hundredth * added - penalty))]:
             order = np.argsort(penalty - terms.value_per_hundredth * added, kind="stable")
@@ -92,7 +94,7 @@ def _polish(gains: Floats, terms: Terms, batch: Batch) -> Batch:
     batch = batch.copy()
     for _ in range(3):
         before = batch.copy()
-        for slot in range(len(batch)):
+        for slot in np.flatnonzero(~np.isin(batch, terms.opening)):
             rest = np.delete(batch, slot)
             cost, allowed = terms.with_each(rest)
             value = np.maximum(gains, gains[rest].max(0, initial=0)).mean(1)

@@ -12,7 +12,7 @@ SEARCH_RATIO = 256  # how far the search goes, either way from the study's own v
 def break_even(appraisal: Appraisal) -> float | None:
     """For a point of the standard scale. None if the advice never flips."""
     valuation, study = appraisal.valuation, appraisal.study
-    if not valuation.plant_cost(np.concatenate([study.tried, appraisal.candidates])).any():
+    if not study.level_cost("plant", np.concatenate([study.tried, appraisal.candidates])).any():
         return appraisal.pricing.break_even
     # Plant costs change the gains along with the value, so search for where the advice flips.
     low, high = (

@@ -91,8 +91,9 @@ class BestRound(Round):
 @dataclass(frozen=True)
 class Decision:
     verdict: Verdict
-    diagnostics: Diagnostics  # of the worse fit, where there are two
+    diagnostics: Diagnostics  # of the worst fit, where there are several
     noisy: bool
+    inferred: bool  # with noise, substrates or tolerances, results do not settle the winner
     value_per_hundredth: float
     tried: Tried
     incumbent: Incumbent | None

@@ -10,6 +10,7 @@ from screenvoi.decision.valuation import JointForecast, Valuation
 from screenvoi.models.forecast import in_slices
 from screenvoi.studies.loading import FORECAST_COLUMNS
 from screenvoi.studies.response import WORST
+from screenvoi.studies.study import Study
 
 TIE_BREAK = 1e-3  # weight of the part of a draw that the detection limits cut off
 type GridSummary = dict[str, Floats]  # each of FORECAST_COLUMNS, by condition
@@ -26,7 +27,7 @@ class Reach:
 def reach(valuation: Valuation, survey: JointForecast) -> Reach:
     study = valuation.study
     best_yield = valuation.fit.model.limits.read(survey.main.at_plant.max(1, initial=-np.inf))
-    if valuation.noisy:  # the survey covers the tried conditions too
+    if valuation.inferred:  # the survey covers the tried conditions too
         best_yield = np.maximum(best_yield, WORST)
     else:
         measured = valuation.measured(survey.main)[:, study.space.allowed[study.tried]]
@@ -41,7 +42,7 @@ def grid_summary(valuation: Valuation, survey: JointForecast, closer: JointForec
     """From the survey, but with the many more draws of `closer` for the shortlist."""
     study, read, tried = valuation.study, valuation.fit.model.limits.read, valuation.tried
     columns = {name: np.full(len(study.conditions), np.nan) for name in FORECAST_COLUMNS}
-    if study.requirement:
+    if study.requirements:
         columns["p_qualifies"] = np.zeros(len(study.conditions))
         columns["p_qualifies"][study.tried] = tried.usable
 
@@ -55,34 +56,45 @@ def grid_summary(valuation: Valuation, survey: JointForecast, closer: JointForec
     cut_off = study.condition_means(survey.main.per_draw("y_filled")) - measured
     rank = tried_values + TIE_BREAK * cut_off + lots
     winner, top = study.tried[rank.argmax(1)], rank.max(1)
-    if valuation.noisy:  # their results settle nothing
+    if valuation.inferred:  # their results settle nothing
         top = np.full(len(top), UNUSABLE)
     for part in in_slices(len(survey.conditions)):
         conditions, uncut = survey.conditions[part], survey.main.at_plant[:, part]
         yields, values = read(uncut), valuation.values(survey, part)
-        _describe(columns, conditions, yields, values > incumbent[:, None])
-        if study.requirement:
+        _describe(columns, conditions, read(survey.main.own[:, part]), values > incumbent[:, None])
+        _describe_overall(columns, study, conditions, yields)
+        if study.requirements:
             columns["p_qualifies"][conditions] = valuation.usable(survey, part).mean(0)
         rank = values + TIE_BREAK * (uncut - yields).astype(float)
         highest = rank.max(1)
         winner = np.where(highest > top, conditions[rank.argmax(1)], winner)
         top = np.maximum(top, highest)
     wins = np.bincount(winner[top > UNUSABLE / 2], minlength=len(study.conditions))
-    columns["p_best"] = wins / len(winner)
+    columns["p_best"] = np.bincount(study.group, wins)[study.group] / len(winner)
 
     beats = valuation.values(closer) > valuation.incumbent_value(closer.main)[:, None]
-    _describe(columns, closer.conditions, read(closer.main.at_plant), beats)
-    if study.requirement and (new := study.space.is_new[closer.conditions]).any():
+    _describe(columns, closer.conditions, read(closer.main.own), beats)
+    _describe_overall(columns, study, closer.conditions, read(closer.main.at_plant))
+    if study.requirements and (new := study.space.is_new[closer.conditions]).any():
         columns["p_qualifies"][closer.conditions[new]] = valuation.usable(closer)[:, new].mean(0)
-    columns["mean"][study.tried] = tried.expected
+    columns["overall_mean" if study.plant.varies else "mean"][study.tried] = tried.expected
     return columns
 
 
-def _describe(columns: GridSummary, conditions: Indices, yields: Floats, beats: Mask) -> None:
-    ordered = np.ascontiguousarray(yields.T)
-    ordered.sort()
+def spread_of(yields: Floats) -> dict[str, Floats]:
+    ordered = np.sort(np.ascontiguousarray(yields.T))
     tail = int(0.05 * len(yields))
-    columns["mean"][conditions] = ordered.mean(1)
-    columns["q05"][conditions] = ordered[:, tail]
-    columns["q95"][conditions] = ordered[:, -1 - tail]
-    columns["p_beats_incumbent"][conditions] = beats.mean(0)
+    return {"mean": ordered.mean(1), "q05": ordered[:, tail], "q95": ordered[:, -1 - tail]}
+
+
+def _describe(columns: GridSummary, conditions: Indices, yields: Floats, beats: Mask) -> None:
+    for name, values in (spread_of(yields) | {"p_beats_incumbent": beats.mean(0)}).items():
+        columns[name][conditions] = values
+
+
+def _describe_overall(
+    columns: GridSummary, study: Study, conditions: Indices, yields: Floats
+) -> None:
+    for name, values in spread_of(yields).items() if study.plant.varies else ():
+        column = columns.setdefault(f"overall_{name}", np.full(len(study.conditions), np.nan))
+        column[conditions] = values

@@ -99,17 +99,33 @@ def is_clear(margin: float, error: float, cost: float) -> bool:
     return bool(abs(margin) > max(2 * error, 0.1 * cost))
 
 
-def price(gains: Gains, terms: Terms, ranking: Floats | None = None) -> Pricing:
+def price(
+    gains: Gains, terms: Terms, ranking: Floats | None = None, references: Batch = NO_CONDITIONS
+) -> Pricing:
     """Batches are chosen as sets or, given a `ranking` of the candidates, from its top."""
     cut = gains.choosing
     if ranking is None:
         chosen = choose_batches(np.ascontiguousarray(gains.improvement[:cut].T), terms)
     else:
         chosen = ranked_batches(ranking, terms)
-    batches = [NO_CONDITIONS, *chosen]
+    batches = [NO_CONDITIONS, *(_with_references(x, references, gains, terms) for x in chosen)]
     outcomes = gains.of_batches(batches, slice(cut, None))
     costs = np.array([terms.cost(batch) for batch in batches], float)
     return Pricing(batches, outcomes, costs, terms.value_per_hundredth)
+
+
+def _with_references(batch: Batch, references: Batch, gains: Gains, terms: Terms) -> Batch:
+    """A reference takes the place of the batch's last reaction wherever that is worth more."""
+    options, added = [batch], references[~np.isin(references, batch)]
+    for count in range(1, min(len(added), len(batch) - 1) + 1):
+        rest = np.append(batch[:-count], added[: count - 1])
+        if not terms.with_each(rest)[1][added[count - 1]]:
+            break
+        options.append(np.append(rest, added[count - 1]))
+    if len(options) == 1:
+        return batch
+    value = terms.value_per_hundredth * gains.of_batches(options, slice(gains.choosing)).mean(1)
+    return options[int(np.argmax(value - [terms.cost(option) for option in options]))]
 
 
 def monte_carlo_error(draws: Floats | Mask) -> float:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from screenvoi.arrays import Floats, Indices, Mask
+from screenvoi.arrays import NO_CONDITIONS, Floats, Indices, Mask
 
 type Batch = Indices  # columns of the gains, in the order chosen
 
@@ -41,6 +41,7 @@ class Terms:
     budget: float = math.inf
     reagents: Sequence[Indices] = ()  # for each limited factor, each candidate's level
     most_reagents: int = 0
+    opening: Batch = field(default_factory=NO_CONDITIONS.copy)  # chosen first, where it is allowed
 
     @property
     def uniform(self) -> bool:

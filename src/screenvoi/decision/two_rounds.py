@@ -39,6 +39,8 @@ def first_round(appraisal: Appraisal, decision: Decision) -> FirstRound | None:
     study, pricing, forecast = appraisal.study, appraisal.pricing, appraisal.forecast.main
     if not (study.lab.rules.time_for_two and decision.priced):
         return None
+    if study.plant.varies or appraisal.valuation.fit.posterior.data.shifted:
+        return None  # the simulated results would have to be of other things than are judged
     if study.space.is_new[decision.best_round.conditions].any():
         return None  # a second round would be of levels that have no names yet
     half = min(decision.best_round.size / 2 + 0.25, LARGEST_FIRST - len(study.lab.under_way))
@@ -65,15 +67,17 @@ def price_two_rounds(
     appraisal: Appraisal, decision: Decision, first: FirstRound, after: Forecast
 ) -> TwoRounds:
     pricing, before, bought = appraisal.pricing, appraisal.forecast, decision.rounds[first.entry]
-    if (second := before.second) and len(second.conditions):
-        # Spread its draws along these, so that none both chooses a round and scores it.
-        rows = np.linspace(0, len(second.yields) - 1, len(after.yields)).astype(int)
-        second = second.only(np.isin(second.conditions, after.conditions))
-        second = replace(second, yields=second.yields[rows])
+    # Spread the others' draws along these, so that none both chooses a round and scores it.
+    others = {
+        name: each.only(np.isin(each.conditions, after.conditions)).changed(
+            lambda draws: draws[np.linspace(0, len(draws) - 1, len(after.yields)).astype(int)]
+        )
+        for name, each in before.others.items()
+    }
     cells = np.ix_(decision.choosing_draws + first.draws, before.main.columns(first.seen))
     found = appraisal.valuation.values(before)[cells]
     terms = _second_terms(appraisal, bought.conditions, bought.cost, after.conditions)
-    informed = _gains_given_results(appraisal.valuation, JointForecast(after, second), found)
+    informed = _gains_given_results(appraisal.valuation, JointForecast(after, others), found)
     outcomes = [_second_round(gains, terms) for gains in informed]
     sizes, nets = (np.array(column) for column in zip(*outcomes, strict=True))
 

@@ -1,6 +1,6 @@
 """What each condition would be worth at the plant, in points, draw by draw."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,8 +11,9 @@ from screenvoi.decision.decision import UNUSABLE, Incumbent, Tried
 from screenvoi.decision.gains import ExactGains, Gains
 from screenvoi.decision.noisy import NoisyGains
 from screenvoi.models.fit import Fit
-from screenvoi.models.forecast import Forecast
-from screenvoi.reading.yields import BELOW, EXACT
+from screenvoi.models.forecast import Forecast, in_slices
+from screenvoi.reading.yields import EXACT
+from screenvoi.studies.requirements import Requirement
 from screenvoi.studies.response import BEST, WORST
 from screenvoi.studies.settings import NO_ECONOMICS, GivenEconomics
 from screenvoi.studies.study import Study
@@ -22,29 +23,27 @@ from screenvoi.validation import changed, validated
 
 @dataclass(frozen=True)
 class JointForecast:
-    """Of some conditions' yields and, under a requirement, of their second response."""
+    """Of some conditions: of the objective and, by name, of each other response with a limit."""
 
     main: Forecast
-    second: Forecast | None = None
+    others: dict[str, Forecast] = field(default_factory=dict)
 
     @property
     def conditions(self) -> Indices:
         return self.main.conditions
 
     def only(self, kept: Mask) -> "JointForecast":
-        return JointForecast(self.main.only(kept), self.second)
+        return JointForecast(self.main.only(kept), self.others)
 
-    def qualifies(self, study: Study, part: slice) -> Mask | None:
-        """By draw and condition: does it meet the requirement? None if there is none."""
-        if not self.second or not study.requirement:
-            return None
-        conditions = self.conditions[part]
-        drawn = np.isin(conditions, self.second.conditions)  # the others count as they were run
-        # The two responses are independent, so any draw of one goes with any draw of the other.
-        rows = np.arange(len(self.main.yields)) % len(self.second.yields)
-        found = np.zeros((len(rows), len(conditions)), bool)
-        second = self.second.yields[:, self.second.columns(conditions[drawn])]
-        found[:, drawn] = second[rows] >= study.requirement.least
+    def meets(self, needed: Requirement, part: slice = slice(None)) -> Mask:
+        """By draw and condition. One that was not drawn counts as it was measured."""
+        conditions, own = self.conditions[part], self.others.get(needed.name, self.main)
+        drawn = np.isin(conditions, own.conditions)
+        values = needed.response.limits.read(own.at_plant[:, own.columns(conditions[drawn])])
+        # The responses are independent, so any draw of one goes with any draw of another.
+        rows = np.arange(len(self.main.yields)) % len(values)
+        found = np.tile(needed.known_to_meet(conditions), (len(rows), 1))
+        found[:, drawn] = needed.met_by(values)[rows]
         return found
 
 
@@ -54,6 +53,8 @@ class Valuation:
 
     fit: Fit
     value_per_hundredth: float  # money, for a hundredth of the response's range
+    # By response: conditions that met a limit as run, but are unlikely to at the plant.
+    fragile: dict[str, Indices] = field(default_factory=dict)
 
     @property
     def study(self) -> Study:
@@ -63,9 +64,15 @@ class Valuation:
     def noisy(self) -> bool:
         return self.fit.survey.truth is not None
 
+    @property
+    def inferred(self) -> bool:
+        """Does a condition's result leave open what it would give at the plant?"""
+        return self.noisy or self.study.plant.varies
+
     def plant_cost(self, conditions: Indices) -> Floats:
-        """In points."""
-        return self.study.level_cost("plant", conditions) / self.value_per_hundredth
+        """In points, and counted from having no process."""
+        extra = self.study.level_cost("plant", conditions) / self.value_per_hundredth
+        return self.study.response.no_process + extra
 
     # The conditions that have been tried.
 
@@ -83,23 +90,31 @@ class Valuation:
         if censored.any():
             measured = np.where(censored, self.measured(self.fit.shortlist).mean(0), measured)
         expected = measured
-        if self.noisy:
+        if self.inferred:
             truth = survey.at_plant[:, survey.columns(study.tried)]
             expected = self.fit.model.limits.read(truth).mean(0, dtype=float)
         plant_cost = self.plant_cost(study.tried)
         # Having no process is worth zero, so one that loses money is no incumbent.
         pays = (expected > plant_cost) | ((expected == plant_cost) & ~measured.any())
-        return Tried(study.tried, measured, expected, plant_cost, self._qualified() & pays)
+        return Tried(study.tried, measured, expected, plant_cost, self._qualified(expected) & pays)
 
-    def _qualified(self) -> Mask:
-        """Which tried conditions are allowed, and known to meet any requirement."""
-        study, second = self.study, self.study.of_second_response()
-        allowed = study.space.allowed[study.tried]
-        if not (second and study.requirement):
-            return allowed
-        known = np.where(second.screen.side == BELOW, WORST, second.screen.value)
-        meets = second.condition_means(known) >= study.requirement.least - 1e-9
-        return allowed & np.isin(study.tried, second.tried[meets])
+    def _qualified(self, expected: Floats) -> Mask:
+        """Which tried conditions are allowed, and known to meet every limit.
+
+        Across substrates, one reaction stands for its condition, which must have met the limits on
+        every substrate where they were measured.
+        """
+        study, group = self.study, self.study.group
+        usable = study.space.allowed[study.tried] & np.isin(study.tried, study.representatives)
+        for needed in study.requirements:
+            if needed.name == study.response.name and self.inferred:
+                usable &= needed.met_by(expected)
+                continue
+            measured = np.unique(needed.screen.condition)
+            missed = group[measured[~needed.known_to_meet(measured)]]
+            usable &= np.isin(group[study.tried], np.setdiff1d(group[measured], missed))
+            usable &= ~np.isin(study.tried, self.fragile.get(needed.name, ()))
+        return usable
 
     @cached_property
     def incumbent(self) -> Incumbent | None:
@@ -108,12 +123,15 @@ class Valuation:
         if not len(tried.leaders):
             return None
         condition = int(tried.leaders[0])
-        place, sides = tried.place(condition), screen.side[screen.condition == condition]
+        group = self.study.group
+        sides = screen.side[group[screen.condition] == group[condition]]
+        results = tried.measured[group[tried.conditions] == group[condition]]
         repeat_sd = 0.0
         if survey.truth is not None:
             column = survey.columns(tried.leaders[:1])
             repeat_sd = float(np.std(survey.yields[:, column] - survey.truth[:, column]))
-        mean, expected = float(tried.measured[place]), float(tried.expected[place])
+        mean = float(results.min() if self.study.plant.summary == "worst" else results.mean())
+        expected = float(tried.expected[tried.place(condition)])
         return Incumbent(condition, mean, len(sides), bool(sides.any()), expected, repeat_sd)
 
     # The conditions of a forecast. Each of these gives a row a draw.
@@ -121,8 +139,9 @@ class Valuation:
     def usable(self, forecast: JointForecast, part: slice = slice(None)) -> Mask:
         """Could each go to the plant? One already tried counts as it stands."""
         study, conditions = self.study, forecast.conditions[part]
-        qualifies = forecast.qualifies(study, part)
-        usable = study.space.allowed[conditions] & (True if qualifies is None else qualifies)
+        usable = study.space.allowed[conditions]
+        for needed in study.requirements:
+            usable = usable & forecast.meets(needed, part)
         tried = study.run_counts[conditions] > 0
         usable[..., tried] = self.tried.usable[np.searchsorted(study.tried, conditions[tried])]
         return np.broadcast_to(usable, (len(forecast.main.yields), len(conditions)))
@@ -140,7 +159,7 @@ class Valuation:
         if not self.incumbent:
             return np.zeros(len(forecast.yields), np.float32)
         place = self.tried.place(self.incumbent.condition)
-        if self.incumbent.censored and not self.noisy:
+        if self.incumbent.censored and not self.inferred:
             return self.tried.values_at(self.measured(forecast))[:, place].astype(np.float32)
         if self.incumbent.condition in forecast.conditions:
             column = int(np.argmax(forecast.conditions == self.incumbent.condition))
@@ -155,11 +174,25 @@ class Valuation:
             best = np.maximum(best, self.values(forecast, slice(column, column + 1))[:, 0])
         return best
 
+    def proposable(self, conditions: Indices, under_way: Indices) -> Mask:
+        """An exact result is not worth repeating."""
+        settled = (self.study.run_counts[conditions] > 0) & (self.inferred and not self.noisy)
+        return ~np.isin(conditions, under_way) & ~settled
+
+    def best_expected(self, survey: JointForecast) -> int | None:
+        """The listed condition, tried or not, with the highest expected value."""
+        parts = in_slices(len(survey.conditions))
+        means = [np.maximum(self.values(survey, part), 0).mean(0) for part in parts]
+        expected = np.concatenate([self.tried.values, *means])
+        conditions = np.concatenate([self.study.tried, survey.conditions])
+        expected[self.study.space.is_new[conditions]] = UNUSABLE
+        return int(conditions[expected.argmax()]) if expected.max() > 0 else None
+
     def gains(self, forecast: JointForecast, under_way: Indices) -> Gains:
         """Conditions `under_way` will be seen anyway, and are no candidates."""
         main, incumbent = forecast.main, self.incumbent_value(forecast.main)
-        started, choosing = np.isin(main.conditions, under_way), len(main.yields) // 3
-        if not self.noisy:
+        started, choosing = ~self.proposable(main.conditions, under_way), len(main.yields) // 3
+        if not self.inferred:
             values = self.values(forecast)
             to_beat = np.maximum(incumbent, values[:, started].max(1, initial=UNUSABLE))
             return ExactGains(np.maximum(values[:, ~started] - to_beat[:, None], 0), choosing)

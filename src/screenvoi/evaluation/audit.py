@@ -18,12 +18,13 @@ from screenvoi.evaluation.scores import Outcome, forecast_scores
 from screenvoi.phrases import counted
 from screenvoi.reading.yields import BELOW, EXACT
 from screenvoi.saved.fits import load_fit
-from screenvoi.saved.names import SECOND_FIT
+from screenvoi.saved.names import limited_fit
 from screenvoi.studies.naming import condition_text
+from screenvoi.studies.requirements import Requirement
 from screenvoi.studies.response import GOOD, WORST
 from screenvoi.studies.results import read_results
 from screenvoi.studies.settings import ResultsFile
-from screenvoi.studies.study import Requirement, Study
+from screenvoi.studies.study import Study
 from screenvoi.validation import validated
 
 
@@ -42,13 +43,15 @@ class Audit:
         def share(name: str) -> str:
             return "none measured" if np.isnan(self.scores[name]) else f"{self.scores[name]:.1%}"
 
-        good = self.analysis.study.response.exactly(GOOD)
+        response = self.analysis.study.response
+        good = f"{response.exactly(GOOD)} or {'more' if response.direction > 0 else 'less'}"
         if not self.scores:
             return ["Every result is only a limit, so the forecast cannot be scored."]
+        crps, rmse = (response.number(self.scores[name], 2) for name in ("crps", "rmse"))
         return [
-            f"CRPS {self.scores['crps']:.2f} points; RMSE {self.scores['rmse']:.2f} points.",
+            f"CRPS {crps} {response.gain_unit}; RMSE {rmse} {response.gain_unit}.",
             f"Coverage of 90% intervals: {share('coverage')} overall, {share('coverage_failures')} "
-            f"among failures, {share('coverage_good')} among those at {good} or more.",
+            f"among failures, {share('coverage_good')} among those at {good}.",
         ]
 
     def _winners(self) -> list[str]:
@@ -69,9 +72,15 @@ class Audit:
         return lines
 
     def _rounds(self) -> list[str]:
+        if self.analysis.study.plant.varies:
+            return ["To see what the round gained, add its results to the study and decide again."]
         if len(self.rounds) == 1:
             return ["No proposed round was measured in full, so none is valued."]
-        table = self.rounds.iloc[1:].round(2).round({"expected_net": 0, "realised_net": 0})
+        table = (
+            self.rounds.iloc[1:]
+            .round(self.analysis.study.response.digits(2))
+            .round({"expected_net": 0, "realised_net": 0})
+        )
         table = table.astype({"expected_net": int, "realised_net": int})
         economics = self.analysis.study.economics
         lines = ["", table.to_string(index=False)]
@@ -89,9 +98,9 @@ class Audit:
 @checked
 def audit(out: str | Path, file: str | Path, **reading: Any) -> Audit:
     """`reading` may give the file's `sheet`, `unit` and `layout`."""
-    second = Path(out) / SECOND_FIT
     fit = load_fit(out)
-    analysis = analyse(fit, load_fit(second) if fit.study.requirement and second.exists() else None)
+    saved = {x.name: Path(out) / limited_fit(place) for place, x in enumerate(fit.study.limited)}
+    analysis = analyse(fit, {name: load_fit(file) for name, file in saved.items() if file.exists()})
     study, source = (
         fit.study.listed,
         validated(ResultsFile, {"file": str(file)} | reading, "the options"),
@@ -129,13 +138,16 @@ def audit(out: str | Path, file: str | Path, **reading: Any) -> Audit:
         analysis, measured
     ) - analysis.appraisal.valuation.plant_cost(conditions)
     if analysis.decision.noisy:
-        account.append("Yields are noisy, so gains count a result only as far as it is credible.")
-    if study.requirement:
-        meets = _meets_requirement(study, study.requirement, source).reindex(conditions)
-        at_plant[conditions[(meets == 0) | ~response.formed(measured)]] = UNUSABLE
-        # Without its second response, a result that would win cannot be valued.
+        account.append("Results are noisy, so gains count a result only as far as it is credible.")
+    if study.requirements:
+        meets = np.array([_meets(study, x, source).reindex(conditions) for x in study.requirements])
+        no_product = ~response.formed(measured) & response.is_yield
+        at_plant[conditions[(meets == 0).any(0) | no_product]] = UNUSABLE
+        # Without its other responses, a result that would win cannot be valued.
         winning = at_plant[conditions] > Outcome(analysis, at_plant).to_beat
-        at_plant[conditions[meets.isna() & winning]] = np.nan
+        at_plant[conditions[np.isnan(meets).any(0) & winning]] = np.nan
+    if study.plant.varies:  # one result says too little of what its condition is worth
+        at_plant[:] = np.nan
     return Audit(
         analysis,
         account,
@@ -153,15 +165,17 @@ def _true_yields(analysis: Analysis, measured: pd.Series) -> Floats:
         return measured.to_numpy()
     survey, read = analysis.fit.survey, analysis.fit.model.limits.read
     columns = survey.columns(measured.index.to_numpy())
-    truth, runs = read(survey.at_plant[:, columns]), read(survey.yields[:, columns])
+    truth, runs = read(survey.own[:, columns]), read(survey.yields[:, columns])
     return credited(measured.to_numpy(), truth, runs)
 
 
-def _meets_requirement(study: Study, requirement: Requirement, source: ResultsFile) -> pd.Series:
-    response = requirement.response
+def _meets(study: Study, needed: Requirement, source: ResultsFile) -> pd.Series:
+    """By condition, for those that the file measures."""
+    response = needed.response
     found = read_results(
         source, Path(), study.factors, response, limits.TABLE_LINES, optional=True
     ).reactions
-    values = pd.Series([response.low if r.side == BELOW else r.value for r in found], dtype=float)
-    means = values.groupby(study.space.find([reaction.settings for reaction in found])).mean()
-    return (means >= requirement.at_least).astype(float)
+    values = response.standard([r.value for r in found])
+    values[[response.direction * r.side == BELOW for r in found]] = WORST
+    means = pd.Series(values).groupby(study.space.find([r.settings for r in found])).mean()
+    return needed.met_by(means).astype(float)

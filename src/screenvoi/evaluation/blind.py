@@ -7,11 +7,10 @@ import numpy as np
 from screenvoi.analysis import Analysis, analyse
 from screenvoi.arrays import Codes, Indices, positions
 from screenvoi.errors import SamplerError
-from screenvoi.evaluation.campaign import Campaign
+from screenvoi.evaluation.campaign import Campaign, SimulatedLab
 from screenvoi.evaluation.problems import Problem
 from screenvoi.models.fit import fit
 from screenvoi.studies.factors import Factor
-from screenvoi.studies.screen import exact_screen
 from screenvoi.studies.space import Space
 from screenvoi.studies.study import Study
 
@@ -39,8 +38,10 @@ class BlindLab:
             np.ones(len(listed), bool),
             tuple(factor for factor in factors if len(factor.declared) == 1),
         )
-        screen = exact_screen(np.searchsorted(listed, rows), problem.yields[rows]).ordered()
-        return replace(self.unscreened, space=space, screen=screen)
+        lab = SimulatedLab(problem.yields[listed, None])
+        return lab.with_results(
+            replace(self.unscreened, space=space), np.searchsorted(listed, rows)
+        )
 
     def rows_for(self, study: Study, conditions: Indices) -> Indices:
         """The table's rows for a round.
@@ -108,7 +109,7 @@ class BlindLab:
             except SamplerError:  # the money is spent all the same
                 break
             to_run = self.rows_for(analysis.study, analysis.decision.to_run)
-        sent = int(rows[self.problem.yields[rows].argmax()])
+        sent = int(rows[(self.unscreened.response.direction * self.problem.yields[rows]).argmax()])
         return Campaign(len(rounds), len(rows) - len(screen), sum(map(self.cost, rounds)), sent)
 
 

@@ -1,9 +1,10 @@
 """What a replay is to play: each screen, with its model and its stand-in for the lab."""
 
 import hashlib
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -22,10 +23,10 @@ from screenvoi.evaluation.problems import (
 from screenvoi.models.fit import fit_key
 from screenvoi.models.model import Model
 from screenvoi.planning.design.choice import design
-from screenvoi.studies.settings import Economics, RoundRules
+from screenvoi.studies.settings import Economics, Objective, RequirementSettings, RoundRules
 from screenvoi.studies.study import Study
 from screenvoi.track_record import pricing_code
-from screenvoi.validation import changed
+from screenvoi.validation import changed, validated
 
 EXAMPLE_ECONOMICS = Economics(value_per_point=5000, cost_per_reaction=1500, cost_per_round=10000)
 MOST_ROUNDS = 20
@@ -47,6 +48,9 @@ class Plan:
     rule: str = "joint"
     hide_replicates: bool = False
     assay_error: float | None = None  # by default, with hidden replicates, the other problems'
+    # As a study file has them: `goal`, `range`, `across` and the like, and each [[requirement]].
+    objective: Mapping[str, Any] = field(default_factory=dict)
+    requirements: Sequence[Mapping[str, Any]] = ()
 
 
 @dataclass(frozen=True)
@@ -69,6 +73,8 @@ class Job:
             study.lab.rules,
         ]
         labels += [self.rows.tolist(), plan.start == "design", plan.rounds, plan.hide_replicates]
+        if plan.objective or plan.requirements:
+            labels += [self.problem.objective, [(x, y.tolist()) for x, y in self.problem.limited]]
         described = repr(labels) + fit_key(study, self.model) + pricing_code(plan.blind)
         return hashlib.sha256(described.encode() + self.problem.runs.tobytes()).hexdigest()
 
@@ -87,15 +93,21 @@ def planned_jobs(table: Path, models: Sequence[Model], plan: Plan) -> list[Job]:
         raise InputError("--screens must be from 1 to 10,000, and --seed from 0 to 2**31 - 1.")
     if not 1 <= plan.rounds <= MOST_ROUNDS:
         raise InputError(f"--rounds is {plan.rounds}. Give from 1 to {MOST_ROUNDS}.")
-    if not 0 <= (plan.assay_error or 0) <= limits.ASSAY_ERROR:
+    if not 0 <= (plan.assay_error or 0) <= (np.inf if plan.objective else limits.ASSAY_ERROR):
         raise InputError(f"--assay-error is {plan.assay_error}. Give 0 to {limits.ASSAY_ERROR}.")
     if plan.blind and (plan.hide_replicates or plan.assay_error or plan.start == "design"):
         raise InputError(
             "--blind needs exact results and a random, plate or given start. Drop one."
         )
+    objective = validated(Objective, {"response": plan.response, **plan.objective}, "the options")
+    requirements = [validated(RequirementSettings, x, "the options") for x in plan.requirements]
+    if plan.blind and (objective.across or requirements):
+        raise InputError("--blind cannot be combined with limits or with --across. Drop one.")
+    if plan.hide_replicates and plan.assay_error is None and not objective.as_response.is_yield:
+        raise InputError("For a response that is no percent yield, give --assay-error too.")
     jobs, rules = [], changed(RoundRules(), rule=plan.rule, widen=plan.blind)
     for path, size in families(table, plan.size):
-        problems = read_problems(path, size, plan.response, plan.by)
+        problems = read_problems(path, size, objective, plan.by, requirements)
         for number, rows in enumerate(_first_screens(problems, size, plan)):
             problem, error = problems[number % len(problems)], plan.assay_error
             if plan.hide_replicates and np.isfinite(problem.runs).sum(1).min() < 2:

@@ -12,7 +12,7 @@ from pydantic import Field
 from screenvoi import limits
 from screenvoi.arrays import Codes, Floats, Indices, positions
 from screenvoi.errors import InputError, listing
-from screenvoi.evaluation.campaign import SimulatedLab
+from screenvoi.evaluation.campaign import Limited, SimulatedLab
 from screenvoi.progress import log
 from screenvoi.reading.columns import columns_of
 from screenvoi.reading.files import read_text
@@ -22,16 +22,18 @@ from screenvoi.reading.text import fold
 from screenvoi.reading.yields import BELOW
 from screenvoi.studies.candidates import check_grid_size, listed_conditions
 from screenvoi.studies.factors import Factor, declare_factors
-from screenvoi.studies.response import BEST, WORST, Response
-from screenvoi.studies.results import read_results
+from screenvoi.studies.plant import Plant
+from screenvoi.studies.response import BEST, Response
+from screenvoi.studies.results import Reaction, read_results
 from screenvoi.studies.screen import codes_of
-from screenvoi.studies.settings import Economics, ResultsFile
+from screenvoi.studies.settings import Economics, Objective, RequirementSettings, ResultsFile
 from screenvoi.studies.space import Space
 from screenvoi.studies.study import Study
 from screenvoi.validation import Section, read_toml
 
 USUAL_SEPARATOR = "substrate"
 LEVEL_DROPS = 400
+A_YIELD = Objective(response="yield")
 SCREEN_COLUMNS = ("screen", "chemist")  # tell apart the screens of one file
 
 
@@ -45,27 +47,34 @@ class Problem:
     name: str
     factors: tuple[Factor, ...]
     conditions: Codes  # sorted
-    yields: Floats  # the mean of each condition's runs
+    yields: Floats  # the mean of each condition's runs, in the response's own unit
     runs: Floats  # a row a condition, padded with NaN
+    objective: Objective = A_YIELD
+    limited: Sequence[Limited] = ()
 
     def unscreened(self, seed: int, economics: Economics) -> Study:
         """All that a model gets, once results are added: it is not even told the table's name."""
         space = Space.all_allowed(self.factors, self.conditions)
-        return Study("", space, economics=economics).with_sampler(seed=seed)
+        response, plant = (
+            self.objective.as_response,
+            Plant(self.objective.across, self.objective.summary),
+        )
+        study = Study("", space, response=response, plant=plant, economics=economics)
+        return study.with_sampler(seed=seed)
 
     def lab(self, seed: int, hide_replicates: bool) -> SimulatedLab:
         if not hide_replicates:
-            return SimulatedLab(self.yields[:, None])
+            return SimulatedLab(self.yields[:, None], self.limited)
         lots = np.random.default_rng([seed, 1]).random(self.runs.shape) + np.isnan(self.runs)
-        return SimulatedLab(np.take_along_axis(self.runs, lots.argsort(1), 1))
+        return SimulatedLab(np.take_along_axis(self.runs, lots.argsort(1), 1), self.limited)
 
 
 def assay_error(problems: Sequence[Problem]) -> float:
-    """The sd of repeats at 50% yield, if at a share p it is 4 p (1 - p) times that."""
+    """The sd of repeats from 50% yield up, if at a lower share p it is 4 p (1 - p) times that."""
     variance = expected = np.float64(0)
     for problem in problems:
         runs = problem.runs[np.isfinite(problem.runs).sum(1) > 1]
-        share = np.nanmean(runs, 1) / BEST
+        share = np.minimum(np.nanmean(runs, 1) / BEST, 0.5)
         variance += np.nanvar(runs, 1, ddof=1).sum()
         expected += np.sum((4 * share * (1 - share)) ** 2)
     if not expected:
@@ -108,16 +117,28 @@ def families(path: Path, size: int | None) -> Iterator[tuple[Path, int]]:
         yield path.with_name(f"{family}.csv"), own_size if size is None else size
 
 
-def read_problems(path: Path, size: int, response: str, by: str | None) -> list[Problem]:
+def read_problems(
+    path: Path,
+    size: int,
+    objective: Objective = A_YIELD,
+    by: str | None = None,
+    requirements: Sequence[RequirementSettings] = (),
+) -> list[Problem]:
     """Columns that are neither results nor identifiers are factors. Replicates are averaged."""
+    response, across = objective.response, objective.across
     table = read_table(path, [response])
     outcome = table.columns([response, *([by] if by else [])])[0]
     separator = table.column(by or USUAL_SEPARATOR)
+    if across:
+        objective = objective.model_copy(update={"across": table.header[table.index(across)]})
+        separator = None if separator == table.index(across) else separator
     if separator == outcome:
         raise InputError(f"--by names the response, '{response}'. Name a column of conditions.")
     # Another result, such as a conversion, would tell the model the hidden yields.
     columns = columns_of(table)
     given = {} if separator is None else {table.header[separator]: "factor"}
+    given |= {objective.across: "factor"} if objective.across else {}
+    given |= {table.header[table.index(each.response)]: "result" for each in requirements}
     roles = judge_columns(columns, columns[outcome], given) if table.rows else {}
     columns = [
         column
@@ -130,19 +151,34 @@ def read_problems(path: Path, size: int, response: str, by: str | None) -> list[
         raise InputError(f"{path} needs a column for each factor and a row for each condition.")
     factors = declare_factors({column.name: column.levels for column in columns}, str(path))
     source = ResultsFile(file=str(path), sheet=table.sheet.tab)
-    found = read_results(source, Path(), factors, Response(response), limits.TABLE_LINES).reactions
 
-    frame = pd.DataFrame(codes_of(factors, found))
-    yields = pd.Series([WORST if r.side == BELOW else r.value for r in found])
+    def results(of: Response) -> list[Reaction]:
+        return read_results(source, Path(), factors, of, limits.TABLE_LINES).reactions
+
+    def values(reactions: Sequence[Reaction]) -> pd.Series:
+        """By line, with one under a limit taken as none."""
+        return pd.Series(
+            {r.line: min(r.value, 0) if r.side == BELOW else r.value for r in reactions},
+            dtype=float,
+        )
+
+    main = objective.as_response
+    found = results(main)
+    frame = pd.DataFrame(codes_of(factors, found), [reaction.line for reaction in found])
+    yields = values(found)
+    others = [
+        (each, values(results(each.as_response)).reindex(frame.index)) for each in requirements
+    ]
     names = [factor.name for factor in factors]
     split = None if separator is None else names.index(table.header[separator])
     problems = []
     for code, part in frame.groupby(np.zeros(len(frame)) if split is None else frame[split]):
         varied = [column for column in part if part[column].nunique() > 1]
         name = path.stem if split is None else factors[split].labels[code]
-        grouped = yields[part.index].groupby([part[c] for c in varied or list(part)])
+        keys = [part[c] for c in varied or list(part)]
+        grouped = yields[part.index].groupby(keys)
         means, runs = grouped.mean(), np.full((grouped.ngroups, grouped.size().max()), np.nan)
-        runs[grouped.ngroup(), grouped.cumcount()] = yields[part.index].clip(WORST, BEST)
+        runs[grouped.ngroup(), grouped.cumcount()] = yields[part.index].clip(main.low, main.high)
         if not limits.FEWEST_REACTIONS <= size < min(len(means), limits.REACTIONS):
             raise InputError(
                 f"A screen of {size} cannot be drawn from '{name}', which has {len(means):,} "
@@ -155,6 +191,30 @@ def read_problems(path: Path, size: int, response: str, by: str | None) -> list[
         )
         check_grid_size(own, len(means))
         conditions = np.column_stack([place for _, place in used]).astype(np.int16)
-        truth = means.clip(WORST, BEST).to_numpy()
-        problems.append(Problem(path.stem, name, own, conditions, truth, np.sort(runs)))
+        truth = means.clip(main.low, main.high).to_numpy()
+        limited = [(each, x[part.index].groupby(keys).mean().to_numpy()) for each, x in others]
+        problem = Problem(
+            path.stem, name, own, conditions, truth, np.sort(runs), objective, limited
+        )
+        problems.append(_on_every_substrate(problem) if across else problem)
     return problems
+
+
+def _on_every_substrate(problem: Problem) -> Problem:
+    """Only the conditions that were run on them all have a known value."""
+    plant = Plant(problem.objective.across)
+    if plant.across not in [factor.name for factor in problem.factors]:
+        raise InputError(f"'{problem.name}' has one {plant.across}, so --across means nothing.")
+    group = plant.groups(problem.factors, problem.conditions)
+    kept = np.bincount(group)[group] == len(problem.factors[plant.column(problem.factors)].declared)
+    if len(np.unique(group[kept])) < 2:
+        raise InputError(
+            f"'{problem.name}' has no two conditions that were run on every {plant.across}."
+        )
+    return replace(
+        problem,
+        conditions=problem.conditions[kept],
+        yields=problem.yields[kept],
+        runs=problem.runs[kept],
+        limited=[(each, values[kept]) for each, values in problem.limited],
+    )

@@ -12,7 +12,8 @@ import pandas as pd
 
 from screenvoi.analysis import Analysis, analyse
 from screenvoi.arguments import checked
-from screenvoi.arrays import Floats, Indices
+from screenvoi.arrays import Floats, Indices, Mask
+from screenvoi.decision.decision import UNUSABLE
 from screenvoi.engine.compiler import executable
 from screenvoi.engine.loading import load_program
 from screenvoi.engine.program import DEFAULT_MODEL
@@ -65,7 +66,11 @@ def played(planned: Sequence[Job], out: str | Path, scheduler: str | None = None
             file.write("\n" + json.dumps([key, row]))
             done[key] = row
             bar.update()
-    return Scorecard(pd.DataFrame([done[key] for key in jobs]), planned[0].study.economics)
+    return Scorecard(
+        pd.DataFrame([done[key] for key in jobs]),
+        planned[0].study.economics,
+        planned[0].study.response,
+    )
 
 
 def _finished(journal: Path) -> dict[str, dict[str, Any]]:
@@ -93,9 +98,9 @@ def play(job: Job) -> tuple[str, dict[str, Any]]:
         "screen": job.number,
         "size": len(study.screen),
         "model": job.model.name,
-        "incumbent": float(study.screen.value.max()),
+        "incumbent": float(study.response.natural(study.screen.value.max())),
     }
-    incumbent = int(study.screen.condition[study.screen.value.argmax()])
+    incumbent: int | None = int(study.screen.condition[study.screen.value.argmax()])
     try:
         analysis = analyse(fit(blind.study_of(job.rows) if blind else study, job.model))
     except SamplerError:
@@ -113,8 +118,8 @@ def play(job: Job) -> tuple[str, dict[str, Any]]:
             row |= _blind_rounds(analysis, blind, offered, row["incumbent"])
         else:
             campaign = followed(analysis, lab, rounds, decision.to_run)
-            if best := decision.incumbent:
-                incumbent, row["incumbent"] = best.condition, best.expected
+            incumbent = best.condition if (best := decision.incumbent) else None
+            row["incumbent"] = study.response.natural(best.expected) if best else np.nan
         row |= {
             "verdict": decision.verdict,
             "suspected": bool(analysis.suspects),
@@ -124,16 +129,18 @@ def play(job: Job) -> tuple[str, dict[str, Any]]:
             "stated_odds": decision.best_round.p_pays if bought else np.nan,
         }
         if not (job.plan.hide_replicates or blind):
-            row |= _against_the_table(analysis, job.problem.yields)
-    final, value = lab.truth(campaign.sent), study.economics.value_per_point
+            row |= _against_the_table(analysis, job.problem.yields, lab.meets_limits)
+    final, before = lab.at_plant(study, campaign.sent), lab.at_plant(study, incumbent)
+    value = study.response.direction * study.economics.value_per_point
+    plain = study.response.direction > 0 and not study.plant.across
     return job.key, row | {
-        "realised": value * (final - lab.truth(incumbent)) - campaign.spent,
-        "incumbent_truth": lab.truth(incumbent),
+        "realised": value * (final - before) - campaign.spent,
+        "incumbent_truth": before,
         "rounds": campaign.rounds,
         "reactions": campaign.reactions,
         "spent": campaign.spent,
         "final_yield": final,
-        "share_of_best": final / max(float(job.problem.yields.max()), 1e-9),
+        "share_of_best": final / max(float(job.problem.yields.max()), 1e-9) if plain else np.nan,
         "final_value": value * final - campaign.spent,
     }
 
@@ -144,7 +151,9 @@ def _blind_rounds(
     """Rounds that were not necessarily bought."""
 
     def realised(rows: Indices) -> float:
-        gain = lab.problem.yields[rows].max(initial=best) - best
+        gain = (analysis.study.response.direction * (lab.problem.yields[rows] - best)).max(
+            initial=0
+        )
         return float(analysis.study.economics.value_per_point * gain - lab.cost(rows))
 
     decision = analysis.decision
@@ -159,9 +168,18 @@ def _blind_rounds(
     }
 
 
-def _against_the_table(analysis: Analysis, truth: Floats) -> dict[str, float]:
+def _against_the_table(analysis: Analysis, natural: Floats, meets: Mask) -> dict[str, float]:
     """The first forecast, and rounds that were not necessarily bought."""
-    study, economics, outcome = analysis.study, analysis.study.economics, Outcome(analysis, truth)
+    study, economics = analysis.study, analysis.study.economics
+    truth, in_units = study.response.standard(natural), study.response.units_per_hundredth
+    scores = forecast_scores(analysis.fit, study.untried, truth[study.untried])
+    if study.requirements:
+        offered = analysis.decision.best_round.conditions
+        scores["stated_to_qualify"] = float(analysis.grid["p_qualifies"][offered].mean())
+        scores["qualified"] = meets[offered].mean() if not study.plant.across else np.nan
+    if study.plant.across:  # only a refit can say which condition a round would send to the plant
+        return scores
+    outcome = Outcome(analysis, np.where(meets, truth - study.response.no_process, UNUSABLE))
     rounds = outcome.rounds(study.modelling.sampler.seed)
     best = rounds[rounds.k == analysis.decision.best_round.size].iloc[0]
     fixed = rounds[rounds.k <= FIXED_ROUND].iloc[-1]
@@ -180,5 +198,5 @@ def _against_the_table(analysis: Analysis, truth: Floats) -> dict[str, float]:
         "promised_gain_of_8": fixed.expected_gain,
         "gain_of_8": fixed.realised_gain,
         "always_8": fixed.realised_net,
-        "random_8": economics.value_per_point * np.mean(by_chance) - fixed_cost,
-    } | forecast_scores(analysis.fit, study.untried, truth[study.untried])
+        "random_8": economics.value_per_point * in_units * np.mean(by_chance) - fixed_cost,
+    } | scores

@@ -1,6 +1,7 @@
 """What a replay shows: promised against realised value, with standard errors."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -40,6 +41,8 @@ FIGURES = {
     "crps": ("CRPS, points", "points"),
     "coverage": ("Coverage of 90% intervals", "share"),
     "pit_inside": ("Yields with a PIT from 0.05 to 0.95", "share"),
+    "stated_to_qualify": ("Stated chance that a proposed reaction meets the limits", "share"),
+    "qualified": ("Share of them that did", "share"),
     "suspected": ("Screens with a suspect result", "share"),
     "failed": ("Fits that failed their checks", "share"),
 }
@@ -49,6 +52,7 @@ FIGURES = {
 class Scorecard:
     screens: pd.DataFrame  # one row for each screen and model
     economics: Economics
+    response: Response = field(default_factory=Response)
 
     @property
     def models(self) -> list[str]:
@@ -95,13 +99,22 @@ class Scorecard:
         table = shown.pivot(index="figure", columns="model", values="text")
         table = table.loc[list(FIGURES), figures.model.unique()]
         table = table[(table != "none").any(axis=1) | table.index.isin(["gain_of_8", "crps"])]
-        table = table.rename(index=lambda name: FIGURES[name][0])
+        table = table.rename(index=self.label)
         return table.rename_axis(index=None, columns=None)
+
+    def label(self, figure: str) -> str:
+        response, text = self.response, FIGURES[figure][0]
+        words = {"points": response.gain_unit, "%": response.unit.strip() or "units"}
+        words |= {
+            "yield": response.quantity,
+            "Yields": "Yields" if response.is_yield else "Results",
+        }
+        return re.sub(r"(?<=, )(points|%)$|yield|Yields", lambda found: words[found[0]], text)
 
     def by_family(self) -> pd.DataFrame:
         names = ["promised", "realised", "gain_of_8", "crps"]
         families = [family for family in self.figures.family.unique() if family != "all"]
-        labels = {FIGURES[name][0]: name.replace("_", " ") for name in names}
+        labels = {self.label(name): name.replace("_", " ") for name in names}
         parts = {f: self.table(f).loc[list(labels), self.models].T for f in families or ["all"]}
         return pd.concat(parts, names=["table", "model"]).rename(columns=labels)
 
@@ -112,7 +125,7 @@ class Scorecard:
             errors += ": between tables for the whole, and between screens for each table"
         return (
             f"{len(self.screens) // len(self.models):,} screens. "
-            f"{economics_text(self.economics, Response())} "
+            f"{economics_text(self.economics, self.response)} "
             f"{errors}."
         )
 

@@ -29,7 +29,7 @@ def randomised_pit(draws: Floats, truth: Floats, rng: np.random.Generator) -> Fl
 
 
 def forecast_scores(fit: Fit, conditions: Indices, yields: Floats) -> dict[str, float]:
-    """Over measurements of conditions that were not in the screen."""
+    """Over measurements of conditions that were not in the screen. Errors are in their unit."""
     model, survey = fit.model, fit.survey
     draws = model.limits.read(survey.yields[:, survey.columns(conditions)])
     truth = fit.scoring_limits.read(yields)
@@ -37,12 +37,14 @@ def forecast_scores(fit: Fit, conditions: Indices, yields: Floats) -> dict[str, 
     covered = (low <= truth) & (truth <= high)
     pit = randomised_pit(draws, truth, np.random.default_rng(0))
 
+    in_units = fit.study.response.units_per_hundredth
+
     def coverage(among: Mask) -> float:
         return float(covered[among].mean()) if among.any() else np.nan
 
     return {
-        "crps": float(crps(draws, truth).mean()),
-        "rmse": float(np.sqrt(np.mean((draws.mean(0) - truth) ** 2))),
+        "crps": in_units * float(crps(draws, truth).mean()),
+        "rmse": in_units * float(np.sqrt(np.mean((draws.mean(0) - truth) ** 2))),
         "coverage": float(covered.mean()),
         "coverage_failures": coverage(truth == WORST),
         "coverage_good": coverage(truth >= GOOD),
@@ -71,12 +73,13 @@ class Outcome:
         pricing = self.analysis.appraisal.pricing
         gain = np.array([self.gain(each.conditions) for each in self.analysis.decision.rounds])
         pit = randomised_pit(pricing.gains.T, gain, np.random.default_rng(seed))
+        in_units = self.analysis.study.response.units_per_hundredth
         columns = {
             "k": pricing.sizes,
-            "expected_gain": pricing.expected_gain,
+            "expected_gain": in_units * pricing.expected_gain,
             "expected_net": pricing.expected_net,
             "p_pays": pricing.p_pays,
-            "realised_gain": gain,
+            "realised_gain": in_units * gain,
             "realised_net": pricing.value_per_hundredth * gain - pricing.costs,
             "gain_pit": np.where(np.isnan(gain), np.nan, pit),
         }

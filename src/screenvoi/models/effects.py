@@ -53,7 +53,12 @@ def effects(fit: Fit) -> Effects:
     for f, g in combinations(range(len(study.factors)), 2):
         first, second = study.factors[f], study.factors[g]
         sizes = len(np.unique(codes[:, f])), len(np.unique(codes[:, g]))
-        if min(sizes) > 1 and sizes[0] * sizes[1] <= MOST_CELLS:
+        # Close settings would repeat one finding many times. The window's map shows these pairs.
+        if (
+            not (first.continuous or second.continuous)
+            and min(sizes) > 1
+            and sizes[0] * sizes[1] <= MOST_CELLS
+        ):
             cells, _, means = _averages(rest, codes[:, [f, g]])
             named = {
                 "factor": first.name,
@@ -149,7 +154,7 @@ def _table(fit: Fit) -> tuple[Codes, Floats]:
     study, survey = fit.study.listed, fit.survey
     columns = np.sort(np.random.default_rng(0).permutation(len(study.untried))[:MOST_CONDITIONS])
     step = -(-len(survey.yields) // MOST_DRAWS)
-    yields = survey.at_plant[::step][:, columns]
+    yields = survey.own[::step][:, columns]
     codes = study.conditions[study.untried[columns]]
     if len(columns) == len(study.untried):
         kept = on_grid(study.factors, study.conditions[study.tried])

@@ -12,7 +12,7 @@ import pandas as pd
 
 from screenvoi import __version__
 from screenvoi.arguments import checked
-from screenvoi.arrays import NO_CONDITIONS, Floats
+from screenvoi.arrays import NO_CONDITIONS, Floats, Indices
 from screenvoi.engine.cmdstan import Arrays, Chains
 from screenvoi.engine.diagnostics import Diagnostics, inside_90, rhat_and_ess
 from screenvoi.engine.loading import load_program
@@ -20,6 +20,7 @@ from screenvoi.engine.program import SHIPPED
 from screenvoi.engine.sampling import sample_checked
 from screenvoi.engine.settings import SamplerSettings
 from screenvoi.errors import InputError, listing
+from screenvoi.models.at_plant import draw_with_overall
 from screenvoi.models.contract import check_contract, check_that_it_reads_the_screen
 from screenvoi.models.forecast import (
     Forecast,
@@ -31,7 +32,13 @@ from screenvoi.models.forecast import (
 from screenvoi.models.model import Model, Priors, chosen_model
 from screenvoi.models.parameters import Parameter, parameters, scalars, summary_of
 from screenvoi.models.replicates import mismatch
-from screenvoi.models.shortlist import CONTENDERS, USUAL_SIZE, by_expected_improvement, shortlist
+from screenvoi.models.shortlist import (
+    CONTENDERS,
+    by_expected_improvement,
+    shortlist,
+    spaced,
+    usual_size,
+)
 from screenvoi.models.stan_data import StanData
 from screenvoi.progress import log
 from screenvoi.studies.response import DetectionLimits
@@ -57,13 +64,14 @@ class Posterior:
     def draw(self, request: Request, stream: int = 0) -> Forecast:
         """Fresh joint draws. Different streams are independent."""
         seed = np.random.SeedSequence([self.settings.seed, stream]).generate_state(1)[0]
-        return draw(self.data, self.chains, request, int(seed))
+        overall = self.data.study.plant.varies and request.rows is None and len(request.conditions)
+        return (draw_with_overall if overall else draw)(self.data, self.chains, request, int(seed))
 
 
 @dataclass(frozen=True)
 class Fit:
     posterior: Posterior
-    survey: Forecast  # every untried condition and, if yields are noisy, the others too
+    survey: Forecast  # every untried condition and, if results settle nothing, the rest
     shortlist: Forecast  # the most promising of them, with more draws
     # These two are simulated for a memo, and then saved with the fit.
     prior_screens: Floats | None = None
@@ -175,34 +183,34 @@ def sample_posterior(data: StanData, after: Diagnostics | None = None) -> Poster
 
 def _forecast(posterior: Posterior) -> Fit:
     study, limits = posterior.data.study, posterior.data.model.limits
-    noisy, contenders = posterior.data.noisy, NO_CONDITIONS
-    surveyed = np.concatenate([study.untried, study.tried]) if noisy else study.untried
-    survey = posterior.draw(survey_request(surveyed), stream=1)
-    untried, known = np.split(survey.at_plant, [len(study.untried)], axis=1)
-    means = known.mean(0) if noisy else study.condition_means(study.screen.value)
-    best = np.float32(means.max())
+    inferred, contenders, size = posterior.data.inferred, NO_CONDITIONS, usual_size(study)
+    surveyed = np.concatenate([study.untried, study.tried]) if inferred else study.untried
+    survey = posterior.draw(survey_request(study, surveyed), stream=1)
+    means = study.condition_means(study.screen.value)
+    if inferred:
+        means = survey.at_plant[:, survey.columns(study.representatives)].mean(0)
+        contenders = study.representatives[np.argsort(-means)[:CONTENDERS]]
+    untried, best = survey.at_plant[:, : len(study.untried)], np.float32(means.max())
     ranked = by_expected_improvement(
         study.untried, lambda part: limits.read(untried[:, part]) - best
     )
-    if noisy:
-        contenders = study.tried[np.argsort(-means)[:CONTENDERS]]
-    wanted = shortlist(
-        ranked, USUAL_SIZE, np.flatnonzero(study.space.is_new), contenders=contenders
-    )
+    ranked = spaced(study, ranked, size)
+    wanted = shortlist(ranked, size, np.flatnonzero(study.space.is_new), contenders=contenders)
     closer = posterior.draw(pricing_request(wanted, replicate=True), stream=2)
-    return Fit(
-        replace(posterior, diagnostics=_with_forecast_checks(posterior, closer)), survey, closer
-    )
+    checks = _with_forecast_checks(posterior, closer, shortlist(ranked, min(size, WATCHED)))
+    return Fit(replace(posterior, diagnostics=checks), survey, closer)
 
 
-def _with_forecast_checks(posterior: Posterior, forecast: Forecast) -> Diagnostics:
+def _with_forecast_checks(
+    posterior: Posterior, forecast: Forecast, promising: Indices
+) -> Diagnostics:
     model, rows = posterior.data.model, forecast.rows
     found = mismatch(rows["y_rep"], rows["y_filled"], model.limits)
     checks = replace(posterior.diagnostics, mismatch=found)
     if posterior.approximate:  # R-hat is no check of such a fit
         coverage = float(inside_90(rows["pit"]).mean()) if model.program.gives("pit") else None
         return replace(checks, coverage=coverage)
-    watched = forecast.by_chain(len(posterior.chains.values))[..., :WATCHED]
+    watched = forecast.by_chain(len(posterior.chains.values))[..., forecast.columns(promising)]
     if not (varies := np.ptp(watched, axis=(0, 1)) > 0).any():
         return checks
     rhat, ess = rhat_and_ess(watched[..., varies])
@@ -221,10 +229,11 @@ def fit_key(study: Study, model: Model) -> str:
     knowledge, screen = model.knowledge(study), study.screen
     known = [*knowledge.likeness.items(), *knowledge.predictors.items()]
     described += [model.is_noisy(study) and [study.modelling.assay_error], model.cast(study)]
+    described += [repr(study.plant)]
     described += [(name, each.top) for name, each in known]
     digest = hashlib.sha256(json.dumps([described, repr(study.factors)]).encode())
     arrays = [study.conditions, screen.condition, screen.value, screen.side]
-    arrays += [screen.round, *screen.columns.values()]
+    arrays += [screen.round, screen.block, *screen.columns.values()]
     for array in [*arrays, *(each.values for _, each in known)]:
         digest.update(np.ascontiguousarray(array))
     return digest.hexdigest()

@@ -1,5 +1,6 @@
 """Joint yield draws for conditions, from a program's generated quantities."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,6 +10,7 @@ from screenvoi.engine.cmdstan import Arrays, Chains, generate
 from screenvoi.errors import InputError
 from screenvoi.models.replicates import filled_in, share_below
 from screenvoi.models.stan_data import NOT_RUN, NewRuns, StanData
+from screenvoi.studies.study import Study
 
 SURVEY_DRAWS = (100, 1500)
 SURVEY_NUMBERS = 24_000_000  # conditions times draws, which is what the survey's time follows
@@ -32,10 +34,16 @@ class Forecast:
     taken: Indices  # which posterior draws of each chain were used
     truth: Floats | None = None  # like `yields`, without the repeat noise
     simulated_log_lik: Floats | None = None  # by draw, of its simulated round
+    overall: Floats | None = None  # over all substrates and tolerances, if the study has any
+
+    @property
+    def own(self) -> Floats:
+        """Each reaction's true yield."""
+        return self.yields if self.truth is None else self.truth
 
     @property
     def at_plant(self) -> Floats:
-        return self.yields if self.truth is None else self.truth
+        return self.own if self.overall is None else self.overall
 
     def columns(self, conditions: Indices) -> Indices:
         """Where each of these is. All must have been drawn."""
@@ -44,10 +52,14 @@ class Forecast:
         assert np.array_equal(self.conditions[found], conditions)
         return found
 
-    def only(self, kept: Mask) -> "Forecast":
-        conditions, yields = self.conditions[kept], self.yields[:, kept]
-        truth = None if self.truth is None else self.truth[:, kept]
-        return replace(self, conditions=conditions, yields=yields, truth=truth)
+    def only(self, kept: Mask | Indices) -> "Forecast":
+        found = self.changed(lambda draws: draws[:, kept])
+        return replace(found, conditions=self.conditions[kept])
+
+    def changed(self, change: Callable[[Floats], Floats]) -> "Forecast":
+        """With that done to each of its tables of draws."""
+        truth, overall = (None if x is None else change(x) for x in (self.truth, self.overall))
+        return replace(self, yields=change(self.yields), truth=truth, overall=overall)
 
     def per_draw(self, name: str) -> Floats:
         """A row quantity, repeated to line up with `yields`."""
@@ -139,9 +151,11 @@ def _posterior_draws(data: StanData, chains: Chains, request: Request) -> Indice
     return np.linspace(0, length - 1, per_chain).round().astype(np.intp)
 
 
-def survey_request(conditions: Indices) -> Request:
+def survey_request(study: Study, conditions: Indices) -> Request:
     """A first look at every condition, with fewer draws the more there are."""
-    draws = int(np.clip(SURVEY_NUMBERS // max(1, len(conditions)), *SURVEY_DRAWS))
+    # Close settings tell of each other, and each tolerance triples the settings drawn.
+    numbers = SURVEY_NUMBERS // (6 if study.is_continuous else 1) // 3 ** len(study.plant.tolerance)
+    draws = int(np.clip(numbers // max(1, len(conditions)), *SURVEY_DRAWS))
     return Request(conditions, draws, posterior_draws=min(draws, 500))
 
 

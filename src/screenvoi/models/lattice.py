@@ -8,6 +8,8 @@ import numpy as np
 
 from screenvoi.arrays import Codes, Indices, distinct
 
+FEW_POINTS = 150_000
+
 
 @dataclass(frozen=True)
 class Axis:
@@ -54,6 +56,10 @@ def _groupings(points: Codes) -> list[list[list[int]]]:
         for factor in np.argsort(counts)[::-1].tolist():
             min(groups, key=lambda group: math.prod(counts[f] for f in group)).append(factor)
         groupings.append(groups)
+    if len(points) <= FEW_POINTS:  # a crossed sample, or a short list on every substrate
+        everything = list(range(len(counts)))
+        groupings += [[everything[:cut], everything[cut:]] for cut in everything[1:]]
+        groupings += [[[f], everything[:f] + everything[f + 1 :]] for f in everything[1:-1]]
     return groupings
 
 

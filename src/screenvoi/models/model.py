@@ -19,7 +19,7 @@ from screenvoi.reading.text import fold
 from screenvoi.reading.units import TEMPERATURES
 from screenvoi.studies.factors import Factor, factor_index
 from screenvoi.studies.knowledge import Knowledge
-from screenvoi.studies.response import USUAL_LIMITS, DetectionLimits
+from screenvoi.studies.response import USUAL_LIMITS, DetectionLimits, Response
 from screenvoi.studies.settings import ModelSettings
 from screenvoi.studies.study import Study
 from screenvoi.validation import changed
@@ -48,6 +48,10 @@ class Model:
         settings = [vars(self.limits), self.interactions, self.priors, self.extra_data]
         text = self.program.source_hash + json.dumps(settings, sort_keys=True, default=str)
         return hashlib.sha256(text.encode()).hexdigest()
+
+    def for_response(self, response: Response) -> "Model":
+        """The same program and priors, under another response's detection limits."""
+        return replace(self, limits=response.limits) if self.program.header.censored else self
 
     def is_noisy(self, study: Study) -> bool:
         """Is a condition's true yield told apart from what one run of it gives?"""
@@ -154,12 +158,14 @@ def _checked(priors: Priors, program: Program) -> dict[str, float | list[float]]
     return given
 
 
-def configure(program: Program, settings: ModelSettings | None = None) -> Model:
+def configure(
+    program: Program, settings: ModelSettings | None = None, usual: DetectionLimits = USUAL_LIMITS
+) -> Model:
     """The program's own defaults, changed by what the study says."""
     header, settings = program.header, settings or ModelSettings()
     limits = DetectionLimits(settings.below or header.below, settings.above or header.above)
     if header.censored:
-        limits = limits.or_else(USUAL_LIMITS)
+        limits = limits.or_else(usual)
     if limits.lowest >= limits.highest:
         raise InputError(f"model.below is {limits.below}, not under model.above, {limits.above}.")
     interactions = header.interactions if settings.interactions is None else settings.interactions
@@ -180,7 +186,7 @@ def chosen_model(
         program = load_program(name)
     else:
         program = load_program(study.modelling.model.name or DEFAULT_MODEL, study.sources.folder)
-    model = configure(program, study.modelling.model)
+    model = configure(program, study.modelling.model, study.response.limits)
     model.pairs(study), model.cast(study)  # refuse bad names before anything compiles
     return chosen_model(study, model, priors)
 
@@ -197,4 +203,7 @@ def compared_models(study: Study, names: list[str] | None = None) -> list[Model]
         data=study.modelling.model.data,
     )
     uncensored = ModelSettings(data=study.modelling.model.data)
-    return [configure(p, assay if p.header.censored else uncensored) for p in programs]
+    return [
+        configure(p, assay if p.header.censored else uncensored, study.response.limits)
+        for p in programs
+    ]

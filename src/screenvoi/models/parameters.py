@@ -29,6 +29,7 @@ OUTPUTS = {
 LOG_PRIOR = "lprior"
 # The memo reports on the parameters that have these labels.
 RELATED, PREDICTOR, EARLIER_SCREEN = "related factor", "predictor", "earlier screen"
+LATER_BLOCK = "later block"
 # A vector of one number, or of none in a study that does not need it.
 _SINGLE = ("number", EARLIER_SCREEN)
 # A variable with these is cut into one for each factor, or each pair of factors.
@@ -55,7 +56,7 @@ def _axes_on_offer(data: StanData) -> dict[str, Axes]:
     kinds = {factor.name: _levels_of(factor) for factor in factors}
     for role, cast in data.model.cast(study).items():
         kinds[role] = {f"{role}_factor": tuple(name for name in names if name in cast)}
-    rounds = int(study.screen.round.max(initial=0)) + 1
+    blocks = tuple(range(1, study.block_count + 1))
     return kinds | {
         "factor": {"factor": names},
         "numeric factor": {"numeric_factor": tuple(f.name for f in factors if f.numeric)},
@@ -63,7 +64,8 @@ def _axes_on_offer(data: StanData) -> dict[str, Axes]:
         "pair": {"pair": tuple(pairs)},
         PREDICTOR: {"predictor": tuple(data.knowledge.predictors)},
         "named level": {"level": tuple(f"{f.name}: {x}" for f in named for x in f.labels)},
-        "block": {"block": tuple(range(1, rounds + 1))},
+        "block": {"block": blocks},
+        LATER_BLOCK: {"later_block": blocks[1:]},
         "reaction": {"reaction": tuple(data.order.tolist())},
         CENSORED: {"censored": tuple(data.order[data.censored[1][data.order] != 0].tolist())},
     }

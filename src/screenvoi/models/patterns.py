@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from screenvoi.arrays import Codes, Floats, Indices, distinct
+from screenvoi.studies.continuous import LOG_SPACING_RATIO
 from screenvoi.studies.factors import Factor
 from screenvoi.studies.knowledge import Knowledge
 
 # Settings are placed to a thousandth of their range, which bounds the number of distinct distances.
 POSITIONS = 1000
 SIMILARITY_DIGITS = 10  # equal but for rounding is one kind of pair
-LOG_SPACING_RATIO = 100  # settings that span this many times over are compared by their ratios
 
 
 @dataclass(frozen=True)

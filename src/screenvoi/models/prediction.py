@@ -10,12 +10,10 @@ from screenvoi.arrays import Floats
 from screenvoi.errors import InputError, SamplerError
 from screenvoi.models.fit import Fit, sample_posterior, up_to_date
 from screenvoi.models.forecast import survey_request
+from screenvoi.models.off_grid import with_conditions
 from screenvoi.reading.text import Level, Unreadable
 from screenvoi.studies.factors import Factor, level_text
-from screenvoi.studies.knowledge import Knowledge
-from screenvoi.studies.predictors import nearest_settings, spread_over
-from screenvoi.studies.space import Space
-from screenvoi.studies.study import Study
+from screenvoi.studies.plant import Plant
 
 
 @checked
@@ -59,32 +57,23 @@ def _batches(fit: Fit, settings: list[list[Level]]) -> list[list[int]]:
 
 def _yields(fit: Fit, settings: list[list[Level]]) -> Floats:
     """Draws for conditions given as a list of settings for each factor."""
-    fitted, known = fit.study.factors, fit.study.conditions
+    fitted = fit.study.factors
     factors = tuple(f.including(levels) for f, levels in zip(fitted, settings, strict=True))
     codes = [list(map(f.code, levels)) for f, levels in zip(factors, settings, strict=True)]
-    conditions = np.vstack([known, np.array(codes, np.int16).T])
-    study = replace(fit.study, space=Space.all_allowed(factors, conditions))
-    study = study.with_modelling(knowledge=_extended(fit.study, study))
-    data = replace(fit.posterior.data, study=study, fitted_factors=fitted)
-    request = survey_request(np.arange(len(known), len(conditions)))
+    alone = fit.for_study(replace(fit.study, plant=Plant())).posterior
+    data, conditions = with_conditions(alone.data, factors, np.array(codes, np.int16).T)
+    request = survey_request(data.study, conditions)
     try:
-        forecast = replace(fit.posterior, data=data).draw(request, stream=5)
+        forecast = replace(alone, data=data).draw(request, stream=5)
     except SamplerError:
         if factors == fitted:
             raise
         # The program has a parameter for each level, and so none for a new setting.
-        forecast = sample_posterior(data).draw(request, stream=5)
+        refitted = sample_posterior(data)
+        if not refitted.diagnostics.passed:
+            raise SamplerError(
+                f"{fit.model.name} had to be fitted again for a new setting, and failed its "
+                f"checks. {refitted.diagnostics.remedy}"
+            ) from None
+        forecast = refitted.draw(request, stream=5)
     return fit.model.limits.read(forecast.yields)
-
-
-def _extended(old: Study, new: Study) -> Knowledge:
-    """Predictors for the added conditions, taken at the nearest settings that have them."""
-    added = new.conditions[len(old.conditions) :].copy()
-    for column, (before, after) in enumerate(zip(old.factors, new.factors, strict=True)):
-        if after.numeric:
-            added[:, column] = nearest_settings(after.levels, before.levels)[added[:, column]]
-    predictors = {
-        name: replace(k, values=np.append(k.values, spread_over(old.conditions, k.values, added)))
-        for name, k in old.modelling.knowledge.predictors.items()
-    }
-    return replace(old.modelling.knowledge, predictors=predictors)

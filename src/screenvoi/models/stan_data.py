@@ -46,6 +46,16 @@ class StanData:
         return self.model.is_noisy(self.study)
 
     @property
+    def inferred(self) -> bool:
+        """Does a condition's result leave open what it would give at the plant?"""
+        return self.noisy or self.study.plant.varies
+
+    @property
+    def shifted(self) -> bool:
+        """Does the model learn that blocks read high or low?"""
+        return self.model.program.takes("block_linked") and bool(self.study.linked_blocks.any())
+
+    @property
     def knowledge(self) -> Knowledge:
         return self.model.knowledge(self.study)
 
@@ -106,6 +116,7 @@ class StanData:
             "M": len(levels),
             "S": new.surfaces,
             "level_new": levels + 1,
+            "block_new": np.append(self.study.screen.block + 1, 0)[new.rows],
             "predictor": [known.values[points] for known in self.knowledge.predictors.values()],
         }
         if self.model.program.takes("x_new"):  # for a large grid it is a large table
@@ -141,8 +152,10 @@ class StanData:
             "x": self._scaled(levels),
             "y": value[self.order],
             "cens": side[self.order],
-            "B": int(study.screen.round.max(initial=0)) + 1,
-            "block": study.screen.round[self.order] + 1,
+            "B": study.block_count,
+            "block": study.screen.block[self.order] + 1,
+            "block_linked": study.linked_blocks.astype(int),
+            "level_x": np.concatenate([*map(scaled_settings, factors, self._own_levels)]),
             "is_numeric": [int(factor.numeric) for factor in factors],
             "level_value": [x if f.numeric else 0 for f in factors for x in f.levels],
             "n_own_levels": self._own_levels,

@@ -78,8 +78,10 @@ def _intervals(checked: Check) -> PrintedTable:
     rows = [
         [
             shortened(condition_text(analysis.study, condition, 40), 160),
-            f"{columns['q05'][condition]:.0f}–{columns['q95'][condition]:.0f}",
-            "{:.0f}–{:.0f}".format(*bounds[condition]),
+            analysis.study.response.range_text(
+                columns["q05"][condition], columns["q95"][condition]
+            ),
+            analysis.study.response.range_text(*bounds[condition]),
         ]
         for condition in checked.most_promising
         if bounds is not None

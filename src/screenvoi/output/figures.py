@@ -58,11 +58,13 @@ def value_curve(table: pd.DataFrame, chosen: int, currency: str) -> p9.ggplot:
 
 
 def yields(values: Floats, axis: str) -> p9.ggplot:
-    top = max(float(values.max()), 1)
-    widths = (step * 10.0**power for power in count(-1) for step in (1, 2.5, 5))
-    width = next(width for width in widths if top / width <= 22)
+    top, bottom = float(values.max()), float(values.min())
+    bottom = min(bottom, 0) if bottom < top / 2 else bottom
+    extent = top - bottom or abs(top) or 1
+    widths = (step * 10.0**power for power in count(-12) for step in (1, 2.5, 5))
+    width = next(width for width in widths if extent / width <= 22)
     # The last bar takes in its upper end, so that a perfect result does not get a bar beyond it.
-    bars = np.minimum(values // width, np.ceil(top / width) - 1)
+    bars = np.minimum(values // width, max(np.ceil(top / width) - 1, bottom // width))
     table = pd.Series((bars + 0.5) * width).value_counts().rename_axis("middle").reset_index()
     return (
         p9.ggplot(table, p9.aes("middle", "count"))
@@ -71,19 +73,21 @@ def yields(values: Floats, axis: str) -> p9.ggplot:
             ymin=0,
             fill=ACCENT,
         )
-        + p9.expand_limits(x=0, y=0)
+        + p9.expand_limits(x=bottom, y=0)
         + p9.scale_y_continuous(breaks=_whole_numbers)
         + p9.labs(x=axis, y="Reactions")
         + look(1.7)
     )
 
 
-def _level_rows(table: pd.DataFrame, order: pd.DataFrame, grid: str) -> tuple[pd.DataFrame, list]:
+def _level_rows(
+    table: pd.DataFrame, order: pd.DataFrame, grid: str, most: int = MOST_LEVELS_DRAWN
+) -> tuple[pd.DataFrame, list]:
     """Give each level a line under its factor's name, and return the layers that label them."""
-    share = max(2, MOST_LEVELS_DRAWN // max(1, order.factor.nunique()))
+    share = max(2, most // max(1, order.factor.nunique()))
     lines, labels = {}, list[str]()
     for factor, levels in order.groupby("factor", sort=False):
-        if len(order) > MOST_LEVELS_DRAWN and len(levels) > share:
+        if len(order) > most and len(levels) > share:
             rank = levels["mean"].rank(method="first")
             levels = levels[(rank <= share // 2) | (rank > len(levels) - (share + 1) // 2)]
             factor_label = f"{factor} (extremes)"
@@ -106,14 +110,14 @@ def _level_rows(table: pd.DataFrame, order: pd.DataFrame, grid: str) -> tuple[pd
     return table.assign(line=line).dropna(subset="line").astype({"line": float}), layers
 
 
-def effects(levels: pd.DataFrame, numeric: set[str], axis: str) -> p9.ggplot:
+def effects(levels: pd.DataFrame, numeric: set[str], axis: str, most: int) -> p9.ggplot:
     """Names are sorted by effect, and numbers stay in their own order."""
     parts = [
         part if factor in numeric else part.sort_values("mean", ascending=False)
         for factor, part in levels.groupby("factor", sort=False)
     ]
     order = pd.concat(parts)
-    table, layout = _level_rows(order, order, grid="x")
+    table, layout = _level_rows(order, order, "x", most)
     table["clear"] = table.q05 * table.q95 > 0
     return (
         p9.ggplot(table, p9.aes("mean", "line", color="clear"))
@@ -131,7 +135,7 @@ def yields_by_level(runs: pd.DataFrame, axis: str) -> p9.ggplot:
     order = runs.groupby(["factor", "level"], sort=False).value.agg(["mean"]).reset_index()
     table, layout = _level_rows(runs, order, grid="y")
     # Rounding merges dots that would overlap, which keeps a large screen's page light.
-    step = max(runs.value.max(), 1) / 100
+    step = (runs.value.abs().max() or 1) / 100
     dots = table.assign(value=(table.value / step).round() * step)[["value", "line"]]
     return (
         p9.ggplot(dots.drop_duplicates(), p9.aes("value", "line"))

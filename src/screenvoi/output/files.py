@@ -16,6 +16,7 @@ from screenvoi.saved import names
 from screenvoi.saved.fits import write_fit
 from screenvoi.saved.folder import Outputs, outputs
 from screenvoi.saved.tables import write_table
+from screenvoi.studies.response import Response
 from screenvoi.studies.worksheet import sheet_to_fill
 
 type Contents = dict[str, Any]  # by file name: bytes, a record, a table, a fit, or None for no file
@@ -33,7 +34,7 @@ def write_analysis(analysis: Analysis, out: Path, besides: Contents) -> dict[str
     contents = besides | {
         names.LAST_ROUND: analysis.last_round,
         names.DECISION: record,
-        names.SECOND_FIT: analysis.second_fit,
+        **{names.limited_fit(n): each for n, each in enumerate(analysis.limit_fits.values())},
         names.SHEET: sheet_to_fill(
             study, analysis.decision.to_run, analysis.decision.tried.leaders
         ),
@@ -50,7 +51,7 @@ def write_analysis(analysis: Analysis, out: Path, besides: Contents) -> dict[str
             if not analysis.findings:
                 files.set_aside += [names.CHECK, names.FINDINGS]
         if contradicts or names.MEMO in contents:
-            files.discard += [names.FIRST_SHEET.replace(".", "*."), names.PLAN]
+            files.discard += [names.FIRST_SHEET.replace(".", "*."), names.PLAN, names.WINDOW]
     return files.written
 
 
@@ -72,11 +73,18 @@ def holds_another_decision(out: Path, record: dict[str, Any]) -> bool:
 
 
 def _rounded_predictions(analysis: Analysis) -> pd.DataFrame:
-    digits = {"measured": 8, "mean": 2, "q05": 2, "q95": 2}
-    table = predictions(analysis).round(dict.fromkeys(analysis.grid, 4) | digits)
+    def digits(name: str, response: Response) -> int:
+        return 4 if name.startswith("p_") else response.digits(8 if name == "measured" else 2)
+
+    study, places = analysis.study, analysis.study.response.digits(2)
+    rounding = {name: digits(name, study.response) for name in analysis.grid}
+    for each in study.limited:
+        columns = analysis.limit_grids[each.name]
+        rounding |= {f"{name} {each.name}": digits(name, each.response) for name in columns}
+    table = predictions(analysis).round(rounding)
     if analysis.findings and (bounds := analysis.findings.conformal) is not None:
         low, high = analysis.study.response.natural_range(*bounds[: len(table)].T)
-        table = table.assign(conformal_low=low.round(2), conformal_high=high.round(2))
+        table = table.assign(conformal_low=low.round(places), conformal_high=high.round(places))
     return table
 
 

@@ -5,6 +5,8 @@ import pandas as pd
 
 from screenvoi.analysis import Analysis
 from screenvoi.arrays import Indices
+from screenvoi.decision.grid import GridSummary
+from screenvoi.studies.response import Response
 
 ROUND_COLUMNS = ("cost", "expected_gain", "p_gain", "expected_net", "net_05", "net_95", "p_pays")
 
@@ -28,6 +30,19 @@ def predictions(analysis: Analysis, conditions: Indices | slice = slice(None)) -
     if isinstance(conditions, slice):  # of those that are listed
         conditions = np.arange(len(analysis.study.listed.conditions))[conditions]
     columns = {name: values[conditions] for name, values in analysis.grid.items()}
-    columns["q05"], columns["q95"] = response.natural_range(columns["q05"], columns["q95"])
-    columns |= {name: response.natural(columns[name]) for name in ("measured", "mean")}
+    columns = _in_units(columns, response)
+    for each in analysis.study.limited:
+        found = {name: x[conditions] for name, x in analysis.limit_grids[each.name].items()}
+        columns |= {f"{name} {each.name}": x for name, x in _in_units(found, each.response).items()}
     return analysis.study.space.frame(conditions).assign(**columns)
+
+
+def _in_units(columns: GridSummary, response: Response) -> GridSummary:
+    found = {
+        name: values if name.startswith("p_") else response.natural(values)
+        for name, values in columns.items()
+    }
+    for low, high in (("q05", "q95"), ("overall_q05", "overall_q95")):
+        if low in found and response.direction < 0:
+            found[low], found[high] = found[high], found[low]
+    return found

@@ -5,7 +5,6 @@ import pandas as pd
 import plotnine as p9
 
 from screenvoi.output.style import ACCENT, INK, look, plain
-from screenvoi.reading.yields import BELOW
 from screenvoi.studies.factors import Factor
 from screenvoi.studies.response import WORST
 from screenvoi.studies.study import Study
@@ -18,7 +17,7 @@ PALEST = "#eef5f6"
 def heat_map(study: Study) -> p9.ggplot:
     """The factor with most levels runs across. Down go as many of the others as fit."""
     codes = study.conditions[study.screen.condition].T
-    values = np.where(study.screen.side == BELOW, WORST, study.screen.value)
+    values = study.screen.assured
     order = sorted(range(len(codes)), key=lambda column: -len(np.unique(codes[column])))
     across = _labels(study.factors[order[0]], codes[order[0]], MOST_COLUMNS, 16)
     down, names = pd.Series([""] * len(values)), list[str]()
@@ -51,9 +50,10 @@ def heat_map(study: Study) -> p9.ggplot:
         )
 
     response, top = study.response, max(float(values.max()), 1)
+    bottom = min(WORST, float(values.min()))
     cells = cells.assign(
-        text=response.natural(cells.value.to_numpy()).round().astype(int),
-        dark=cells.value > top / 2,
+        text=[response.number(x, 0) for x in response.natural(cells.value)],
+        dark=cells.value > (bottom + top) / 2,
     )
     title = plain(study.factors[order[0]].name, 40) + (
         f" by {plain(', '.join(names), 50)}" if names else ""
@@ -63,12 +63,10 @@ def heat_map(study: Study) -> p9.ggplot:
         p9.ggplot(cells, p9.aes("across", "down", fill="value"))
         + p9.geom_tile(color="white", size=1)
         + p9.geom_text(p9.aes(label="text", color="dark"), size=8)
-        + p9.scale_fill_gradient(
-            low=PALEST, high=ACCENT, limits=(min(WORST, float(values.min())), top)
-        )
+        + p9.scale_fill_gradient(low=PALEST, high=ACCENT, limits=(bottom, top))
         + p9.scale_color_manual({True: "white", False: INK})
         + p9.labs(
-            x="; ".join([f"{response.labelled(response.quantity.capitalize())}: {title}", *notes]),
+            x="; ".join([f"{plain(response.labelled(response.title), 40)}: {title}", *notes]),
             y="",
         )
         + look((0.95 if slanted else 0.55) + 0.2 * cells.down.nunique(), grid="")

@@ -5,9 +5,12 @@ from screenvoi.output.pages.bench import bench_page
 from screenvoi.output.pages.decision import decision_page
 from screenvoi.output.pages.drivers import drivers_page
 from screenvoi.output.pages.knowledge import knowledge_table
+from screenvoi.output.pages.limits import limits_page
 from screenvoi.output.pages.method import method_page
 from screenvoi.output.pages.model import model_page
 from screenvoi.output.pages.screen import screen_page
+from screenvoi.output.pages.substrates import substrates_page
+from screenvoi.output.pages.window import window_page
 from screenvoi.output.pdf import render
 from screenvoi.output.wording import last_round_text, unlisted_text
 
@@ -27,6 +30,9 @@ def decision_memo(analysis: Analysis) -> bytes:
         "bench": bench_page(analysis),
         "screen": screen_page(analysis),
         "drivers": drivers_page(analysis),
+        "substrates": substrates_page(analysis),
+        "limits": limits_page(analysis),
+        "window": window_page(analysis),
         "model": model_page(analysis),
         "knowledge": knowledge_table(analysis.fit),
         "checks": analysis.findings.verdicts if analysis.findings else [NOT_CHECKED],

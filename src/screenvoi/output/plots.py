@@ -8,13 +8,15 @@ from screenvoi.analysis import Analysis
 from screenvoi.models.effects import Effects
 from screenvoi.output import figures
 from screenvoi.output.frames import value_table
+from screenvoi.output.style import plain
 from screenvoi.studies.study import Study
 
 NOTICEABLE = 0.5  # points
+SPACES = 4  # between the settings shown of a continuous factor
 
 
 def _axis(study: Study) -> str:
-    return study.response.labelled(f"Measured {study.response.quantity}")
+    return plain(study.response.labelled(f"Measured {study.response.quantity}"), 50)
 
 
 def yields_plot(study: Study) -> ggplot:
@@ -34,15 +36,20 @@ def levels_plot(study: Study) -> ggplot:
                 ends = part["rank"].groupby(band).transform
                 part["level"] = list(map("{:.3g} to {:.3g}".format, ends("min"), ends("max")))
         else:
-            part["rank"] = -part.groupby("level").value.transform("mean")
+            part["rank"] = -study.response.direction * part.groupby("level").value.transform("mean")
         parts.append(part.sort_values("rank"))
     return figures.yields_by_level(pd.concat(parts), _axis(study))
 
 
-def effects_plot(study: Study, found: Effects) -> ggplot:
+def effects_plot(study: Study, found: Effects, most: int = figures.MOST_LEVELS_DRAWN) -> ggplot:
     numeric = {factor.name for factor in study.factors if factor.numeric}
-    axis = f"{study.response.gain_heading} above the average"
-    return figures.effects(found.levels, numeric, axis)
+    axis = plain(f"{study.response.gain_heading} above the average")
+    continuous = [factor.name for factor in study.factors if factor.continuous]
+    by_factor = found.levels.groupby("factor").level
+    place, last = by_factor.cumcount(), by_factor.transform("size") - 1
+    evenly = (np.round(np.round(place / last * SPACES) / SPACES * last) == place).astype(bool)
+    shown = found.levels[evenly | ~found.levels.factor.isin(continuous)]
+    return figures.effects(shown, numeric, axis, most)
 
 
 def value_plot(analysis: Analysis) -> ggplot:

@@ -9,8 +9,10 @@ import numpy as np
 from screenvoi import __version__
 from screenvoi.analysis import Analysis, Scenario
 from screenvoi.decision.decision import Decision, TwoRounds
+from screenvoi.models.shifts import Shift
 from screenvoi.output.frames import value_table
 from screenvoi.output.widening import new_levels_of
+from screenvoi.studies.response import Response
 from screenvoi.studies.settings import Economics
 
 FORMAT_VERSION = 1
@@ -23,13 +25,22 @@ def decision_record(analysis: Analysis) -> dict[str, Any]:
     natural, condition = study.response.natural, study.space.condition
     low, middle, high = np.quantile(natural(decision.best_yield.astype(float)), [0.05, 0.5, 0.95])
     suspects = [
-        {"condition": condition(x.condition), "measured": natural(x.measured), "reason": x.reason}
+        {
+            "condition": condition(x.condition),
+            "measured": round(natural(x.measured), study.response.digits(8)),
+            "reason": x.reason,
+        }
         for x in analysis.suspects
     ]
     return {
         "format_version": FORMAT_VERSION,
         "title": study.title,
         "model": analysis.fit.model.name,
+        "response": {
+            "name": study.response.name,
+            "goal": study.response.goal,
+            "unit": study.response.unit.strip(),
+        },
         "screened": len(study.screen),
         "incumbent": _incumbent(analysis),
         "constants": {constant.name: constant.declared[0] for constant in study.space.constants},
@@ -40,10 +51,13 @@ def decision_record(analysis: Analysis) -> dict[str, Any]:
         **_price(analysis),
         "widen": [_widened(analysis, x) for x in analysis.widening if decision.priced],
         "best_achievable": {
-            "q05": round(low, 2),
-            "median": round(middle, 2),
-            "q95": round(high, 2),
+            name: round(value, study.response.digits(2))
+            for name, value in (("q05", low), ("median", middle), ("q95", high))
         },
+        "best_setting": None
+        if analysis.best_setting is None
+        else study.choice(analysis.best_setting),
+        "blocks": [_block(study.response, each) for each in analysis.shifts],
         "batch": [condition(each) for each in _listed(decision)],
         "value_table": _value_rows(analysis),
         "diagnostics": _diagnostics(analysis),
@@ -74,13 +88,49 @@ def _economics(economics: Economics) -> dict[str, Any]:
 def _incumbent(analysis: Analysis) -> dict[str, Any] | None:
     if not (best := analysis.decision.incumbent):
         return None
-    natural = analysis.study.response.natural
+    study, decision, response = analysis.study, analysis.decision, analysis.study.response
+    repeat_sd = round(best.repeat_sd * response.units_per_hundredth, response.digits(2))
+    members = np.flatnonzero(study.group == study.group[best.condition])
     return {
-        "yield": round(natural(best.mean), 8),
-        "expected_yield": round(natural(best.expected), 2 if analysis.decision.noisy else 8),
-        "condition": analysis.study.space.condition(best.condition),
+        "yield": _rounded(response, best.mean, 6),
+        "expected_yield": _rounded(response, best.expected, 2 if decision.inferred else 6),
+        "repeat_sd": repeat_sd if decision.noisy else None,
+        "condition": study.choice(best.condition),
+        "responses": {
+            each.name: _rounded(each.response, np.nanmin(each.measured(members)), 6)
+            for each in study.limited
+        },
         "runs": best.runs,
         "censored": best.censored,
+    }
+
+
+def _rounded(response: Response, standard: float | np.floating, digits: int) -> float:
+    return round(float(response.natural(standard)), response.digits(digits)) + 0.0
+
+
+def _block(response: Response, found: Shift) -> dict[str, Any]:
+    size, digits = response.direction * response.units_per_hundredth, response.digits(2)
+    low, high = sorted([size * found.low, size * found.high])
+    amounts = {"shift": size * found.shift, "low": low, "high": high}
+    rounded = {name: round(float(x), digits) + 0.0 for name, x in amounts.items()}
+    return {"name": found.name, **rounded, "shared_conditions": found.shared}
+
+
+def window_record(analysis: Analysis) -> dict[str, Any] | None:
+    if not (analysis.evidence and (window := analysis.evidence.window)):
+        return None
+    study = analysis.study
+    limits = {x.name: {"at_least": x.at_least, "at_most": x.at_most} for x in study.requirements}
+    if window.floor is not None:
+        side = "at_least" if study.response.direction > 0 else "at_most"
+        limits[study.response.name] = {"at_least": None, "at_most": None}
+        limits[study.response.name][side] = _rounded(study.response, window.floor, 2)
+    return {
+        "format_version": FORMAT_VERSION,
+        "centre": study.choice(window.centre),
+        "limits": limits,
+        "ranges": window.ranges,
     }
 
 
@@ -96,7 +146,7 @@ def _price(analysis: Analysis) -> dict[str, Any]:
         },
         "nearly_as_good": list(decision.nearly_as_good),
         "cost": best.bill if decision.buying else dict.fromkeys(best.bill, 0.0),
-        "break_even_value_per_point": analysis.break_even and round(analysis.break_even),
+        "break_even_value_per_point": analysis.break_even and _rate(analysis.break_even),
         "perfect_information": round(decision.perfect_gain * decision.value_per_hundredth),
     }
     if decision.diagnostics.passed and not analysis.study.economics.value_known:
@@ -106,6 +156,11 @@ def _price(analysis: Analysis) -> dict[str, Any]:
         }
         return dict.fromkeys(price) | kept
     return price if decision.diagnostics.passed else dict.fromkeys(price)
+
+
+def _rate(amount: float) -> float:
+    """Whole money, unless a unit of the response is worth little."""
+    return round(amount) if amount >= 100 else float(f"{amount:.3g}")
 
 
 def _diagnostics(analysis: Analysis) -> dict[str, Any]:
@@ -139,7 +194,10 @@ def plan_record(analysis: Analysis, plan: TwoRounds) -> dict[str, Any]:
 
 
 def _value_rows(analysis: Analysis) -> list[Any]:
-    table = value_table(analysis).round(4).round(dict.fromkeys(MONEY, 0))
+    digits = dict.fromkeys(MONEY, 0) | {"p_gain": 4, "p_pays": 4}
+    table = value_table(analysis).round(
+        digits | {"expected_gain": analysis.study.response.digits(4)}
+    )
     known = table.dropna(axis=1)
     rows = known.astype({name: int for name in MONEY if name in known}).to_dict("records")
     return [dict.fromkeys(table) | row for row in rows]

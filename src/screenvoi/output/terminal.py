@@ -10,15 +10,18 @@ from screenvoi.output.frames import predictions
 from screenvoi.output.widening import assumption_text, naming_text
 from screenvoi.phrases import chance, counted
 from screenvoi.saved.names import FIRST_SHEET, SHEET
-from screenvoi.studies.naming import condition_text
+from screenvoi.studies.naming import choice_text
 
 
 def summary(analysis: Analysis) -> str:
     study, decision = analysis.study, analysis.decision
     lines = [f"{wording.headline(analysis)}."]
     if decision.incumbent and decision.has_process:
-        where = condition_text(study, decision.incumbent.condition)
-        lines.append(f"Best so far: {wording.incumbent_yield(analysis)} with {where}.")
+        where = choice_text(study, decision.incumbent.condition)
+        others = wording.other_responses_text(analysis, decision.incumbent.condition)
+        gives = f"{wording.incumbent_yield(analysis)}{others.replace(', with', ',')}"
+        lines.append(f"Best so far: {gives} with {where}.")
+    lines += filter(None, [wording.best_setting_text(analysis), wording.shifts_text(analysis)])
     lines += [f"{step} {reason}" for step, reason in to_do_first(analysis)]
     if decision.verdict == "checks_failed":
         return "\n".join([*lines, str(decision.diagnostics), decision.diagnostics.remedy])
@@ -31,7 +34,7 @@ def summary(analysis: Analysis) -> str:
     if len(decision.to_run):
         shown = [*study.space.frame(decision.to_run), "mean", "p_beats_incumbent"]
         table = predictions(analysis, decision.to_run)[shown]
-        table = table.round({"mean": 1, "p_beats_incumbent": 2})
+        table = table.round({"mean": study.response.digits(1), "p_beats_incumbent": 2})
         held = wording.held_constant(study, decision.to_run)
         lines += ["", table.to_string(index=False, max_rows=24), *held, ""]
     return "\n".join([*lines, f"Model {analysis.fit.model.name}. {decision.diagnostics}"])

@@ -68,7 +68,11 @@ def assumption_text(analysis: Analysis) -> str:
         return f"{text} A well-founded idea could do better than that."
     for scenario in analysis.scenarios_of("worse new levels"):
         worse, economics = scenario.decision, study.economics
-        supposing = f"If they give {WORSE_BY:.0%} less"
+        supposing = (
+            f"If they give {WORSE_BY:.0%} less"
+            if study.response.direction > 0
+            else "If they do somewhat worse"
+        )
         net = economics.estimate(worse.chosen.expected_net, signed=True)
         if worse.verdict == "widen":
             text += f" {supposing}, trying them still pays, at {net}."
@@ -102,10 +106,15 @@ def reason_for(analysis: Analysis, condition: int) -> str:
     study, best = analysis.study, analysis.decision.incumbent
     codes = study.conditions[condition]
     if study.run_counts[condition]:
-        return "a check"
+        return "a reference" if analysis.fit.posterior.data.shifted else "a check"
+    if condition == analysis.best_setting:
+        return "the best setting"
+    if study.group[condition] in study.group[study.tried]:
+        return "fills a gap"
     if study.space.is_new[condition]:
         return "a new level"
-    if not (study.conditions[study.tried] == codes).any(0).all():
+    listed = [not factor.continuous for factor in study.factors]
+    if not (study.conditions[study.tried] == codes).any(0)[listed].all():
         return "an untried level"
     if best and np.count_nonzero(study.conditions[best.condition] != codes) == 1:
         return "next to the best"

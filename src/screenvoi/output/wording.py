@@ -6,8 +6,10 @@ from screenvoi.analysis import Analysis
 from screenvoi.arrays import Indices
 from screenvoi.decision.decision import Decision
 from screenvoi.output.widening import widening_text
-from screenvoi.phrases import chance, counted, in_words
-from screenvoi.studies.naming import condition_text, constants_text
+from screenvoi.phrases import chance, counted, in_words, shortened
+from screenvoi.reading.yields import ABOVE
+from screenvoi.studies.naming import choice_text, constants_text, plain_name
+from screenvoi.studies.requirements import Requirement
 from screenvoi.studies.response import BEST
 from screenvoi.studies.study import Study
 from screenvoi.track_record import ReplayedOdds
@@ -37,14 +39,14 @@ def headline(analysis: Analysis, longest_name: int = 1000) -> str:
         return "Stop: no condition qualifies for the plant"
     if decision.tried.measured.max() < analysis.fit.scoring_limits.lowest:
         return "Stop: nothing screened gives product"
-    return f"Lock in {condition_text(study, decision.incumbent.condition, longest_name)}"
+    return f"Lock in {choice_text(study, decision.incumbent.condition, longest_name)}"
 
 
 def _what_it_must_be_worth(analysis: Analysis) -> str:
     study, size = analysis.study, analysis.decision.best_round.size
     if not analysis.break_even:
         return "No further round is expected to find anything better"
-    worth = study.economics.estimate(analysis.break_even)
+    worth = study.economics.rate(analysis.break_even)
     return f"A round of {size} pays if a {study.response.what_is_priced} is worth more than {worth}"
 
 
@@ -61,10 +63,90 @@ def incumbent_yield(analysis: Analysis) -> str:
     response, best = analysis.study.response, analysis.decision.incumbent
     if not best:
         return "none"
-    if analysis.decision.noisy:
+    study = analysis.study
+    if study.plant.across:
+        run = np.count_nonzero(study.group[study.tried] == study.group[best.condition])
+        return (
+            f"a {overall_name(study)} of about {response.rounded(best.expected)} (run on {run} of "
+            "them)"
+        )
+    if analysis.decision.inferred:
         measured = f"{response.text(best.mean)} in {counted(best.runs, 'run')}"
         return f"about {response.rounded(best.expected)} (it measured {measured})"
     return f"about {response.rounded(best.mean)}" if best.censored else response.text(best.mean)
+
+
+def overall_name(study: Study) -> str:
+    """Such as `mean over 6 substrates`."""
+    factor = study.factors[study.plant.column(study.factors)]
+    name = plain_name(factor)
+    several = f"{name}s" if name.isalpha() and not name.endswith("s") else f"levels of {name}"
+    summary = "mean over" if study.plant.summary == "mean" else "worst case over"
+    return f"{summary} {len(factor.declared)} {shortened(several, 30)}"
+
+
+def limited_result(analysis: Analysis, needed: Requirement, condition: int) -> str:
+    """A limited response at a condition that has been run. Of several substrates, the worst."""
+    study, response = analysis.study, needed.response
+    members = study.tried[study.group[study.tried] == study.group[condition]]
+    if np.isnan(found := needed.measured(members)).all():
+        return "not measured"
+    worst = np.nanmin(found)
+    runs = needed.screen.condition == members[np.nanargmin(found)]
+    if not (needed.screen.side[runs] == ABOVE).all():
+        return response.text(worst)
+    if worst == BEST and response.direction < 0:
+        return "not detected"
+    return f"{'over' if response.direction > 0 else 'under'} {response.text(worst)}"
+
+
+def other_responses_text(analysis: Analysis, condition: int) -> str:
+    """To follow the objective's value: `, with ee 94% and impurity not detected`."""
+    results = [
+        f"{shortened(each.response.quantity, 24)} {limited_result(analysis, each, condition)}"
+        for each in analysis.study.limited
+    ]
+    return f", with {in_words(results)}" if results else ""
+
+
+def best_setting_text(analysis: Analysis) -> str:
+    study, best, grid = analysis.study, analysis.best_setting, analysis.grid
+    if best is None or study.run_counts[best] or not analysis.decision.diagnostics.passed:
+        return ""
+    prefix = "overall_" if study.plant.varies else ""
+    mean, low, high = (grid[prefix + name][best] for name in ("mean", "q05", "q95"))
+    step = "The round confirms it."
+    if study.group[best] not in study.group[analysis.decision.to_run]:
+        step = "It has not been run, and must be before it could go to the plant."
+    return (
+        f"The model's best setting is {shortened(choice_text(study, best, 30, held=None), 240)}, "
+        "at "
+        f"about {study.response.rounded(mean)} ({study.response.range_text(low, high)}). {step}"
+    )
+
+
+def shifts_text(analysis: Analysis) -> str:
+    """Only where a block clearly reads high or low, or where that cannot be known."""
+    if not analysis.shifts:
+        return ""
+    response, (first, *later) = analysis.study.response, analysis.shifts
+    if clear := sorted((x for x in later if x.is_clear), key=lambda x: -abs(x.shift)):
+        worst, others = clear[0], f" {len(clear) - 1} more differ too." if clear[1:] else ""
+        way = "high" if response.direction * worst.shift > 0 else "low"
+        return (
+            f"{shortened(worst.name, 40)} reads about {response.gain_text(abs(worst.shift))} {way} "
+            f"against {shortened(first.name, 40)}, going by the conditions run in both.{others} "
+            f"Figures here are corrected to {shortened(first.name, 40)}."
+        )
+    study, best = analysis.study, analysis.decision.incumbent
+    own = study.screen.block[study.screen.condition == (best.condition if best else -1)]
+    if len(own) and min(own) > 0 and not study.linked_blocks[own].any():
+        return (
+            f"The best result is from {shortened(analysis.shifts[own[0]].name, 40)}, which is "
+            "taken "
+            "as it reads: no repeat of an earlier result shows whether that whole set ran high."
+        )
+    return ""
 
 
 def no_round_text(analysis: Analysis) -> str:
@@ -83,8 +165,9 @@ def no_round_text(analysis: Analysis) -> str:
             f"{done} Even a {study.response.quantity} of {perfect} would add only {most}, too "
             "little to cover a round."
         )
+    worth = "" if study.response.span else f", since a better one could be worth up to {most}"
     return (
-        f"{done} That is no reason to stop, since a better one could be worth up to {most}. Add "
+        f"{done} That is no reason to stop{worth}. Add "
         f"the reagents and settings that you could try under [factors] in "
         f"{study.sources.file.name}, or set widen = true under [round], and run this "
         "again."
@@ -136,9 +219,10 @@ def last_round_text(analysis: Analysis) -> str:
     def gain_text(in_units: float) -> str:
         return study.response.gain_text(in_units / study.response.units_per_hundredth)
 
+    verb = "add" if study.response.direction > 0 else "gain"
     reactions, added = counted(last["reactions"], "reaction"), "found nothing better"
     if gain:
-        added = f"added {'an estimated ' if analysis.decision.noisy else ''}{gain_text(gain)}"
+        added = f"{verb}ed {'an estimated ' if analysis.decision.inferred else ''}{gain_text(gain)}"
     if promised and last["value_per_point"]:
         net = study.economics.estimate(
             last["value_per_point"] * gain - promised["cost"], signed=True
@@ -146,13 +230,13 @@ def last_round_text(analysis: Analysis) -> str:
         if promised.get("first_of_two"):
             reactions += " and the first of a possible two"
         text = (
-            f"The last round, {reactions}, was expected to add "
+            f"The last round, {reactions}, was expected to {verb} "
             f"{gain_text(promised['expected_gain'])}, and its chance of paying was "
             f"{chance(promised['p_pays'])}. It {added}, for a return of {net} after cost."
         )
     elif promised:
         expected = gain_text(promised["expected_gain"])
-        text = f"The last round, {reactions}, was expected to add {expected}. It {added}."
+        text = f"The last round, {reactions}, was expected to {verb} {expected}. It {added}."
     else:
         text = f"The last round, {reactions}, differed from the one proposed. It {added}."
     if last["forecast"]:

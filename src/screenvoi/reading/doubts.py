@@ -2,6 +2,7 @@
 
 import shlex
 from dataclasses import dataclass, field
+from typing import Any
 
 from screenvoi.reading.columns import BlankMeaning
 
@@ -20,7 +21,10 @@ class Doubt:
 
 
 def as_typed(options: Options) -> str:
-    return " ".join(f"--{name} {shlex.quote(value)}" for name, value in options.items())
+    return " ".join(
+        f"--{name}{'=' if value[:1] == '-' else ' '}{shlex.quote(value)}"
+        for name, value in options.items()
+    )
 
 
 @dataclass(frozen=True)
@@ -32,3 +36,6 @@ class Answers:
     roles: dict[str, str] = field(default_factory=dict)
     blanks: dict[str, BlankMeaning] = field(default_factory=dict)
     only: dict[str, str] = field(default_factory=dict)  # the one level whose rows are used
+    objective: dict[str, Any] = field(default_factory=dict)  # as [screen] has them
+    requirements: list[dict[str, Any]] = field(default_factory=list)
+    either_hand: bool = False

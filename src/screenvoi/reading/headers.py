@@ -8,7 +8,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from screenvoi.reading.text import fold, unit_named
+from screenvoi.reading.text import fold, unit_named, without_unit
 from screenvoi.reading.units import TEMPERATURES, header_unit
 
 
@@ -50,12 +50,17 @@ _YIELD_DETAIL = _words(
     r"avg q?nmr [hf] gc fid [hu]?plc lc ms lcms uv cad sfc area lcap desired final total overall "
     r"measured observed solution reaction chemical of by in the [a-z]{1,2}"
 )
-# Results that nobody maximises as a percentage.
-_NEVER_A_YIELD = _words(
-    r"cost price by\W?product side\w* impurit\w* imp dimer\w* homo\w+ des\w*halo\w* \w*dehalo\w* "
-    r"remaining recovered residual unreacted waste pmi ton tof turnover sty throughput "
-    r"productivity loss lost nebenprodukt\w* [$€£]"
+_IMPURITY = _words(
+    r"by\W?product side\w* impurit\w* imp dimer\w* homo\w+ des\w*halo\w* \w*dehalo\w* "
+    r"nebenprodukt\w*"
 )
+_LEFT_OVER = _words(r"remaining recovered residual unreacted waste loss lost")
+_COST = _words(r"cost price pmi [$€£]")
+_RATE = _words(r"ton tof turnover sty throughput productivity")
+_NEVER_A_YIELD = (_IMPURITY, _LEFT_OVER, _COST, _RATE)
+_AMOUNT_OF_PRODUCT = _words(r"conv\w* umsatz 转化率 area\w* lcap")
+_EXCESS = {"ee": "ee", "er": "ee", "de": "de", "dr": "de"}
+_BRACKETED = re.compile(r"(.*?)[ _]*[(\[]([^()\[\]]+)[)\]]")
 _OTHER_RESULT = _words(
     r"conv\w* umsatz 转化率 area\w* lcap purity selectivity ee er de dr rr balance "
     r"recovery retention peak signal response result outcome score"
@@ -148,22 +153,65 @@ class Header:
             for word in self.words
         )
         named = self.names_a_yield or (self.names_the_product and in_percent)
-        return named and all(known) and not self.why_never_a_yield
+        return named and all(known) and not self.is_never_a_yield
 
     @property
-    def why_never_a_yield(self) -> str:
-        if self._has(_NEVER_A_YIELD):
-            return "its header names a cost, a rate or something unwanted"
-        if self.unit not in ("", "%", "mol%", "wt%"):
-            return f"it is in {self.unit}"
+    def is_never_a_yield(self) -> bool:
+        return self._has(*_NEVER_A_YIELD) or self.has_no_top
+
+    @cached_property
+    def has_no_top(self) -> bool:
+        """A cost, a rate, a ratio or an amount."""
+        if "%" in self.words or self.excess:
+            return False
         ratio = re.search(r"\bratio\b|\w ?/ ?(?!percent)[^\W\d]", fold(self.text).replace("_", " "))
-        if ratio and not self.names_a_yield and "%" not in self.words:
-            return "its header names a ratio"
-        return ""
+        per_unit = "/" in self.written_unit
+        named = self._has(_COST, _RATE) or bool(self.unit)
+        return named or bool(ratio and (per_unit or not self.names_a_yield))
+
+    @property
+    def names_something_unwanted(self) -> bool:
+        return self._has(_IMPURITY, _LEFT_OVER, _COST)
+
+    @property
+    def names_an_impurity(self) -> bool:
+        return self._has(_IMPURITY)
+
+    @property
+    def measures_product(self) -> bool:
+        return self._has(_YIELD, _AMOUNT_OF_PRODUCT) and not self.is_never_a_yield
+
+    @cached_property
+    def excess(self) -> str:
+        """`ee` or `de`, if it names one of those or their ratio."""
+        words = Header(self.text.replace(".", "")).words
+        if self.names_a_yield or "de" in words[1:-1]:  # as in `taux de conversion`
+            return ""
+        spelt_out = "ee" if words[:1] == ["enantiomeric"] else ""
+        return next((_EXCESS[word] for word in words if word in _EXCESS), spelt_out)
+
+    @property
+    def names_a_ratio_of_hands(self) -> bool:
+        return fold(self.subject).replace(".", "") in ("er", "dr")
+
+    @property
+    def written_unit(self) -> str:
+        """As the header has it, whether or not it is a known one."""
+        found = _BRACKETED.fullmatch(self.text.strip())
+        return found[2].strip() if found else self.unit
+
+    @property
+    def subject(self) -> str:
+        """What it names, for the middle of a sentence."""
+        found = _BRACKETED.fullmatch(self.text.strip())
+        text = (found[1] if found and found[1] else self.text).replace("_", " ").strip("%/ ")
+        if self.unit and not found:
+            text = text[: len(without_unit(self.text))]
+        return text[0].lower() + text[1:] if re.match("[A-Z][a-z]{2}", text) else text or self.text
 
     @property
     def names_a_result(self) -> bool:
-        return self._has(_YIELD, _PRODUCT, _NEVER_A_YIELD, _OTHER_RESULT)
+        return self._has(_YIELD, _PRODUCT, *_NEVER_A_YIELD, _OTHER_RESULT)
 
     @property
     def names_a_note(self) -> bool:

@@ -45,7 +45,7 @@ def judge_columns(
     judge = _Judge([c for c in columns if c.filled or c is response], response)
     for column in judge.columns:
         if column is response:
-            judge.found[column] = Judgement("response", "the percent yield, to be maximised")
+            judge.found[column] = Judgement("response", "the result to optimise")
         elif column.name in given:
             judge.found[column] = _as_given(column, given[column.name])
         elif evident := _evident(column, judge.columns):
@@ -411,7 +411,8 @@ def _doubt_of_footnotes(column: Column) -> Doubt:
 
 def _doubt_of_substrates(column: Column) -> Doubt:
     offered = column.names[:MOST_SUBSTRATES_OFFERED]
-    answers = {f"Decide for {name} alone": {"only": f"{column.name}={name}"} for name in offered}
+    answers = {"All of them: find general conditions": {"across": column.name}}
+    answers |= {f"Decide for {name} alone": {"only": f"{column.name}={name}"} for name in offered}
     free = {"Any: it is ours to choose, like a reagent": {"role": f"{column.name}=names"}}
     return Doubt(
         f"'{column.name}' may be {len(column.names)} substrates, and then the best yield would "

@@ -52,6 +52,10 @@ def is_undetected(text: str) -> bool:
     return fold(text).replace(".", "").replace("< ", "<").replace("n d", "nd") in _UNDETECTED
 
 
+def is_no_reaction(text: str) -> bool:
+    return fold(text).replace(".", "") in ("no reaction", "nr")
+
+
 def read_value(text: str, ratio_as_excess: bool = False) -> Measurement | None:
     """None where there is no result."""
     if is_missing(text):

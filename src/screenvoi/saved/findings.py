@@ -37,7 +37,7 @@ class Findings:
 def decision_key(fits: Sequence[Fit]) -> str:
     """Changes with anything that the decision depends on."""
     study, keys = fits[0].study, [fit_key(fit.study, fit.model) for fit in fits]
-    needed = study.requirement and (study.requirement.response, study.requirement.at_least)
+    needed = [(each.response, each.at_least, each.at_most) for each in study.requirements]
     terms = [
         study.economics,
         study.lab.rules,

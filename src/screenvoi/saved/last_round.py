@@ -47,7 +47,12 @@ def look_back(study: Study, tried: Tried, out: Path) -> dict[str, Any] | None:
 def _results(study: Study) -> list[Result]:
     screen = study.screen
     levels = [_levels(study.space.whole_condition(condition)) for condition in screen.condition]
-    return list(zip(levels, screen.value.tolist(), screen.side.tolist(), strict=True))
+    response = study.response  # a further round can move its span, so results are in its own unit
+    values = [
+        float(f"{round(x, response.digits(6)):.6g}")
+        for x in response.natural(screen.value).tolist()
+    ]
+    return list(zip(levels, values, screen.side.tolist(), strict=True))
 
 
 def _levels(condition: dict[str, Any]) -> Levels:
@@ -84,8 +89,11 @@ def _scored(
 
     values, size = study.response.units_per_hundredth * tried.values.clip(0), added.total()
     before = promise["incumbent"] and _levels(held | promise["incumbent"]["condition"])
+    wholes = list(map(study.space.whole_condition, study.tried))
     stood = [
-        _levels(study.space.whole_condition(each)) in [before, *started] for each in study.tried
+        _levels(whole) in started
+        or _levels({name: x for name, x in whole.items() if name != study.plant.across}) == before
+        for whole in wholes
     ]
     proposed = matches(promise["batch"][:size])
     priced = [row for row in promise["value_table"] if proposed and row["k"] == size]
@@ -96,7 +104,7 @@ def _scored(
         "reactions": total,
         "forecast": len(inside),
         "inside": int(inside.sum()),
-        "gain": round(float(values.max() - values[stood].max(initial=0)), 2),
+        "gain": round(float(values.max() - values[stood].max(initial=0)), study.response.digits(2)),
         "value_per_point": promise["economics"]["value_per_point"],
         "promised": priced[0] if priced else None,
     }
@@ -115,4 +123,5 @@ def _inside(old: Fit, new: list[Result]) -> Mask:
     draws = read(old.survey.yields[:, old.survey.columns(place[forecast])])
     low, high = np.quantile(draws, [0.05, 0.95], axis=0)
     value, side = (np.array([result[i] for result in new])[forecast] for i in (1, 2))
+    value = old.study.response.standard(value)
     return ((read(value) >= low) | (side == ABOVE)) & ((read(value) <= high) | (side == BELOW))

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from screenvoi.reading.text import without_unit
 from screenvoi.studies.response import Response
 
 FORMAT_VERSION = 3
@@ -49,14 +50,20 @@ def _from_2(old: Described, arrays: Mapping[str, Any]) -> Described:
             for place, (name, source) in sources
         }
 
-    study, requirement = old["study"], None
+    def screen(prefix: str) -> dict[str, Any]:
+        return group(prefix) | {"block": stored_as(f"{prefix}.round")}
+
+    def response(name: str, **settings: Any) -> dict[str, Any]:
+        found = Response.named(name, **settings)
+        return vars(found) | {"limits": vars(found.limits)}
+
+    study, requirements = old["study"], []
     if given := study["requirement"]:
-        second = Response.of_the_product(given["response"], given["range"], given["unit"])
-        requirement = {
-            "response": vars(second) | {"limits": vars(second.limits)},
-            "at_least": given["at_least"],
-            "screen": group("second_screen"),
-        }
+        is_signed = without_unit(given["response"]).replace(".", "").strip("% ") in ("ee", "de")
+        ends = given["range"] or (-100 if is_signed else 0, 100)
+        limited = response(given["response"], ends=ends, written_as=given["unit"], is_limited=True)
+        limits = {"at_least": given["at_least"], "at_most": None}
+        requirements.append({"response": limited, "screen": screen("second_screen")} | limits)
     knowledge = {
         "likeness": known("likeness", {}),
         "predictors": known("predictors", study.get("tops", {})),
@@ -70,9 +77,9 @@ def _from_2(old: Described, arrays: Mapping[str, Any]) -> Described:
                 "conditions": stored_as("conditions"),
                 "allowed": stored_as("allowed"),
             },
-            "screen": group("screen"),
+            "screen": screen("screen"),
             "response": {"name": study["response"]},
-            "requirement": requirement,
+            "requirements": requirements,
             "economics": study["economics"],
             "lab": {
                 "rules": study["rules"],

@@ -19,7 +19,9 @@ from screenvoi.studies.study import Study
 def check_amount(files: Sequence[Results], response: Response) -> None:
     count = sum(len(results.reactions) for results in files)
     if not limits.FEWEST_REACTIONS <= count <= limits.REACTIONS:
-        advice = " Fill in the yields." if any(results.not_run for results in files) else ""
+        advice = (
+            f" Fill in the {response.plural}." if any(results.not_run for results in files) else ""
+        )
         raise InputError(
             f"The screen has {count:,} measured reactions, and needs {limits.FEWEST_REACTIONS} to "
             f"{limits.REACTIONS:,}. {' '.join(results.account() for results in files)}{advice}"
@@ -44,9 +46,9 @@ def check_amount(files: Sequence[Results], response: Response) -> None:
 def column_roles(settings: StudyFile, files: Sequence[Results]) -> dict[str, tuple[str, str]]:
     """The role of each column of the results files, and the reason. The study has the last word."""
     used = dict.fromkeys(settings.constants, "constant") | dict.fromkeys(settings.factors, "factor")
+    used |= {given.response: "requirement" for given in settings.requirement}
+    used |= {settings.screen.block: "block"} if settings.screen.block else {}
     used[settings.screen.response] = "response"
-    if settings.requirement:
-        used[settings.requirement.response] = "requirement"
     roles = {}
     for header in dict.fromkeys(name for results in files for name in results.columns):
         role = used.get(header) or next((x for n, x in used.items() if is_named(header, n)), None)
@@ -70,8 +72,8 @@ def account_of(study: Study, files: Sequence[Results]) -> list[str]:
         account.append(
             "Rows not yet run can be proposed. If started, name their file as `under_way`."
         )
-    if needed := study.requirement:
-        used, others = len(needed.screen), len(study.screen) - len(needed.screen)
+    for needed in study.limited if files else ():
+        used, others = len(needed.screen), max(0, len(study.screen) - len(needed.screen))
         account.append(
             f"{needed.response.name}: {used:,} values used; the other {others:,} reactions "
             "formed no product or have no value."
@@ -90,7 +92,7 @@ def _notes(study: Study, files: Sequence[Results]) -> list[str]:
         f"Off the grid, and used at their true values: {factor.name} "
         f"{listing(factor.labels[len(factor.declared) :], 4)}."
         for factor in factors
-        if factor.off_grid
+        if factor.off_grid and not factor.continuous
     ]
     columns = [[reaction.settings[i] for reaction in reactions] for i in range(len(factors))]
     for (f, first), (g, second) in combinations(zip(factors, columns, strict=True), 2):

@@ -79,7 +79,8 @@ class ConditionReader:
                 levels[cell] = factor.read(text)
             except Unreadable as error:
                 levels[cell] = error
-        return self._onto_set_points(factor, column, levels) if factor.numeric else levels
+        has_set_points = factor.numeric and not factor.continuous
+        return self._onto_set_points(factor, column, levels) if has_set_points else levels
 
     def _units(self, factor: Factor, column: Column) -> tuple[str, str]:
         """The unit of the factor's levels, and that of this column's plain numbers."""

@@ -6,27 +6,32 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from screenvoi import limits
 from screenvoi.errors import InputError, listing
+from screenvoi.reading import layout
 from screenvoi.reading.columns import MOST_LISTED_SETTINGS, Column, columns_of, is_round
 from screenvoi.reading.doubts import Answers, Doubt
 from screenvoi.reading.files import read_sheets
+from screenvoi.reading.headers import Header
 from screenvoi.reading.numbers import commas_are_unclear
 from screenvoi.reading.plates import is_matrix, plate_size, results_by_well, rows_by_well
 from screenvoi.reading.response_column import (
     doubt_of_scale,
     likely_response,
-    refuse_other_response,
 )
 from screenvoi.reading.sheets import Sheet
 from screenvoi.reading.survey import survey
 from screenvoi.reading.tables import Table, likely_table, refuse, table_with
 from screenvoi.reading.text import Level, Unreadable, quantity
 from screenvoi.reading.units import header_unit, is_room_temperature, plain_number
+from screenvoi.studies.response import Response
 from screenvoi.studies.results import conditions_missing, has_wells, well_column
-from screenvoi.studies.settings import ResultsFile
+from screenvoi.studies.settings import Objective, ResultsFile
+from screenvoi.validation import validated
 
-STEPS_IN_A_RANGE = 6
+STEPS_IN_A_RANGE = 6  # that a range counts as, in judging the size of a grid
 
 
 @dataclass(frozen=True)
@@ -42,12 +47,20 @@ class Draft:
     remarks: list[str]
     doubts: list[Doubt]
     wells: int | None  # of the plate that the screen was run on
+    objective: dict[str, Any]
+    requirements: list[dict[str, Any]]
+    could_be_limited: list[str]  # other results that usually have a limit, and have none yet
+
+    @property
+    def as_response(self) -> Response:
+        given = {"response": self.response, **self.objective}
+        return validated(Objective, given, "the options").as_response
 
 
 def draft(source: ResultsFile, answers: Answers) -> Draft:
     table = _table(source, answers)
     answers = _as_the_header_has_them(answers, table)
-    response, doubt = _response(table, source, answers.response)
+    response, doubt = _response(table, source, answers)
     found = survey(table, response, answers)
     factors = found.having("factor")
     if not factors and not found.doubts:
@@ -57,7 +70,9 @@ def draft(source: ResultsFile, answers: Answers) -> Draft:
             _refuse_bad_numbers(column, table)
 
     amounts = [c for c in factors if c.numbers and not found.roles[c].as_names]
-    ranged = _to_give_as_ranges(amounts, factors)
+    across = answers.objective.get("across")
+    settings = [column for column in amounts if column.name != across]
+    ranged = _to_give_as_ranges(settings, factors)
     levels: dict[str, Any] = {
         c.name: _range(c) if c in ranged else c.levels if c in amounts else c.names for c in factors
     }
@@ -66,8 +81,11 @@ def draft(source: ResultsFile, answers: Answers) -> Draft:
     with_units = [
         c for c in [*amounts, *constants] if c.numbers and c.unit and not header_unit(c.name)
     ]
+    block = source.block or _block(found.having("identifier"), factors)
+    reading = {"blanks": found.blanks or None, "only": answers.only or None, "block": block}
+    limited = [each["response"] for each in answers.requirements]
     return Draft(
-        source.model_copy(update={"blanks": found.blanks or None, "only": answers.only or None}),
+        source.model_copy(update=reading),
         response.name,
         levels,
         {column.name: column.levels[0] for column in constants if column.name},
@@ -79,6 +97,18 @@ def draft(source: ResultsFile, answers: Answers) -> Draft:
         _remarks(factors, ranged),
         [doubt] if doubt else found.doubts or _doubts_of_size(levels),
         None if (at := well_column(table)) is None else plate_size([row[at] for row in table.rows]),
+        _objective(response, answers),
+        [
+            each | {"either_hand": True}
+            if answers.either_hand and Header(each["response"]).excess
+            else each
+            for each in answers.requirements
+        ],
+        [
+            c.name
+            for c in found.having("result")
+            if (c.header.excess or c.header.names_an_impurity) and c.name not in limited
+        ],
     )
 
 
@@ -115,17 +145,25 @@ def _as_the_header_has_them(answers: Answers, table: Table) -> Answers:
     def exact(name: str) -> str:
         return table.header[table.index(name)]
 
+    objective, roles = dict(answers.objective), dict(answers.roles)
+    requirements = [each | {"response": exact(each["response"])} for each in answers.requirements]
+    roles |= {each["response"]: "result" for each in requirements}
+    if across := objective.get("across"):
+        objective["across"], roles[across] = exact(across), "names"
     return replace(
         answers,
+        objective=objective,
+        requirements=requirements,
         factors=answers.factors and [exact(name) for name in answers.factors],
-        roles={exact(name): role for name, role in answers.roles.items()},
+        roles={exact(name): role for name, role in roles.items()},
         blanks={exact(name): meaning for name, meaning in answers.blanks.items()},
         only={exact(name): level for name, level in answers.only.items()},
     )
 
 
-def _response(table: Table, source: ResultsFile, name: str | None) -> tuple[Column, Doubt | None]:
-    columns = columns_of(table)
+def _response(table: Table, source: ResultsFile, answers: Answers) -> tuple[Column, Doubt | None]:
+    columns, name = columns_of(table), answers.response
+    described = source.unit or "range" in answers.objective or "goal" in answers.objective
     if source.layout:
         name = name or "yield"
         results = results_by_well(read_sheets(Path(source.file), source.sheet), name)
@@ -135,15 +173,18 @@ def _response(table: Table, source: ResultsFile, name: str | None) -> tuple[Colu
     elif name:
         column = columns[table.index(name)]
     else:
-        described = any(c.header.is_plain_setting and not c.is_scattered for c in columns)
-        if has_wells(table) and not described and not any(c.header.is_plain_yield for c in columns):
+        has_settings = any(c.header.is_plain_setting and not c.is_scattered for c in columns)
+        if (
+            has_wells(table)
+            and not has_settings
+            and not any(c.header.is_plain_yield for c in columns)
+        ):
             raise conditions_missing(table.sheet)
         table.sheet.require_values(range(len(columns)))
         column, doubt = likely_response(columns, table.sheet.name)
-        settled_by_unit = source.unit and doubt and "Yes" in doubt.answers
-        return column, None if settled_by_unit else doubt
-    refuse_other_response(column.header)
-    return column, None if source.unit else doubt_of_scale(column)
+        settled = described and doubt and "Yes" in doubt.answers
+        return column, None if settled else doubt
+    return column, None if described else doubt_of_scale(column)
 
 
 def _refuse_bad_numbers(column: Column, table: Table) -> None:
@@ -195,15 +236,15 @@ def _remarks(factors: list[Column], ranged: list[Column]) -> list[str]:
     ]
     if ranged:
         remarks.append(
-            f"Given as a range, since their settings follow no grid: "
-            f"{listing([column.name for column in ranged])}. Each reaction is still used at its "
-            "true setting."
+            f"Taken as continuous: {listing([column.name for column in ranged])}. Any round "
+            "setting "
+            "in the range can be proposed. To restrict one, list its settings or add a `step`."
         )
     return remarks
 
 
 def _to_give_as_ranges(amounts: list[Column], factors: list[Column]) -> list[Column]:
-    """Numbers that an optimiser or a pump chose, and not a person from a list."""
+    """Numbers that a design, an optimiser or a pump chose, and not a person from a list."""
 
     def unround(column: Column) -> bool:
         return not all(is_round(float(level)) for level in column.levels)
@@ -219,37 +260,71 @@ def _to_give_as_ranges(amounts: list[Column], factors: list[Column]) -> list[Col
         if len(column.levels) > max(MOST_LISTED_SETTINGS, len(column.cells) // 8)
         or (has_near_twins(column) and column.counts.min() == 1)
     ]
-    ranged = [c for c in amounts if c in free or (free and len(c.levels) > 2 and unround(c))]
+    explored = _were_explored(amounts, factors)
+    ranged = [
+        c for c in amounts if c in free + explored or (free and len(c.levels) > 2 and unround(c))
+    ]
     size = math.prod(STEPS_IN_A_RANGE if c in ranged else len(c.levels) for c in factors)
     if size > limits.CONDITIONS:
         return [c for c in amounts if c in ranged or len(c.levels) > STEPS_IN_A_RANGE]
     return ranged
 
 
+def _were_explored(amounts: list[Column], factors: list[Column]) -> list[Column]:
+    """The settings of a DoE or of a series, where a value in between is as good a candidate."""
+    is_series = layout.is_one_at_a_time(factors)
+    if is_series or (2 * len(amounts) > len(factors) and not layout.is_full_grid(factors)):
+        # Small whole numbers with no unit may count washes or portions.
+        return [
+            c
+            for c in amounts
+            if (c.unit or c.header.names_a_setting or c.levels[-1] not in range(6))
+            and (len(c.levels) > 2 or not is_series)
+        ]
+    return []
+
+
 def _range(column: Column) -> dict[str, float]:
-    """Round steps inside what was run, because settings beyond it may not be safe."""
+    """Round ends inside what was run, because settings beyond it may not be safe."""
     low, high = float(column.levels[0]), float(column.levels[-1])
     grain = 10.0 ** math.floor(math.log10((high - low) / 10))
     first, last = math.ceil(low / grain - 1e-9), math.floor(high / grain + 1e-9)
-    for count in (STEPS_IN_A_RANGE, 5, 8, 7, 4):  # from end to end, if that comes out round
-        if (last - first) % count == 0:
-            return {
-                "from": first * grain,
-                "to": last * grain,
-                "step": (last - first) // count * grain,
-            }
-    rough = (high - low) / STEPS_IN_A_RANGE
-    scale = 10.0 ** math.floor(math.log10(rough))
-    step = max(scale * size for size in (1, 2, 2.5, 5) if scale * size <= rough * (1 + 1e-9))
-    start, stop = math.ceil(low / step - 1e-9) * step, math.floor(high / step + 1e-9) * step
-    return {"from": start, "to": stop, "step": step}
+    return {
+        "from": low if is_round(low) else first * grain,
+        "to": high if is_round(high) else last * grain,
+    }
+
+
+def _objective(response: Column, answers: Answers) -> dict[str, Any]:
+    """What the header implies is written out, so that the chemist sees it."""
+    header, found = response.header, dict[str, Any]()
+    if header.names_something_unwanted:
+        found["goal"] = "minimise"
+    if header.has_no_top:
+        found["range"] = [
+            0 if np.nanmin(response.readings, initial=0) >= 0 else -math.inf,
+            math.inf,
+        ]
+    if answers.either_hand and header.excess:
+        found["either_hand"] = True
+    return found | answers.objective
+
+
+def _block(notes: list[Column], factors: list[Column]) -> str | None:
+    """A column of days or plates, if some condition was run in more than one of them."""
+    for column in notes:
+        named = {"day", "date", "plate", "block", "batch"} & set(column.header.words)
+        if named and factors and 1 < len(column.counts) <= len(column.cells) / 4:
+            rows = len(column.cells)
+            if layout.combinations_run([*factors, column], rows) > layout.combinations_run(
+                factors, rows
+            ):
+                return column.name
+    return None
 
 
 def _doubts_of_size(levels: dict[str, Any]) -> list[Doubt]:
-    sizes = {
-        name: len(x) if isinstance(x, list) else round((x["to"] - x["from"]) / x["step"]) + 1
-        for name, x in levels.items()
-    }
+    sizes = {name: len(x) if isinstance(x, list) else 1 for name, x in levels.items()}
     conditions = math.prod(sizes.values())
     few = len(sizes) <= limits.FACTORS and max(sizes.values()) <= limits.LEVELS
     if few and conditions <= limits.CONDITIONS:

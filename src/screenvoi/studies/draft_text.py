@@ -1,6 +1,7 @@
 """A draft as the text of a study file."""
 
 import json
+import math
 import os
 import textwrap
 from pathlib import Path
@@ -11,7 +12,7 @@ from screenvoi.studies.draft import Draft
 from screenvoi.studies.worksheet import plate_shape
 
 AMOUNTS = {
-    "value_per_point": "what one more point of yield is worth at the plant",
+    "value_per_point": "what a {} is worth at the plant",
     "cost_per_reaction": "each further reaction, analysis included",
     "cost_per_round": "setting up a round, and the delay",
 }
@@ -37,17 +38,20 @@ def study_text(drafted: Draft, economics: dict[str, object], folder: Path) -> st
         "\n[screen]  # for a further round, make `file` a list and add its results file",
         *(f"{name} = {_toml(value)}" for name, value in screen.items()),
         f"response = {_toml(drafted.response)}",
+        *(f"{name} = {_toml(value)}" for name, value in drafted.objective.items()),
+        *_limits(drafted),
         *_section("factors", "add every level worth considering, screened or not", drafted.factors),
         *_section("constants", "to vary one, move it to [factors]", drafted.constants),
         *_section("units", "of the numbers above", drafted.units),
         "\n[economics]",
     ]
+    response = drafted.as_response
     for name, note in AMOUNTS.items():
-        given = name in economics
+        given, note = name in economics, note.format(response.what_is_priced)
         lines.append(
             f"{name} = {_toml(economics[name])}  # {note}" if given else f"# {name} = {note}"
         )
-    if "value_per_point" not in economics:
+    if "value_per_point" not in economics and response.is_yield:
         lines.append(
             "# Without that, the memo says what a point must be worth. Or work it out from:"
         )
@@ -75,6 +79,16 @@ def study_text(drafted: Draft, economics: dict[str, object], folder: Path) -> st
     return "\n".join(lines) + "\n"
 
 
+def _limits(drafted: Draft) -> list[str]:
+    lines = []
+    for each in drafted.requirements:
+        lines += ["\n[[requirement]]", *(f"{name} = {_toml(x)}" for name, x in each.items())]
+    for name in drafted.could_be_limited:
+        side = "at_least" if Header(name).excess else "at_most"
+        lines += ["\n# [[requirement]]", f"# response = {_toml(name)}", f"# {side} = the limit"]
+    return lines
+
+
 def _section(name: str, note: str, entries: dict) -> list[str]:
     lines = [f"{_toml(key)} = {_toml(value)}" for key, value in entries.items()]
     return [f"\n[{name}]  # {note}", *lines] if lines else []
@@ -91,5 +105,5 @@ def _toml(value: object) -> str:
             return f"[{inline}]"
         return "[\n" + "".join(f"  {item},\n" for item in items) + "]"
     if isinstance(value, float):
-        return number_text(value)
+        return number_text(value) if math.isfinite(value) else str(value)
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

@@ -9,6 +9,7 @@ from typing import Any
 
 from screenvoi import limits
 from screenvoi.errors import InputError, listing, nearest, unknown
+from screenvoi.reading.headers import Header
 from screenvoi.reading.text import (
     UNITS,
     Level,
@@ -19,7 +20,8 @@ from screenvoi.reading.text import (
     quantity,
     unit_named,
 )
-from screenvoi.reading.units import header_unit
+from screenvoi.reading.units import TEMPERATURES, header_unit
+from screenvoi.studies.continuous import MOST_SETTINGS, dialled, settings_for_each
 from screenvoi.studies.settings import Steps
 from screenvoi.validation import validated
 
@@ -45,6 +47,7 @@ class Factor:
     unit: str = field(default="", repr=False)  # of its numbers; the model never sees it
     new: tuple[Level, ...] = ()  # levels that nobody has listed; see `widening`
     held: bool = False  # a constant, which is a factor only for the sake of those
+    continuous: bool = False  # its declared settings are only the round ones in its range
 
     @cached_property
     def numeric(self) -> bool:
@@ -53,6 +56,15 @@ class Factor:
     @cached_property
     def levels(self) -> tuple[Level, ...]:
         return self.declared + self.off_grid + self.new
+
+    @property
+    def is_a_range(self) -> bool:
+        """Do runs fall anywhere in it, so that counting its levels says nothing?"""
+        return self.continuous or bool(self.off_grid)
+
+    @property
+    def is_temperature(self) -> bool:
+        return Header(self.name).is_temperature or self.unit in TEMPERATURES
 
     @property
     def new_codes(self) -> range:
@@ -160,7 +172,15 @@ def declare_factors(
 ) -> tuple[Factor, ...]:
     if len(declared) > limits.FACTORS:
         raise InputError(f"{where} has {len(declared)} factors; the limit is {limits.FACTORS}.")
-    return tuple(declare_factor(name, x, where, units or {}) for name, x in declared.items())
+    factors = [declare_factor(name, x, where, units or {}) for name, x in declared.items()]
+    listed = [len(factor.declared) for factor in factors if not factor.continuous]
+    most = settings_for_each(listed, len(factors) - len(listed))
+    return tuple(
+        replace(f, declared=dialled(float(f.declared[0]), float(f.declared[-1]), most))
+        if f.continuous
+        else f
+        for f in factors
+    )
 
 
 def declare_factor(name: str, given: Any, where: str, units: dict[str, str]) -> Factor:
@@ -169,7 +189,8 @@ def declare_factor(name: str, given: Any, where: str, units: dict[str, str]) -> 
             f"In {where}, the unit of '{name}' is '{units[name]}'. {unknown(units[name], [*UNITS])}"
         )
     unit = unit_named(units.get(name, "")) or header_unit(name)
-    return Factor(name, _levels(name, given, where), unit=unit)
+    continuous = isinstance(given, dict) and "step" not in given
+    return Factor(name, _levels(name, given, where), unit=unit, continuous=continuous)
 
 
 def _levels(name: str, given: Any, where: str) -> tuple[Level, ...]:
@@ -178,7 +199,7 @@ def _levels(name: str, given: Any, where: str) -> tuple[Level, ...]:
     if not isinstance(given, list) or not given or not all(map(_is_level, given)):
         raise InputError(
             f"In {where}, factor '{name}' is {given!r}. Give a list of names or numbers, such as "
-            '["THF", "DMAc"], or a range, such as { from = 60, to = 120, step = 10 }.'
+            '["THF", "DMAc"], or a range, such as { from = 60, to = 120 }.'
         )
     _check_size(name, len(given))
     levels = tuple(level.strip() if isinstance(level, str) else level for level in given)
@@ -197,9 +218,13 @@ def _is_level(level: Any) -> bool:
 def _stepped(name: str, steps: Steps, where: str) -> tuple[Level, ...]:
     if steps.stop < steps.start:
         raise InputError(f"In {where}, factor '{name}' has `to` below `from`. Swap them.")
+    if steps.step is None:
+        if steps.stop == steps.start:
+            raise InputError(f"In {where}, factor '{name}' has no range. Move it to [constants].")
+        return dialled(steps.start, steps.stop, MOST_SETTINGS)
     count = int(min((steps.stop - steps.start) / steps.step + 1e-9, 1e15)) + 1
     _check_size(name, count)
-    values = (float(number_text(round(steps.start + i * steps.step, 12))) for i in range(count))
+    values = [float(number_text(round(steps.start + i * steps.step, 12))) for i in range(count)]
     return tuple(int(value) if value.is_integer() else value for value in values)
 
 

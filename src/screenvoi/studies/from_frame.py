@@ -70,15 +70,19 @@ def _drafted(
     screen: dict[str, Any],
 ) -> dict[str, Any]:
     named = None if factors is None else list(factors)
+    if named and screen.get("across") in frame and screen["across"] not in named:
+        named.append(screen["across"])
     (frame if named is None else frame[[*named, response]]).to_csv(file, index=False)
     source = validated(ResultsFile, {"file": str(file), "unit": unit}, "the arguments")
-    found = draft(source, Answers(response, named))
+    objective = {name: x for name, x in screen.items() if name in ("goal", "range", "across")}
+    found = draft(source, Answers(response, named, objective=objective))
     if found.doubts:
         raise InputError(
             f"{found.doubts[0].question} Name the `factors`, or map each to its levels; or give "
             "the `unit` of the response."
         )
-    screen.setdefault("blanks", found.source.blanks)
+    for name, value in {"blanks": found.source.blanks, **found.objective}.items():
+        screen.setdefault(name, value)
     listed = {
         name: _plain(frame[name].cat.categories)
         for name in found.factors

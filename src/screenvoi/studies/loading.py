@@ -1,29 +1,26 @@
 """Load a study file and everything that it names."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from screenvoi import limits
 from screenvoi.arguments import checked
-from screenvoi.arrays import Codes, Indices, Mask, positions
+from screenvoi.arrays import positions
 from screenvoi.errors import InputError, asked_under
 from screenvoi.reading.files import hashes, read_bytes, read_text
-from screenvoi.reading.headers import Header
-from screenvoi.reading.response_column import refuse_other_response
-from screenvoi.reading.tables import read_table
 from screenvoi.reading.text import fold
 from screenvoi.reading.workbooks import WORKBOOK_READERS
 from screenvoi.reading.yields import BELOW
 from screenvoi.studies.account import account_of, check_amount, column_roles
+from screenvoi.studies.blocks import blocks_of
 from screenvoi.studies.candidates import (
     check_grid_size,
-    excluded,
-    full_grid,
-    listed_conditions,
-    on_grid,
 )
+from screenvoi.studies.declared_space import space_of
 from screenvoi.studies.factors import (
     Factor,
     declare_factor,
@@ -34,18 +31,24 @@ from screenvoi.studies.factors import (
 from screenvoi.studies.filled_down import filled_down
 from screenvoi.studies.knowledge import Knowledge
 from screenvoi.studies.new_levels import with_named_levels
+from screenvoi.studies.plant import Plant
 from screenvoi.studies.predictors import predictor_file, read_predictor
+from screenvoi.studies.requirements import Requirement
+from screenvoi.studies.response import Response
 from screenvoi.studies.results import Reaction, Results, read_results
-from screenvoi.studies.screen import codes_of, including, screen_of
+from screenvoi.studies.screen import codes_of, screen_of
 from screenvoi.studies.settings import (
+    PER_UNIT,
     LevelCost,
     Reading,
+    RequirementSettings,
     ResultsFile,
     StudyFile,
 )
 from screenvoi.studies.similarity import likeness
 from screenvoi.studies.space import Space
-from screenvoi.studies.study import Lab, Modelling, Requirement, Sources, Study
+from screenvoi.studies.span import spanned
+from screenvoi.studies.study import Lab, Modelling, Sources, Study
 from screenvoi.studies.value import worked_out
 from screenvoi.validation import parsed_toml, read_toml
 
@@ -100,20 +103,33 @@ def study_from(settings: StudyFile, path: Path, with_results: bool = True) -> St
     reactions = [reaction for results in files for reaction in results.reactions]
     if files and settings.screen.round and not any(reaction.when for reaction in reactions):
         raise InputError(f"No results file has the round column '{settings.screen.round}'. Add it.")
+    if files and settings.screen.block and not any(reaction.block for reaction in reactions):
+        raise InputError(f"No results file has the block column '{settings.screen.block}'. Add it.")
     started = _under_way(settings, folder, declared, files) if files else []
 
-    space = _space(settings, path, declared, reactions, started)
+    limited = _limited_results(settings, folder, declared, constants, files)
+    measured = [reaction for rounds in limited.values() for batch in rounds for reaction in batch]
+
+    plant = _plant(settings, declared)
+    space = space_of(settings, path, declared, plant, reactions, [*started, *measured])
+    response = _spanned(response, reactions, _marks_on(response.name, settings))
     screen = screen_of(space, response, [results.reactions for results in files])
-    requirement = _requirement(settings, folder, declared, space, files) if files else None
+    requirements = [
+        Requirement(response, given.at_least, given.at_most, screen)
+        if fold(given.response) == fold(response.name)
+        else _requirement(given, space, limited.get(given.response, []))
+        for given in settings.requirement
+    ]
     under_way = np.unique(positions(space.conditions, codes_of(space.factors, started)))
     study = Study(
         title=settings.title or path.resolve().parent.name,
         space=replace(space, constants=constants, families=settings.families),
         screen=screen,
         response=response,
-        requirement=requirement,
+        requirements=tuple(requirements),
+        plant=plant,
         lab=Lab(settings.round, _level_costs(settings, space.factors), under_way),
-        modelling=Modelling(settings.model, settings.sampler, settings.screen.assay_error),
+        modelling=Modelling(settings.model, settings.sampler, _assay_error(settings, response)),
     )
     if settings.economics:
         study = replace(study, economics=worked_out(settings.economics, study))
@@ -131,7 +147,6 @@ def _declared(settings: StudyFile, path: Path) -> tuple[tuple[Factor, ...], tupl
     )
     for name in settings.units:
         factor_index([*factors, *constants], name, "[units]")
-    refuse_other_response(Header(settings.screen.response))
     _check_names(factors, settings.screen.response, path)
     for name, column in settings.model.columns.items():
         if fold(column) == fold(settings.screen.response):
@@ -143,31 +158,55 @@ def _declared(settings: StudyFile, path: Path) -> tuple[tuple[Factor, ...], tupl
         factor_index([*factors, *constants], name, "round.widen")
     for name in settings.round.shared:
         factor_index([*factors, *constants], name, "round.shared")
-    if not settings.screen.candidates:
+    names = [fold(given.response) for given in settings.requirement]
+    for given in settings.requirement:
+        _check_names(factors, given.response, path)
+        if names.count(fold(given.response)) > 1:
+            raise InputError(
+                f"In {path}, two requirements name '{given.response}'. Put `at_least` and "
+                "`at_most` in one."
+            )
+    if not settings.screen.candidates and not any(factor.continuous for factor in factors):
         check_grid_size(factors)
     return factors, constants
 
 
-def _space(
-    settings: StudyFile,
-    path: Path,
-    declared: Sequence[Factor],
-    reactions: Sequence[Reaction],
-    started: Sequence[Reaction],
-) -> Space:
-    listed = settings.screen.candidates
-    table = listed and read_table(path.parent / listed, list(settings.factors))
-    candidates = listed_conditions(table, declared) if table else full_grid(declared)
-    candidates = candidates[~excluded(candidates, declared, settings.exclude)]
-    factors, conditions = including(declared, candidates, [*reactions, *started])
-    tried = positions(conditions, codes_of(factors, reactions))
-    allowed = ~excluded(conditions, factors, settings.exclude)
-    if listed:
-        allowed &= _in_list(conditions, candidates, declared, tried)
-    if not (allowed[tried] if reactions else allowed).any():
-        what = "reaction run" if reactions else "condition"
-        raise InputError(f"The [[exclude]] rules in {path} exclude every {what}. Relax them.")
-    return Space(factors, conditions, allowed)
+def _plant(settings: StudyFile, factors: Sequence[Factor]) -> Plant:
+    if across := settings.screen.across:
+        count = len(factors[factor_index(factors, across, "screen.across")].declared)
+        if not 1 < count <= limits.SUBSTRATES or len(factors) == 1:
+            raise InputError(
+                f"screen.across names '{across}', which has {count:,} levels. It needs 2 to "
+                f"{limits.SUBSTRATES}, and another factor to choose."
+            )
+    for name in settings.tolerance:
+        factor = factors[factor_index(factors, name, "[tolerance]")]
+        if not factor.numeric or len(factor.declared) < 2 or name == across:
+            raise InputError(f"[tolerance] names '{name}', which is no setting that is varied.")
+    return Plant(across, settings.screen.summary, settings.tolerance)
+
+
+def _marks_on(name: str, settings: StudyFile) -> list[float]:
+    limited = [given for given in settings.requirement if fold(given.response) == fold(name)]
+    return [mark for given in limited for mark in given.marks]
+
+
+def _spanned(response: Response, reactions: Sequence[Reaction], marks: list[float]) -> Response:
+    values = np.array([reaction.value for reaction in reactions])
+    return spanned(response, values, np.array([r.side for r in reactions], np.int8), marks)
+
+
+def _assay_error(settings: StudyFile, response: Response) -> float | None:
+    """On the standard scale."""
+    if not (stated := settings.screen.assay_error):
+        return stated
+    most = limits.ASSAY_ERROR * response.units_per_hundredth
+    if stated > most and (response.span or math.isfinite(response.high - response.low)):
+        raise InputError(
+            f"`screen.assay_error` is {stated:g}, but can be at most {most:.3g}. Give the standard "
+            f"deviation of repeats, in {response.gain_unit}."
+        )
+    return round(stated / response.units_per_hundredth, 9)
 
 
 def _sources(settings: StudyFile, path: Path, study: Study, files: Sequence[Results]) -> Sources:
@@ -187,6 +226,21 @@ def _sources(settings: StudyFile, path: Path, study: Study, files: Sequence[Resu
         account=tuple(account_of(study, files)),
         columns=column_roles(settings, files),
         filled_down=_filled_down(study, files),
+        blocks=_block_names(files),
+    )
+
+
+def _block_names(files: Sequence[Results]) -> tuple[str, ...]:
+    blocks = blocks_of([results.reactions for results in files])[1]
+    if len(blocks) > limits.BLOCKS:
+        raise InputError(
+            f"The results fall in {len(blocks):,} blocks; the limit is {limits.BLOCKS}. Name a "
+            "column of days or plates as `block`, not one that differs for each reaction."
+        )
+    labels = [label for _, label in blocks]
+    return tuple(
+        label if labels.count(label) == 1 and label else f"{files[file].name} {label}".strip()
+        for file, label in blocks
     )
 
 
@@ -252,43 +306,62 @@ def _under_way(
     return found.pending(np.nan)
 
 
-def _in_list(conditions: Codes, listed: Codes, declared: Sequence[Factor], run: Indices) -> Mask:
-    """A list that names nothing already run is of new candidates only, and bars nothing."""
-    named = positions(listed, conditions) >= 0
-    return named | ~on_grid(declared, conditions) | ~named[run].any()
-
-
 def _level_costs(settings: StudyFile, factors: Sequence[Factor]) -> dict[str, dict[str, LevelCost]]:
     costs = {}
     for name, by_level in settings.costs.items():
         factor = factors[factor_index(factors, name, "[costs]")]
-        codes = [level_code(factor, level, f"[costs.{name}]") for level in by_level]
-        costs[name] = {factor.labels[c]: x for c, x in zip(codes, by_level.values(), strict=True)}
+        rate = by_level.get(PER_UNIT)
+        if rate and (rate.once or rate.per_reaction or not factor.numeric):
+            raise InputError(
+                f"In [costs.{name}], `{PER_UNIT}` is the plant's cost for one unit of a numeric "
+                f"factor. Write it as {PER_UNIT} = {{ plant = 8000 }}, and other costs by level."
+            )
+        costs[name] = {
+            level
+            if level == PER_UNIT
+            else factor.labels[level_code(factor, level, f"[costs.{name}]")]: cost
+            for level, cost in by_level.items()
+        }
     return costs
 
 
-def _requirement(
+def _limited_results(
     settings: StudyFile,
     folder: Path,
     declared: Sequence[Factor],
-    space: Space,
+    constants: Sequence[Factor],
     files: Sequence[Results],
-) -> Requirement | None:
-    """Only where product formed: elsewhere a purity or an ee means nothing, whatever was typed."""
-    if not (given := settings.requirement):
-        return None
-    main, rounds = settings.screen.as_response, []
-    for source, yields in zip(results_files(settings), files, strict=True):
-        detected = [r for r in yields.reactions if r.side != BELOW]
-        formed = {r.line for r in detected if main.formed(main.standard(r.value))}
-        with asked_under("requirement"):
-            found = read_results(
-                source, folder, declared, given.as_response, for_model=settings.model.columns
-            ).reactions
-        rounds.append([reaction for reaction in found if reaction.line in formed])
-    return Requirement(
-        given.as_response, given.at_least, screen_of(space, given.as_response, rounds)
-    )
+) -> dict[str, list[list[Reaction]]]:
+    """Of each other response, by file. Beside no product, a purity or an ee means nothing."""
+    main, found = settings.screen.as_response, dict[str, list[list[Reaction]]]()
+    others = [given for given in settings.requirement if fold(given.response) != fold(main.name)]
+    for source, results in zip(results_files(settings), files, strict=False):
+        failed = {
+            r.line
+            for r in results.reactions
+            if main.is_yield and (r.side == BELOW or not main.formed(r.value))
+        }
+        for given in others:
+            with asked_under("requirement"):
+                read = read_results(
+                    source,
+                    folder,
+                    declared,
+                    given.as_response,
+                    constants=constants,
+                    for_model=settings.model.columns,
+                )
+            kept = [reaction for reaction in read.reactions if reaction.line not in failed]
+            found.setdefault(given.response, []).append(kept)
+    return found
+
+
+def _requirement(
+    given: RequirementSettings, space: Space, rounds: list[list[Reaction]]
+) -> Requirement:
+    reactions = [reaction for batch in rounds for reaction in batch]
+    response = _spanned(given.as_response, reactions, given.marks)
+    return Requirement(response, given.at_least, given.at_most, screen_of(space, response, rounds))
 
 
 def results_files(settings: StudyFile) -> list[ResultsFile]:

@@ -17,8 +17,10 @@ VAGUE_NAMES = ("none", "yes", "nan", "n/a", "true", "false", "low", "medium", "h
 
 
 def economics_text(economics: Economics, response: Response) -> str:
-    amounts = (economics.value_per_point, economics.cost_per_reaction, economics.cost_per_round)
-    value, reaction, whole_round = map(economics.exact, amounts)
+    value = economics.rate(economics.value_per_point, None)
+    reaction, whole_round = map(
+        economics.exact, (economics.cost_per_reaction, economics.cost_per_round)
+    )
     if not economics.value_known:
         return f"A reaction costs {reaction} and a round {whole_round}."
     return (
@@ -27,12 +29,20 @@ def economics_text(economics: Economics, response: Response) -> str:
     )
 
 
+def choice_text(study: Study, condition: int, most: int = 1000, held: int | None = 1000) -> str:
+    """What would go to the plant: the condition, less any substrate."""
+    return _levels_text(study, study.choice(condition), most, held)
+
+
 def condition_text(study: Study, condition: int, most: int = 1000, held: int | None = 1000) -> str:
     """A condition named whole: each name cut to `most`, and up to `held` of the constants.
 
     With `held=None` they are left unsaid, for a condition beside one that was named whole.
     """
-    levels = study.space.condition(condition)
+    return _levels_text(study, study.space.condition(condition), most, held)
+
+
+def _levels_text(study: Study, levels: dict[str, Level], most: int, held: int | None) -> str:
     settings = [(factor, levels[factor.name]) for factor in study.factors if factor.name in levels]
     constants = [each for each in study.space.constants[: held or 0] if each.name not in levels]
     settings += [(constant, constant.declared[0]) for constant in constants]

@@ -25,6 +25,8 @@ def with_named_levels(settings: StudyFile, path: Path) -> StudyFile:
             if added := _named_in(table, factor, settings.screen.response):
                 levels = [*factor.declared, *added]
                 factors[name] = sorted(levels) if factor.numeric else levels
+                if factor.continuous:
+                    factors[name] = {"from": factors[name][0], "to": factors[name][-1]}
                 if name not in settings.factors:
                     held[name] = settings.constants[name]
     files = [file.model_copy(update={"fixed": held | file.fixed}) for file in settings.screen.file]

@@ -9,6 +9,7 @@ from screenvoi.errors import InputError, listing
 from screenvoi.reading.columns import filled_in
 from screenvoi.reading.files import read_sheets
 from screenvoi.reading.headers import Header
+from screenvoi.reading.numbers import commas_are_unclear
 from screenvoi.reading.plates import Cell, is_matrix, results_by_well, rows_by_well
 from screenvoi.reading.sheets import Row, Sheet
 from screenvoi.reading.tables import Table, has_columns, refuse, table_with
@@ -29,6 +30,7 @@ class Reaction:
     side: int
     line: int
     when: str = ""
+    block: str = ""
     others: dict[str, str] = field(default_factory=dict)  # cells that the model takes as data
 
 
@@ -83,7 +85,7 @@ def read_results(
     # A sheet that names its own conditions, as next_round.csv does, overrules any layout.
     if source.layout and not any(has_columns(sheet, names) for sheet in sheets):
         table = table_with(read_sheets(folder / source.layout), ["well", *names])
-        if response.needs_product and any(map(is_matrix, sheets)):
+        if response.is_limited and any(map(is_matrix, sheets)):
             raise InputError(
                 f"{source.file} is a plate matrix, which has no room for {response.name}. Use a "
                 "table with a `well` column and a column for each response."
@@ -102,6 +104,7 @@ def read_results(
 
     timing = table.column(source.round) if source.round else None
     when = {cell.row.line: "" if timing is None else row[timing] for row, cell in entries}
+    blocks = _block_labels(table, source.block, entries)
     reader = ConditionReader(table, factors, source.fixed, source.blanks)
     results = Results(name, left_out=[*table.left_out], notes=reader.notes)
     results.columns = [cell for cell in table.header.cells if cell]
@@ -109,6 +112,13 @@ def read_results(
     measured, problems = _sort_rows(reader, entries, response, results)
     used = {cell.row.line for _, cell, _ in measured}
     rows = [row for row, cell in entries if cell.row.line in used]
+    if response.unit != "%" and commas_are_unclear([cell.text for _, cell, _ in measured]):
+        problems += [
+            f"{cell.place}: '{cell.text}' could hold thousands or decimals. Write it without the "
+            "comma."
+            for _, cell, _ in measured
+            if "," in cell.text
+        ]
     problems += _changed_constants(table, constants, rows)
     places = {name: table.index(column) for name, column in (for_model or {}).items()}
     problems += _unusable_cells(table, places, rows)
@@ -127,12 +137,24 @@ def read_results(
             value = response.checked(measurement, factor, cell.text)
             line = cell.row.line
             results.reactions.append(
-                Reaction(settings, value, measurement.side, line, when[line], others[line])
+                Reaction(
+                    settings, value, measurement.side, line, when[line], blocks[line], others[line]
+                )
             )
         except Unreadable as error:
             problems.append(f"{cell.place}: {response.name} {error}")
     refuse(problems)
     return results
+
+
+def _block_labels(
+    table: Table, name: str | None, entries: list[tuple[Row, Cell]]
+) -> dict[int, str]:
+    """By line. A day or a plate is often written only on its first row."""
+    column = table.column(name) if name else None
+    cells = ["" if column is None else row[column] for row, _ in entries]
+    labels = filled_in(cells, "above", numeric=False)
+    return {cell.row.line: label for (_, cell), label in zip(entries, labels, strict=True)}
 
 
 def _sort_rows(

@@ -8,8 +8,10 @@ import numpy as np
 from screenvoi.arrays import NO_CONDITIONS, Codes, Floats, Indices, Mask, Sides, distinct, positions
 from screenvoi.reading.dates import in_time_order
 from screenvoi.reading.text import fold, quantity
+from screenvoi.reading.yields import BELOW
+from screenvoi.studies.blocks import blocks_of
 from screenvoi.studies.factors import Factor
-from screenvoi.studies.response import Response
+from screenvoi.studies.response import WORST, Response
 from screenvoi.studies.results import Reaction
 from screenvoi.studies.space import Space
 
@@ -22,6 +24,7 @@ class Screen:
     value: Floats  # on the standard scale; for a censored result, its limit
     side: Sides  # BELOW, EXACT or ABOVE its value
     round: Indices  # in order of time: by file, or by the study's round column
+    block: Indices  # a file, or a day or plate within one
     # Other columns of the results file that the model takes, by their names in Stan.
     columns: dict[str, Floats] = field(default_factory=dict)
 
@@ -29,26 +32,37 @@ class Screen:
         return len(self.value)
 
     @property
-    def _arrays(self) -> tuple[Indices, Floats, Sides, Indices]:
-        return self.condition, self.value, self.side, self.round
+    def assured(self) -> Floats:
+        """What each result is known to reach. One under a limit may be anything."""
+        return np.where(self.side == BELOW, np.minimum(self.value, WORST), self.value)
+
+    @property
+    def _arrays(self) -> tuple[Indices, Floats, Sides, Indices, Indices]:
+        return self.condition, self.value, self.side, self.round, self.block
 
     def only(self, rows: Mask | Indices) -> "Screen":
         columns = {name: values[rows] for name, values in self.columns.items()}
         return Screen(
-            self.condition[rows], self.value[rows], self.side[rows], self.round[rows], columns
+            self.condition[rows],
+            self.value[rows],
+            self.side[rows],
+            self.round[rows],
+            self.block[rows],
+            columns,
         )
 
     def joined(self, other: "Screen") -> "Screen":
-        condition, value, side, round = map(np.append, self._arrays, other._arrays)
+        condition, value, side, round, block = map(np.append, self._arrays, other._arrays)
         columns = {name: np.append(x, other.columns[name]) for name, x in self.columns.items()}
-        return Screen(condition, value, side, round, columns).ordered()
+        return Screen(condition, value, side, round, block, columns).ordered()
 
     def ordered(self) -> "Screen":
         return self.only(np.lexsort((*self.columns.values(), *reversed(self._arrays))))
 
 
 def exact_screen(conditions: Indices, values: Floats, round: int = 0) -> Screen:
-    return Screen(conditions, values, np.zeros(len(values), np.int8), np.full(len(values), round))
+    rounds = np.full(len(values), round)
+    return Screen(conditions, values, np.zeros(len(values), np.int8), rounds, rounds)
 
 
 NO_SCREEN = exact_screen(NO_CONDITIONS, np.zeros(0))
@@ -81,7 +95,7 @@ def screen_of(space: Space, response: Response, rounds: Sequence[Sequence[Reacti
         origin[dated] = times
     names = reactions[0].others if reactions else {}
     columns = {name: _numbers([reaction.others[name] for reaction in reactions]) for name in names}
-    return Screen(condition, value, side, origin, columns).ordered()
+    return Screen(condition, value, side, origin, blocks_of(rounds)[0], columns).ordered()
 
 
 def _numbers(cells: list[str]) -> Floats:

@@ -1,5 +1,6 @@
 """What a study file may say."""
 
+import math
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -8,15 +9,20 @@ from screenvoi import limits
 from screenvoi.engine.settings import ModelChoices, SamplerSettings
 from screenvoi.phrases import money
 from screenvoi.reading.columns import BlankMeaning
+from screenvoi.reading.headers import Header
 from screenvoi.reading.roles import Role
 from screenvoi.reading.text import Level
-from screenvoi.reading.yields import Unit
-from screenvoi.studies.response import Response
+from screenvoi.reading.yields import Unit, excess
+from screenvoi.studies.response import Goal, Response
 from screenvoi.validation import Section
 
 Amount = Annotated[float, Field(ge=0, le=1e15)]
 PositiveAmount = Annotated[float, Field(gt=0, le=1e15)]
 Size = Annotated[int, Field(ge=1, le=limits.LARGEST_ROUND)]
+Range = Annotated[
+    list[Annotated[float, Field(allow_inf_nan=True)]], Field(min_length=2, max_length=2)
+]
+PER_UNIT = "per_unit"  # in the place of a level, under [costs]
 
 
 class Reading(Section):
@@ -24,6 +30,7 @@ class Reading(Section):
     unit: Unit | None = None
     layout: str | None = None
     round: str | None = None  # a column of round numbers or dates
+    block: str | None = None  # a column of days or plates that may read high or low
     blanks: dict[str, BlankMeaning] | None = None  # by factor
     only: dict[str, str] | None = None  # by column: the one level whose rows are used
 
@@ -33,15 +40,61 @@ class ResultsFile(Reading):
     fixed: dict[str, Level] = {}  # factors that this file has no column for
 
 
-class ScreenSettings(Reading):
-    file: Annotated[list[ResultsFile], Field(min_length=1)]
+class Measured(Section):
+    """What can be said of any response."""
+
     response: str
-    candidates: str | None = None
-    assay_error: Annotated[float, Field(ge=0, le=limits.ASSAY_ERROR)] | None = None
+    range: Range | None = None
+    either_hand: bool = False
+    detection_limit: PositiveAmount | None = None
+
+    @model_validator(mode="after")
+    def _range_rises(self) -> Self:
+        if self.range and not self.range[0] < self.range[1]:
+            raise ValueError(f"`range` is {self.range}. Give its lower end first, as in [0, inf]")
+        return self
+
+    def _as_response(self, goal: Goal, **settings: Any) -> Response:
+        return Response.named(
+            self.response,
+            goal,
+            self.range,
+            self.either_hand,
+            detection_limit=self.detection_limit,
+            **settings,
+        )
+
+
+class Objective(Measured):
+    goal: Goal | None = None
+    across: str | None = None
+    summary: Literal["mean", "worst"] = "mean"
 
     @property
     def as_response(self) -> Response:
-        return Response(self.response)
+        return self._as_response(self.goal or "maximise")
+
+    @field_validator("goal", mode="before")
+    @classmethod
+    def _either_spelling(cls, value: Any) -> Any:
+        return value.lower().replace("ize", "ise") if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _nothing_is_guessed(self) -> Self:
+        if not self.goal and Header(self.response).names_something_unwanted:
+            raise ValueError(
+                f"'{self.response}' names a cost or something unwanted. Add goal = \"minimise\", "
+                'or goal = "maximise" if more of it is better'
+            )
+        if self.summary != "mean" and not self.across:
+            raise ValueError("`summary` needs `across`, the factor to judge a condition over")
+        return self
+
+
+class ScreenSettings(Reading, Objective):
+    file: Annotated[list[ResultsFile], Field(min_length=1)]
+    candidates: str | None = None
+    assay_error: Amount | None = None
 
     @field_validator("file", mode="before")
     @classmethod
@@ -53,7 +106,7 @@ class ScreenSettings(Reading):
 class Steps(Section):
     start: float = Field(alias="from")
     stop: float = Field(alias="to")
-    step: Annotated[float, Field(gt=0)]
+    step: Annotated[float, Field(gt=0)] | None = None  # without one, the factor is continuous
 
 
 class _Costs(Section):
@@ -96,6 +149,13 @@ class Economics(_Costs):
 
     def exact(self, amount: float) -> str:
         return money(amount, self.currency, None)
+
+    def rate(self, amount: float, figures: int | None = 2) -> str:
+        """For one unit of the response, which can be worth very little."""
+        if 0 < amount < (10 if figures else 1):
+            digits = (figures or 3) - 1 - math.floor(math.log10(amount))
+            return money(0, self.currency)[:-1] + f"{amount:.{max(digits, 2)}f}"
+        return money(amount, self.currency, figures)
 
     def net(self, amount: float, cost: float) -> str:
         """A return after that cost. Rounding must not make a loss look larger than the cost."""
@@ -148,21 +208,35 @@ class LevelCost(Section):
     plant: Amount = 0
 
 
-class RequirementSettings(Section):
-    response: str
-    at_least: float
-    range: Annotated[list[float], Field(min_length=2, max_length=2)] | None = None
+class RequirementSettings(Measured):
+    at_least: float | None = None
+    at_most: float | None = None
     unit: Unit | None = None
 
     @property
     def as_response(self) -> Response:
-        return Response.of_the_product(self.response, self.range, self.unit)
+        goal: Goal = "minimise" if self.at_least is None else "maximise"
+        return self._as_response(goal, written_as=self.unit, is_limited=True)
+
+    @property
+    def marks(self) -> list[float]:
+        return [limit for limit in (self.at_least, self.at_most) if limit is not None]
+
+    @field_validator("at_least", "at_most", mode="before")
+    @classmethod
+    def _ratio_as_excess(cls, value: Any) -> Any:
+        return found if isinstance(value, str) and (found := excess(value)) is not None else value
 
     @model_validator(mode="after")
-    def _within_range(self) -> Self:
+    def _can_be_met(self) -> Self:
+        if not self.marks:
+            raise ValueError(f"the limit on '{self.response}' needs `at_least` or `at_most`")
+        if len(self.marks) == 2 and self.marks[0] >= self.marks[1]:
+            raise ValueError(f"`at_least`, {self.marks[0]:g}, must be less than `at_most`")
         ends = self.as_response.low, self.as_response.high
-        if not ends[0] < self.at_least < ends[1]:
-            raise ValueError(f"`at_least`, {self.at_least:g}, must lie inside `range`, {ends}")
+        for name, limit in (("at_least", self.at_least), ("at_most", self.at_most)):
+            if limit is not None and not ends[0] < limit < ends[1]:
+                raise ValueError(f"`{name}`, {limit:g}, must lie inside `range`, {ends}")
         return self
 
 
@@ -219,7 +293,8 @@ class StudyFile(Section):
     economics: GivenEconomics | None = None
     round: RoundRules = RoundRules()
     costs: dict[str, dict[str, LevelCost]] = {}
-    requirement: RequirementSettings | None = None
+    requirement: Annotated[list[RequirementSettings], Field(max_length=limits.REQUIREMENTS)] = []
+    tolerance: dict[str, PositiveAmount] = {}  # by factor
     model: ModelSettings = ModelSettings()
     sampler: SamplerSettings = SamplerSettings()
     memo: MemoSettings = MemoSettings()
@@ -227,3 +302,8 @@ class StudyFile(Section):
     similarity: dict[str, Similarity] = {}
     predictors: Annotated[list[Predictor], Field(max_length=limits.PREDICTORS)] = []
     precedent: dict[str, Any] = {}  # read by that command alone
+
+    @field_validator("requirement", mode="before")
+    @classmethod
+    def _as_list(cls, value: Any) -> Any:
+        return [value] if isinstance(value, dict) else value

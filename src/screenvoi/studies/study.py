@@ -8,14 +8,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from screenvoi.arrays import NO_CONDITIONS, Codes, Floats, Indices
+from screenvoi.arrays import NO_CONDITIONS, Codes, Floats, Indices, Mask
 from screenvoi.engine.settings import SamplerSettings
+from screenvoi.reading.text import Level
 from screenvoi.reading.yields import EXACT
+from screenvoi.studies.blocks import TELLING, linked
 from screenvoi.studies.factors import Factor
 from screenvoi.studies.knowledge import Knowledge
+from screenvoi.studies.plant import Plant
+from screenvoi.studies.requirements import Requirement
 from screenvoi.studies.response import Response
 from screenvoi.studies.screen import NO_SCREEN, Screen
-from screenvoi.studies.settings import NO_ECONOMICS, Economics, LevelCost, ModelSettings, RoundRules
+from screenvoi.studies.settings import (
+    NO_ECONOMICS,
+    PER_UNIT,
+    Economics,
+    LevelCost,
+    ModelSettings,
+    RoundRules,
+)
 from screenvoi.studies.space import Space
 from screenvoi.validation import changed
 
@@ -30,29 +41,19 @@ class Lab:
 
     def costs_of(self, kind: str) -> list[tuple[str, float]]:
         """Each level that has this kind of cost, with the amount."""
-        costs = [item for levels in self.costs.values() for item in levels.items()]
+        costs = [
+            (f"each unit of {name}" if label == PER_UNIT else label, cost)
+            for name, levels in self.costs.items()
+            for label, cost in levels.items()
+        ]
         return [(label, getattr(cost, kind)) for label, cost in costs if getattr(cost, kind)]
-
-
-@dataclass(frozen=True)
-class Requirement:
-    """A second response, which a condition must reach to go to the plant."""
-
-    response: Response
-    at_least: float  # in the response's own unit
-    screen: Screen
-
-    @property
-    def least(self) -> float:
-        """On the standard scale."""
-        return float(self.response.standard(self.at_least))
 
 
 @dataclass(frozen=True)
 class Modelling:
     model: ModelSettings = field(default_factory=ModelSettings)
     sampler: SamplerSettings = field(default_factory=SamplerSettings)
-    assay_error: float | None = None  # 0 takes yields as exact, even with replicates
+    assay_error: float | None = None  # standard; 0 takes results as exact, even with replicates
     knowledge: Knowledge = field(default_factory=Knowledge)
 
 
@@ -66,6 +67,7 @@ class Sources:
     account: tuple[str, ...] = ()  # what became of every row
     columns: dict[str, tuple[str, str]] = field(default_factory=dict)  # the role, and the reason
     filled_down: tuple[tuple[int, float, str], ...] = ()  # condition, result, and the sign of it
+    blocks: tuple[str, ...] = ()  # their names
 
     @property
     def file(self) -> Path:
@@ -81,7 +83,8 @@ class Study:
     space: Space
     screen: Screen = NO_SCREEN
     response: Response = field(default_factory=Response)
-    requirement: Requirement | None = None
+    requirements: tuple[Requirement, ...] = ()
+    plant: Plant = field(default_factory=Plant)
     economics: Economics = NO_ECONOMICS
     lab: Lab = field(default_factory=Lab)
     modelling: Modelling = field(default_factory=Modelling)
@@ -128,6 +131,36 @@ class Study:
         formed = (screen.side == EXACT) & self.response.formed(screen.value)
         return bool((self.run_counts[screen.condition[formed]] > 1).any())
 
+    @property
+    def block_count(self) -> int:
+        return int(self.screen.block.max(initial=0)) + 1
+
+    @cached_property
+    def linked_blocks(self) -> Mask:
+        """Those whose shift can be told from a real improvement."""
+        screen = self.screen
+        telling = screen.assured > TELLING * screen.value.max(initial=0)
+        return linked(screen.block, screen.condition, telling & self.noisy, self.block_count)
+
+    @cached_property
+    def group(self) -> Indices:
+        """For each condition, a number that it shares only with itself on other substrates."""
+        return self.plant.groups(self.factors, self.conditions)
+
+    @cached_property
+    def representatives(self) -> Indices:
+        """One tried reaction to stand for each choice that the plant could make today."""
+        return np.sort(self.tried[np.unique(self.group[self.tried], return_index=True)[1]])
+
+    def choice(self, condition: int) -> dict[str, Level]:
+        """The levels of a condition that are ours to choose."""
+        levels = self.space.condition(condition)
+        return {name: level for name, level in levels.items() if name != self.plant.across}
+
+    @property
+    def is_continuous(self) -> bool:
+        return any(factor.continuous for factor in self.factors)
+
     def condition_means(self, values: Floats) -> Floats:
         """From one value a reaction, along the last axis, to one for each of `tried`."""
         starts = np.searchsorted(self.screen.condition, self.tried)
@@ -140,15 +173,26 @@ class Study:
             if costs := self.lab.costs.get(factor.name):
                 amounts = [getattr(costs.get(label), kind, 0) for label in factor.labels]
                 total += np.array(amounts)[self.conditions[indices, column]]
+                if rate := getattr(costs.get(PER_UNIT), kind, 0):
+                    total += rate * np.array(factor.levels, float)[self.conditions[indices, column]]
         return total
 
-    def of_second_response(self) -> "Study | None":
-        """The same conditions, with the required response in the place of the yield."""
-        if not (needed := self.requirement):
-            return None
-        second = replace(self, response=needed.response, screen=needed.screen, requirement=None)
-        likeness = self.modelling.knowledge.likeness  # the predictors are of the yield alone
-        return second.with_modelling(assay_error=0, knowledge=Knowledge(likeness))
+    @property
+    def limited(self) -> list[Requirement]:
+        """The requirements on responses other than the objective."""
+        return [each for each in self.requirements if each.name != self.response.name]
+
+    def of_limited(self, requirement: Requirement) -> "Study":
+        """The same conditions, with that response as the objective. It must hold everywhere."""
+        other = replace(
+            self,
+            response=requirement.response,
+            screen=requirement.screen,
+            requirements=(),
+            plant=replace(self.plant, summary="worst"),
+        )
+        likeness = self.modelling.knowledge.likeness  # the predictors are of the objective alone
+        return other.with_modelling(assay_error=0, knowledge=Knowledge(likeness))
 
     def with_lab(self, **changes: Any) -> "Study":
         return replace(self, lab=replace(self.lab, **changes))

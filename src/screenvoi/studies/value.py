@@ -1,9 +1,6 @@
 """Work out the value of a point from what a group knows."""
 
-import numpy as np
-
 from screenvoi.errors import InputError
-from screenvoi.reading.yields import BELOW
 from screenvoi.studies.response import BEST, WORST
 from screenvoi.studies.settings import Economics, GivenEconomics
 from screenvoi.studies.study import Study
@@ -26,12 +23,19 @@ def worked_out(given: GivenEconomics, study: Study) -> Economics:
                 "`value_per_point` under [economics]."
             )
         provisional = max(given.cost_per_round + given.cost_per_reaction, 1) / PROVISIONAL_GAIN
+        provisional /= study.response.units_per_hundredth
         unknown = {"value_per_point": provisional, "value_known": False}
         return validated(Economics, shared | unknown, "[economics]")
 
+    if not study.response.is_yield:
+        raise InputError(
+            f"`amount_kg` gives the value of a point of yield, but the response is "
+            f"'{study.response.name}'. Give `value_per_point`: what a "
+            f"{study.response.what_is_priced} is worth over the whole amount to be made."
+        )
     # The same materials make more product in proportion to the yield. Materials saved on the same
     # product fall off as the yield rises, so they are averaged over a typical gain.
-    exact = np.where(study.screen.side == BELOW, WORST, study.screen.value)
+    exact = study.screen.assured
     best_yield = float(study.condition_means(exact).max()) if len(exact) else WORST
     present = min(max(best_yield, LOWEST_YIELD), BEST)
     points = round(present if given.product_value_per_kg else min(present + TYPICAL_GAIN, BEST))

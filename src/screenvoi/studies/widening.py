@@ -9,16 +9,15 @@ from dataclasses import replace
 from itertools import combinations, count, islice
 
 import numpy as np
+import pandas as pd
 
 from screenvoi import limits
 from screenvoi.arrays import Codes, Indices, Mask
 from screenvoi.reading.headers import Header
 from screenvoi.reading.text import Level, fold, number_text
-from screenvoi.reading.yields import BELOW
 from screenvoi.studies.factors import Factor
 from screenvoi.studies.knowledge import Knowledge
 from screenvoi.studies.naming import plain_name
-from screenvoi.studies.response import WORST
 from screenvoi.studies.study import Study
 
 # A factor gets as many new names as it has already, within these. Few listed, few to be had.
@@ -43,6 +42,7 @@ def widened(study: Study) -> Study:
 
     def grown(factor: Factor, best: Level, held: bool = False) -> Factor:
         wanted = factor.name in asked if isinstance(asked, list) else _is_open(factor, held)
+        wanted = wanted and factor.name != study.plant.across
         return replace(factor, new=_new_levels(factor, best), held=held) if wanted else factor
 
     factors = list(map(grown, space.factors, space.condition(starts[0]).values()))
@@ -53,6 +53,8 @@ def widened(study: Study) -> Study:
     if not (added := list(dict.fromkeys(_new_conditions(factors, listed[starts], starts)))):
         return study
     sources, codes = np.array([x[0] for x in added]), np.array([x[1] for x in added], np.int16)
+    on_each = study.plant.on_every_substrate(tuple(factors), codes)
+    sources, codes = sources.repeat(on_each.shape[1]), on_each.reshape(-1, len(factors))
     kept = np.sort(np.unique(codes, axis=0, return_index=True)[1])
     sources, codes = sources[kept], codes[kept]
     wider = replace(
@@ -67,10 +69,14 @@ def widened(study: Study) -> Study:
 
 
 def _starting_points(study: Study) -> Indices:
-    screen = study.screen
-    means = study.condition_means(np.where(screen.side == BELOW, WORST, screen.value))
-    ranked = study.tried[np.argsort(-means, kind="stable")]
-    return ranked[study.space.allowed[ranked]][:STARTING_POINTS]
+    means, count = study.condition_means(study.screen.assured), STARTING_POINTS
+    if study.plant.across:  # against the other results on each substrate, and over all of them
+        substrate = study.conditions[study.tried, study.plant.column(study.factors)]
+        margins = means - pd.Series(means).groupby(substrate).transform("mean")
+        means, count = margins.groupby(study.group[study.tried]).transform("mean").to_numpy(), 1
+    qualified = np.all([x.known_to_meet(study.tried) for x in study.requirements], axis=0)
+    ranked = study.tried[np.lexsort((-means, ~np.broadcast_to(qualified, means.shape)))]
+    return ranked[study.space.allowed[ranked]][:count]
 
 
 def _is_open(factor: Factor, held: bool) -> bool:
@@ -93,7 +99,7 @@ def _new_levels(factor: Factor, best: Level) -> tuple[Level, ...]:
             islice(unused, min(room, MOST_NEW_NAMES, max(FEWEST_NEW_NAMES, len(factor.levels))))
         )
     values = sorted(map(float, factor.levels))
-    low, high, signed = values[0], values[-1], Header(factor.name).is_temperature or values[0] < 0
+    low, high, signed = values[0], values[-1], factor.is_temperature or values[0] < 0
     if low < high:
         up, down = (max(gap, (high - low) / 4) for gap in (high - values[-2], values[1] - low))
     else:

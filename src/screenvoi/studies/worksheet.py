@@ -87,8 +87,5 @@ def sheet_to_fill(
         if factor.numeric and factor.unit and factor.unit != header_unit(factor.name):
             frame[factor.name] = [f"{level_text(x)} {factor.unit}" for x in frame[factor.name]]
     places.columns = pd.Index([f"new {name}" if name in frame else name for name in places])
-    responses = [
-        study.response.name,
-        *([study.requirement.response.name] if study.requirement else []),
-    ]
+    responses = [study.response.name, *(each.name for each in study.limited)]
     return pd.concat([places, frame], axis=1).assign(**dict.fromkeys(responses, ""))

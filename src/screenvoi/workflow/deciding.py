@@ -60,9 +60,7 @@ class Advice(Analysis):
 
 
 @checked
-def decide(
-    fit: Fit, second_fit: Fit | None = None, two_rounds: bool = True, **economics: Any
-) -> Advice:
+def decide(fit: Fit, two_rounds: bool = True, **economics: Any) -> Advice:
     """Price a fit. Keywords such as `value_per_point=8000` replace the study's economics.
 
     A study with none needs `cost_per_reaction` and `cost_per_round`, and for advice a value.
@@ -71,8 +69,7 @@ def decide(
     economics = {
         name: x.item() if isinstance(x, np.generic) else x for name, x in economics.items()
     }
-    second_fit = second_fit and up_to_date(second_fit)
-    analysis = analyse(up_to_date(fit), second_fit, **economics)
+    analysis = analyse(up_to_date(fit), **economics)
     return Advice(**vars(with_two_rounds(analysis) if two_rounds else analysis))
 
 

@@ -14,9 +14,10 @@ from screenvoi.models.predictive import predictive_checks
 from screenvoi.output import figures, plots, posterior_plots
 from screenvoi.output.files import fit_files, plan_files, write_analysis
 from screenvoi.output.memo import decision_memo
+from screenvoi.output.records import window_record
 from screenvoi.phrases import in_words
 from screenvoi.progress import log
-from screenvoi.saved.names import MEMO
+from screenvoi.saved.names import MEMO, WINDOW
 from screenvoi.studies.study import Study
 
 
@@ -46,7 +47,9 @@ def report(analysis: Analysis, out: str | Path) -> dict[str, Path]:
 
 def write_report(analysis: Analysis, out: Path) -> dict[str, Path]:
     log.info("Writing the memo")
-    contents = {MEMO: decision_memo(analysis)} | plan_files(analysis)
+    contents = {MEMO: decision_memo(analysis), WINDOW: window_record(analysis)} | plan_files(
+        analysis
+    )
     return write_analysis(analysis, out, contents | fit_files(analysis.scenarios))
 
 

@@ -15,13 +15,14 @@ from screenvoi.output.wording import held_constant, two_rounds_text
 from screenvoi.phrases import chance, counted, in_words, shortened
 from screenvoi.saved.names import FIRST_SHEET, SHEET
 from screenvoi.studies.factors import level_text
+from screenvoi.studies.response import Response
 from screenvoi.studies.study import Study
 from screenvoi.studies.worksheet import placed, plate_shape, row_letter
 
 WIDEST_LABELLED_PLATE = 6  # columns; wider plates show each well's number in the table
 RULES = {
     "joint": "They are chosen as a set: each is there for what it adds if the others disappoint, "
-    "so they are not simply the highest forecasts. ",
+    "so they are not simply the best forecasts. ",
     "improvement": "They are those with the highest expected improvement, each taken alone. ",
     "variance": "They are those whose forecasts are least certain, each taken alone. ",
 }
@@ -38,12 +39,15 @@ def bench_page(analysis: Analysis) -> dict[str, Any] | None:
         text = f"The same list is in {analysis.sheet_names[SHEET]}, ready to fill in."
         if study.space.is_new[best.conditions].any():
             text += " Write over each new level with your choice: one number is one reagent."
+    how_chosen = RULES[study.lab.rules.rule]
+    if study.plant.across and study.lab.rules.rule == "joint":
+        how_chosen = "They are chosen for what they show about which condition serves them all. "
     bill = [*cost_lines(analysis), ("Total", best.cost)]
     rows = [[item, study.economics.exact(amount)] for item, amount in bill]
     asides = filter(None, [_reruns(analysis), _two_rounds(analysis)])
     return {
         "title": title,
-        "text": RULES[study.lab.rules.rule] + text if best.size > 1 else text,
+        "text": how_chosen + text if best.size > 1 else text,
         "alternatives": [*held_constant(study, best.conditions), *asides],
         "reactions": _reactions(analysis),
         "plates": _plate_maps(study, placed(study, best.conditions, decision.tried.leaders)),
@@ -62,7 +66,7 @@ def _two_rounds(analysis: Analysis) -> str:
 
 def _reruns(analysis: Analysis) -> str:
     """What confirming the leaders would be worth, where yields are noisy."""
-    if not (analysis.evidence and analysis.evidence.reruns):
+    if not (analysis.evidence and analysis.evidence.reruns) or analysis.study.plant.across:
         return ""
     economics, value = analysis.study.economics, analysis.decision.value_per_hundredth
     (one, _), (three, cost) = analysis.evidence.reruns[1], analysis.evidence.reruns[3]
@@ -120,8 +124,8 @@ def _reactions(analysis: Analysis) -> PrintedTable:
         [*study.space.frame(proposed)],
     )
     chances = {"p_beats_incumbent": "Beats the best"} if incumbent else {}
-    if study.requirement:
-        chances["p_qualifies"] = f"Meets {shortened(study.requirement.response.name, 14)}"
+    if study.requirements:
+        chances["p_qualifies"] = "Meets the limits" if study.requirements[1:] else "Meets the limit"
 
     def cell(name: str, condition: int) -> str:
         itself = name == "p_beats_incumbent" and incumbent and condition == incumbent.condition
@@ -132,9 +136,24 @@ def _reactions(analysis: Analysis) -> PrintedTable:
         odds = [cell(name, condition) for name in chances]
         *levels, forecast = forecast_cells(analysis, condition, names)
         why = reason_for(analysis, condition)
-        rows.append([str(number), *map(str, place), *levels, why, forecast, *odds])
+        others = [
+            each.response.forecast_text(
+                *(found[name][condition] for name in ("mean", "q05", "q95"))
+            )
+            for each, found in zip(study.limited, analysis.limit_grids.values(), strict=True)
+        ]
+        rows.append([str(number), *map(str, place), *levels, why, forecast, *others, *odds])
     words = ["", *(name.title() for name in places.columns[1:]), *names, "Why"]
-    return PrintedTable([*words, "Forecast (90% range)", *chances.values()], rows, len(words))
+    limited = [forecast_heading(each.response) for each in study.limited]
+    forecasts = [forecast_heading(study.response, alone=not limited), *limited]
+    return PrintedTable([*words, *forecasts, *chances.values()], rows, len(words))
+
+
+def forecast_heading(response: Response, alone: bool = False) -> str:
+    if alone and response.quantity == "yield":
+        return "Forecast (90% range)"
+    unit = f", {response.unit.strip()}" if response.unit not in ("", "%") else ""
+    return f"{shortened(response.title, 20)}{unit} (90% range)"
 
 
 def _plate_maps(study: Study, places: pd.DataFrame) -> list[dict[str, Any]]:

@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from screenvoi.analysis import Analysis
+from screenvoi.analysis import SUPPOSED_ERROR, Analysis
 from screenvoi.decision.decision import Incumbent
 from screenvoi.output.widening import assumption_text, naming_text
-from screenvoi.output.wording import buying_text
-from screenvoi.phrases import counted, in_words, shortened
+from screenvoi.output.wording import buying_text, overall_name, shifts_text
+from screenvoi.phrases import chance, counted, in_words, shortened
 from screenvoi.studies.naming import condition_text, setting_text
 from screenvoi.studies.study import Study
 
 CARRY_OVER = (
-    "Screening {}s are assumed to carry over to the plant. If less does, a round is worth less."
+    "Screening {} are assumed to carry over to the plant. If less does, a round is worth less."
 )
 NAME_LENGTH = 28
 LOW_YIELD = 20
@@ -26,7 +26,9 @@ def caveats(analysis: Analysis) -> list[str]:
         _opposing_models(analysis),
         assumption_text(analysis),
         naming_text(analysis),
-        CARRY_OVER.format(analysis.study.response.quantity),
+        shifts_text(analysis),
+        CARRY_OVER.format(analysis.study.response.plural),
+        _without_a_process(analysis),
         _on_the_best(analysis),
         _on_the_rest(analysis),
         _earlier_screen(analysis),
@@ -50,7 +52,7 @@ def _on_the_best(analysis: Analysis) -> str:
     decision, response = analysis.decision, analysis.study.response
     if analysis.study.modelling.assay_error and not decision.noisy:
         return (
-            f"This model ignores the stated assay error and takes {response.quantity}s as exact, "
+            f"This model ignores the stated assay error and takes {response.plural} as exact, "
             "so the best result and a round's gain are both flattered."
         )
     if len(decision.to_run) and decision.tried.measured.max() < analysis.fit.scoring_limits.lowest:
@@ -60,6 +62,8 @@ def _on_the_best(analysis: Analysis) -> str:
         )
     if not (best := decision.incumbent) or not decision.has_process:
         return ""
+    if decision.inferred and analysis.study.plant.varies:
+        return _over_the_plant(analysis, best)
     if decision.noisy:
         truth = response.range_text(*(analysis.grid[end][best.condition] for end in ("q05", "q95")))
         return (
@@ -70,7 +74,7 @@ def _on_the_best(analysis: Analysis) -> str:
     if best.censored:
         return (
             f"The best result is known only as a limit, so its {response.quantity} is estimated. "
-            "Measure it exactly: the higher it is, the less a round is worth."
+            "Measure it exactly: the better it is, the less a round is worth."
         )
     if not decision.diagnostics.passed:
         return "The best result is one unconfirmed run." if best.runs == 1 else ""
@@ -83,8 +87,37 @@ def _on_the_best(analysis: Analysis) -> str:
     )
 
 
+def _over_the_plant(analysis: Analysis, best: Incumbent) -> str:
+    study, grid = analysis.study, analysis.grid
+    likely = study.response.range_text(
+        *(grid[f"overall_{x}"][best.condition] for x in ("q05", "q95"))
+    )
+    what = (
+        overall_name(study)
+        if study.plant.across
+        else f"{study.response.quantity} within the plant's tolerances"
+    )
+    text = (
+        f"The winner's {what} is partly forecast: likely {likely}. The chance that it is the best "
+        f"of all the conditions is {chance(grid['p_best'][best.condition])}."
+    )
+    if study.limited:
+        meets = np.prod([each["p_meets"][best.condition] for each in analysis.limit_grids.values()])
+        text += f" The chance that it meets the limits throughout is {chance(meets)}."
+    return text
+
+
+def _without_a_process(analysis: Analysis) -> str:
+    response = analysis.study.response
+    if analysis.decision.incumbent or not analysis.decision.priced:
+        return ""
+    return (
+        f"With nothing to lock in, gains are counted from {response.quantity} of "
+        f"{response.rounded(response.no_process)}. If you have a fallback, a round is worth less."
+    )
+
+
 def _with_assay_error(analysis: Analysis, best: Incumbent) -> str:
-    """The model's noise shrinks at the top of a screen, so this says what was really tested."""
     study, scenario = analysis.study, next(iter(analysis.scenarios_of("assay error")), None)
     if (
         not scenario
@@ -93,10 +126,10 @@ def _with_assay_error(analysis: Analysis, best: Incumbent) -> str:
     ):
         return "If it was lucky, a round is worth more than shown."
     other, other_best = scenario.decision, scenario.decision.incumbent
-    tested = (
-        f"Assay error of {scenario.label} at middling {study.response.quantity}s, which the model "
-        f"takes as {study.response.gain_number(other_best.repeat_sd)} at the best,"
-    )
+    tested = f"Assay error of {scenario.label}"
+    if other_best.repeat_sd < 0.7 * SUPPOSED_ERROR:  # it shrinks with the result
+        at_best = study.response.gain_number(other_best.repeat_sd)
+        tested += f", which the model takes as {at_best} at a result as poor as the best,"
     if other.buying != analysis.decision.buying:
         if other.verdict == "too_close":
             return f"{tested} would leave it too close to call."
@@ -111,7 +144,13 @@ def _with_assay_error(analysis: Analysis, best: Incumbent) -> str:
 def _on_the_rest(analysis: Analysis) -> str:
     study, decision, best = analysis.study, analysis.decision, analysis.decision.incumbent
     stopping = not decision.buying and decision.verdict != "nothing_listed"
-    if stopping and best and decision.has_process and best.mean < LOW_YIELD:
+    if (
+        stopping
+        and best
+        and decision.has_process
+        and best.mean < LOW_YIELD
+        and study.response.is_yield
+    ):
         return (
             f"About {study.response.rounded(best.expected)} is the best seen, and may be too low "
             "for a process. If so, look for other reagents or another route."
@@ -156,9 +195,14 @@ def _never_tried(study: Study) -> list[str]:
             factor.levels[c] for c in np.unique(study.conditions[study.space.candidates, column])
         ]
         untried = [level for level in listed if level not in run]
-        if factor.off_grid:
+        if factor.is_a_range:
             low, high = min(map(float, run)), max(map(float, run))
             untried = [level for level in untried if not low < float(level) < high]
+        if factor.continuous:  # one entry for each end that the runs stop well short of
+            ends = [float(factor.declared[0]), float(factor.declared[-1])]
+            margin = 0.1 * (ends[1] - ends[0])
+            untried = [f"below {low:.4g}"] if low > ends[0] + margin else []
+            untried += [f"above {high:.4g}"] if high < ends[1] - margin else []
         never += [setting_text(study, factor, level, NAME_LENGTH) for level in untried]
     return never
 

@@ -15,9 +15,7 @@ from screenvoi.output.plots import outcomes_plot
 from screenvoi.output.style import as_image
 from screenvoi.output.widening import new_levels_of, new_levels_text, widening_text
 from screenvoi.phrases import chance, counted, in_words, shortened
-from screenvoi.reading.yields import BELOW
-from screenvoi.studies.naming import condition_text
-from screenvoi.studies.response import WORST
+from screenvoi.studies.naming import choice_text
 
 WHOLE_NAME = 60  # what goes to the plant must be named in full
 MOST_CONSTANTS = 6
@@ -35,7 +33,11 @@ def decision_page(analysis: Analysis) -> dict[str, Any]:
         "verdict": decision.verdict,
         "headline": title,
         "long_headline": len(title) > 52,
-        "lead": f"{_situation(analysis)} {_case(analysis)}",
+        "lead": " ".join(
+            filter(
+                None, [_situation(analysis), wording.best_setting_text(analysis), _case(analysis)]
+            )
+        ),
         "first": to_do_first(analysis),
         "runners_up": " ".join(runners_up(analysis)),
         "priced": decision.priced,
@@ -57,16 +59,20 @@ def decision_page(analysis: Analysis) -> dict[str, Any]:
 
 
 def _situation(analysis: Analysis) -> str:
-    study, incumbent, needed = (
-        analysis.study,
-        analysis.decision.incumbent,
-        analysis.study.requirement,
-    )
+    study, incumbent = analysis.study, analysis.decision.incumbent
     listed = counted(
         len(study.listed.conditions), "condition", "listed " if study.space.is_new.any() else ""
     )
     tried = f"{len(study.tried):,} of {listed} have been tried."
-    rule = f"{shortened(needed.response.name, 20)} of {needed.at_least:g}" if needed else ""
+    if study.is_continuous:
+        tried = f"{counted(len(study.tried), 'condition')} have been tried."
+    elif study.plant.across:
+        choices = len(np.unique(study.listed.group))
+        tried = (
+            f"{len(study.representatives):,} of {choices:,} conditions have been tried, in "
+            f"{len(study.screen):,} reactions."
+        )
+    rule = shortened(in_words([str(each) for each in study.requirements]), 200)
     if not incumbent:
         tests = [f"is known to meet the required {rule}"] if rule else []
         tests += ["repays its plant costs"] if study.lab.costs_of("plant") else []
@@ -74,19 +80,28 @@ def _situation(analysis: Analysis) -> str:
         return f"{tried} None {reason}, so there is nothing to lock in yet."
     if not analysis.decision.has_process:
         return f"{tried} None gave product."
-    where = shortened(condition_text(study, incumbent.condition, WHOLE_NAME, MOST_CONSTANTS), 320)
+    where = shortened(choice_text(study, incumbent.condition, WHOLE_NAME, MOST_CONSTANTS), 320)
     best = "most valuable" if study.lab.costs_of("plant") else "best"
     qualifier = f" that meets the required {rule}" if rule else ""
-    text = f"{tried} The {best}{qualifier} gives {wording.incumbent_yield(analysis)}: {where}."
+    gives = wording.incumbent_yield(analysis)
+    if study.response.quantity != "yield":
+        best = f"{best} {study.response.quantity}" if best == "best" else best
+    verb = "is" if best.startswith("best ") else "gives"
+    gives += wording.other_responses_text(analysis, incumbent.condition)
+    text = f"{tried} The {best}{qualifier} {verb} {gives}: {where}."
+    if study.plant.across:
+        return text
     return text + _passed_over(analysis, incumbent.condition)
 
 
 def _passed_over(analysis: Analysis, winner: int) -> str:
     """Why the highest single result is not the winner, if it is not."""
     study, screen, tried = analysis.study, analysis.study.screen, analysis.decision.tried
-    values = np.where(screen.side == BELOW, WORST, screen.value)
+    values = screen.assured
     highest, condition = values.max(), screen.condition[values.argmax()]
-    own, place, needed = tried.place(winner), tried.place(condition), study.requirement
+    own, place, alone = tried.place(winner), tried.place(condition), np.array([condition])
+    missed = [each for each in study.requirements if not each.known_to_meet(alone)[0]]
+    block = screen.block[values.argmax()]
     if (
         highest
         <= max(values[screen.condition == winner].max(), tried.measured[own]) + NOTICEABLE_GAIN
@@ -94,17 +109,27 @@ def _passed_over(analysis: Analysis, winner: int) -> str:
         return ""
     if not study.space.allowed[condition]:
         reason = "the study rules it out"
-    elif needed and condition not in needed.screen.condition:
-        reason = f"it has no {shortened(needed.response.name, 20)} value"
-    elif needed and not tried.usable[place]:
-        reason = "it misses the requirement"
+    elif missed and condition not in missed[0].screen.condition:
+        reason = f"it has no {shortened(missed[0].response.quantity, 20)} value"
+    elif missed:
+        reason = f"it misses the limit on {shortened(missed[0].response.quantity, 20)}"
     elif tried.plant_cost[place] > tried.plant_cost[own]:
         reason = "it costs more at the plant"
+    elif analysis.shifts and (
+        analysis.shifts[block].shift
+        > analysis.shifts[screen.block[screen.condition == winner][0]].shift + 1
+    ):
+        reason = "the day or plate that it was run on flattered it"
     elif np.ptp(values[screen.condition == condition]):
-        reason = "its repeats were lower"
+        reason = f"its repeats were {'lower' if study.response.direction > 0 else 'higher'}"
+    elif study.plant.tolerance:
+        reason = "it would do worse as the plant's settings drift"
     else:
         reason = "the results around it suggest some luck"
-    return f" The highest result, {study.response.text(highest)}, is passed over because {reason}."
+    return (
+        f" The {study.response.best_word} result, {study.response.text(highest)}, is passed over "
+        f"because {reason}."
+    )
 
 
 def _case(analysis: Analysis) -> str:
@@ -148,7 +173,7 @@ def _break_evens(analysis: Analysis) -> PrintedTable:
             study.economics.exact(option.cost),
             study.response.gain_text(option.expected_gain),
             chance(round(option.p_gain, 2)),
-            study.economics.estimate(
+            study.economics.rate(
                 option.cost / option.expected_gain / study.response.units_per_hundredth
             ),
         ]
@@ -185,19 +210,18 @@ def _what_a_round_adds(analysis: Analysis) -> str:
         size += f" ({counted(repeats, 'repeat')} among them)"
     if study.space.is_new[best.conditions].any():
         size += " that brings in new levels"
-    quantity = study.response.quantity
-    of_what = ", counting plant costs" if study.lab.costs_of("plant") else f" of {quantity}"
-    gain, cost = study.response.gain_text(best.expected_gain), study.economics.exact(best.cost)
-    returns = f"{gain}{of_what}, at a cost of {cost}"
+    gain = study.response.improvement(best.expected_gain, only=decision.verdict == "lock_in")
+    counting = ", counting plant costs" if study.lab.costs_of("plant") else ""
+    returns = f"{gain}{counting}, at a cost of {study.economics.exact(best.cost)}"
     if decision.verdict in BUYING:
-        return f"A round of {size} is expected to add {returns}."
+        return f"A round of {size} is expected to {returns}."
     if decision.verdict == "lock_in" and best.expected_gain < NOTICEABLE_GAIN:
         return "No further round is expected to find anything noticeably better."
     if decision.verdict == "lock_in":
-        return f"The best round on offer, {size}, is expected to add only {returns}."
+        return f"The best round on offer, {size}, is expected to {returns}."
     leaning = wording.buying_text(decision).lower() if decision.buying else "stop screening"
     return (
-        f"The best round, {size}, is expected to add {returns}, so it about breaks even. Either "
+        f"The best round, {size}, is expected to {returns}, so it about breaks even. Either "
         f"choice is reasonable; if nothing else decides it, {leaning}."
     )
 

@@ -39,9 +39,11 @@ def firmness(analysis: Analysis) -> list[str]:
 
 def _track_record(analysis: Analysis) -> str:
     if not (odds := analysis.replayed_odds):
-        return "This model, as set up here, has no track record: its odds have not been tested."
+        return (
+            "There is no track record for a study set up like this one: its odds are the model's."
+        )
     text = replayed_odds_text(odds)
-    if analysis.decision.noisy or analysis.fit.posterior.data.knowledge or analysis.second_fit:
+    if analysis.decision.noisy or analysis.fit.posterior.data.knowledge:
         text += " Those were of exact yields alone, with no prior knowledge."
     return text
 
@@ -55,11 +57,11 @@ def flips(analysis: Analysis) -> list[str]:
 def _break_even(analysis: Analysis) -> str:
     economics, turning = analysis.study.economics, analysis.break_even
     priced = analysis.study.response.what_is_priced
-    assumed = f"the study assumes {economics.exact(economics.value_per_point)}"
+    assumed = f"the study assumes {economics.rate(economics.value_per_point, None)}"
     if economics.value_sum:
         assumed = f"the study has {economics.value_sum}"
     if turning is not None and turning < UNLIKELY_VALUE * economics.value_per_point:
-        worth = economics.estimate(turning)
+        worth = economics.rate(turning)
         return f"A round breaks even if a {priced} is worth {worth}; {assumed}."
     always = "pays" if analysis.decision.buying else "loses money"
     return f"A round {always} at any likely value for a {priced}; {assumed}."
@@ -70,7 +72,7 @@ def _across_values(analysis: Analysis) -> str:
         return ""
     study, own = analysis.study, analysis.decision
     values = [other.value_per_hundredth / study.response.units_per_hundredth for other in others]
-    shown = [study.economics.exact(value) for value in values]
+    shown = [study.economics.rate(value, None) for value in values]
 
     def agrees(other: Decision) -> bool:
         return other.buying == own.buying and (own.buying or other.incumbent == own.incumbent)
@@ -94,6 +96,8 @@ def _most_to_gain(analysis: Analysis) -> str:
     likely = ""
     if response.rounded(low) != response.rounded(high):
         likely = f" (likely {response.range_text(low, high)})"
+    plant = analysis.study.plant
+    summed_up = {"mean": "mean ", "worst": "worst-case "}[plant.summary] if plant.across else ""
     limit = "much"
     if decision.perfect_gain >= NOTICEABLE_GAIN:
         most = analysis.study.economics.estimate(
@@ -101,7 +105,8 @@ def _most_to_gain(analysis: Analysis) -> str:
         )
         limit = f"more than {most}"
     return (
-        f"The highest {response.quantity} among all these conditions is expected to be about "
+        f"The {response.best_word} {summed_up}{response.quantity} among all these conditions is "
+        "expected to be about "
         f"{response.rounded(decision.best_yield.mean())}{likely}. No amount of screening among "
         f"them can be expected to earn {limit}."
     )

@@ -9,6 +9,7 @@ from screenvoi.engine.diagnostics import HIGHEST_K, Diagnostics
 from screenvoi.models.parameters import summary_of
 from screenvoi.output.pdf import PrintedTable
 from screenvoi.output.records import provenance
+from screenvoi.output.wording import overall_name
 from screenvoi.phrases import counted, in_words, shortened
 from screenvoi.studies.naming import economics_text
 
@@ -50,17 +51,21 @@ def _parameters(analysis: Analysis) -> PrintedTable:
 def _method(analysis: Analysis) -> list[str]:
     fit, decision, study = analysis.fit, analysis.decision, analysis.study
     model, settings, parts = fit.model, fit.posterior.settings, len(fit.posterior.data.parts)
-    ends = [f"{side} {study.response.exactly(x)}" for side, x in vars(model.limits).items() if x]
-    quantity = study.response.quantity
-    censoring = f" {quantity.capitalize()}s {in_words(ends)} are censored." if ends else ""
+    response, quantity = study.response, study.response.quantity
+    sides = zip(("below", "above")[:: response.direction], vars(model.limits).values(), strict=True)
+    ends = [f"{side} {response.exactly(x)}" for side, x in sides if x]
+    censoring = f" Results {in_words(ends)} are censored." if ends else ""
+    if response.span:
+        censoring += " The model's scale was set from the results, and it forecasts nothing beyond."
     best = decision.best_round
     gain = "the amount by which its best result beats the incumbent, or zero"
-    if analysis.decision.noisy:
+    if analysis.decision.inferred:
         gain = f"the true {quantity} of the condition that then looks best, less the incumbent's"
     fitted = f"sampled it in {settings.chains} chains of {settings.draws:,} draws"
     texts = [
         f"The model, {model.name}, is {model.program.header.about}.{censoring} Stan "
-        f"{'fitted it' if fit.diagnostics.laplace else fitted}, and drew the {quantity}s of all "
+        f"{'fitted it' if fit.diagnostics.laplace else fitted}, and drew the {response.plural} of "
+        "all "
         f"{len(fit.study.untried):,} untried conditions jointly, {len(fit.survey.yields):,} times.",
         f"The round was chosen among the {len(decision.candidates):,} most promising conditions on "
         f"{decision.choosing_draws:,} further draws, and priced on {len(best.gains):,} others, so "
@@ -129,7 +134,7 @@ def _assumptions(analysis: Analysis) -> list[str]:
     study, quantity = analysis.study, analysis.study.response.quantity
     texts = [
         economics_text(study.economics, study.response),
-        "Only a condition that has been run can go to the plant, and it yields there what "
+        "Only a condition that has been run can go to the plant, and it gives there what "
         + (
             "endless repeats would average." if analysis.decision.noisy else "it did in the screen."
         ),
@@ -141,8 +146,8 @@ def _assumptions(analysis: Analysis) -> list[str]:
             else ""
         )
         texts.append(
-            f"Repeat noise is estimated from {stated or 'the replicates'}. It is largest at "
-            f"middling {quantity}s. Forecasts are of true {quantity}s, without it."
+            f"Repeat noise is estimated from {stated or 'the replicates'}. It is smaller for "
+            f"poor results, but not near the best. Forecasts are of true {study.response.plural}."
         )
     plant = [
         f"{shortened(x, 30)} {study.economics.exact(cost)}"
@@ -150,10 +155,18 @@ def _assumptions(analysis: Analysis) -> list[str]:
     ]
     if plant:
         texts.append(f"Plant costs are set against {quantity}: {shortened(in_words(plant), 300)}.")
-    if requirement := study.requirement:
+    if study.requirements:
+        limits = in_words([str(each) for each in study.requirements])
+        texts.append(f"A condition counts only with {limits}. Each response is modelled apart.")
+    if study.plant.across:
         texts.append(
-            f"A condition counts only if its {requirement.response.name} is at least "
-            f"{requirement.at_least:g}. The same program models it, apart from the {quantity}."
+            f"A condition is judged by its {overall_name(study)}, and can go to the plant once it "
+            "has been run on one of them."
+        )
+    if held := [f"{name} ±{amount:g}" for name, amount in study.plant.tolerance.items()]:
+        texts.append(
+            f"The plant holds {shortened(in_words(held), 200)}. A condition is judged at its set "
+            "point and at the edges of those tolerances."
         )
     if study.lab.rules.budget is not None:
         texts.append(f"The round may cost at most {study.economics.exact(study.lab.rules.budget)}.")

@@ -106,11 +106,11 @@ def _why(analysis: Analysis, scenario: Scenario) -> str:
     )
     if np.median(other.best_yield) > BEST:
         return (
-            f"with no upper limit, the price counts {response.quantity}s above {perfect}, which "
-            "cannot exist."
+            f"with no upper limit, the price counts {response.plural} beyond {perfect}, which "
+            f"{'is far beyond any result' if response.span else 'cannot exist'}."
         )
     if theirs > ours + 1:
-        cause = f"a higher best {response.quantity}"
+        cause = f"a better top {response.quantity}"
         if model.program.header.ceiling and not (scenario.model or model).program.header.ceiling:
             cause = f"assuming that any reaction can reach {perfect}"
         return f"{cause} leaves more room to improve than {expects}."
@@ -131,8 +131,8 @@ def _why(analysis: Analysis, scenario: Scenario) -> str:
 def _track_record(analysis: Analysis) -> str:
     if not (record := analysis.track_record):
         return (
-            "None. Only the default model and pricing, unedited and with their own priors, have "
-            "been replayed on published reactions. The replay command can do the same for these."
+            "None. A track record is kept only for the default model and pricing, unedited, on "
+            "percent yields with listed levels and no limits. The replay command can test others."
         )
 
     def amount(value: float | np.floating) -> str:

@@ -41,11 +41,25 @@ def screen_page(analysis: Analysis) -> dict[str, Any]:
         "Over a limit": over,
         "Conditions run more than once": np.sum(study.run_counts > 1),
     }
+    response = study.response
+    if response.direction < 0 or response.ends[0] != 0:  # its poor end is no zero
+        zeros = traces = np.intp(0)
+        counts = {
+            "Given only as a limit": under + over,
+            "Conditions run more than once": counts["Conditions run more than once"],
+        }
     text = " ".join(f"{what}: {count:,}." for what, count in counts.items() if count)
     if len(exact):
         median, highest = map(study.response.text, (np.median(exact), exact.max()))
-        text = f"Of the exact results, the median is {median} and the highest {highest}. {text}"
-    failed = zeros + traces + np.sum((screen.side == BELOW) & (screen.value <= 10))
+        text = (
+            f"Of the exact results, the median is {median} and the {response.best_word} {highest}. "
+            f"{text}"
+        )
+    failed = (
+        zeros
+        + traces
+        + np.sum((screen.side == BELOW) & (screen.value <= 10) & (response.ends[0] == 0))
+    )
     total = f"{len(screen):,} reactions"
     title = f"{failed:,} of the {total} gave little or nothing" if failed else f"The {total} so far"
     return {
@@ -56,9 +70,25 @@ def screen_page(analysis: Analysis) -> dict[str, Any]:
         "levels": as_image(levels_plot(study)),
         **_coverage(study),
         "account": study.sources.account,
+        "blocks": _blocks(analysis),
         "suspects": _suspects(study, analysis.suspects),
         "columns": _columns(study),
     }
+
+
+def _blocks(analysis: Analysis) -> PrintedTable:
+    response, rows = analysis.study.response, []
+    for place, each in enumerate(analysis.shifts):
+        size = response.direction * response.units_per_hundredth
+        low, high = (response.number(x, 1) for x in sorted([size * each.low, size * each.high]))
+        shift = (
+            f"{size * each.shift:+.{response.digits(1)}f} ({low} to {high}) at "
+            f"{response.rounded(each.at)}"
+        )
+        shown = shift if each.linked else "taken as it reads" if place else "the standard"
+        rows.append([shortened(each.name, 50), f"{each.reactions:,}", f"{each.shared:,}", shown])
+    heading = f"Shift in {response.gain_unit} (90% range)"
+    return PrintedTable(["Day, plate or file", "Reactions", "Shared conditions", heading], rows)
 
 
 def _suspects(study: Study, suspects: Sequence[Suspect]) -> list[str]:
@@ -83,11 +113,14 @@ def _columns(study: Study) -> PrintedTable:
 
 
 def _coverage(study: Study) -> dict[str, Any]:
-    off_grid, levels, never = {f.name for f in study.factors if f.off_grid}, [], []
+    off_grid, levels, never = {f.name for f in study.factors if f.is_a_range}, [], []
     for name, part in runs_by_level(study, study.screen.condition).groupby("factor", sort=False):
         each = "–".join(map(str, sorted({part.runs.min(), part.runs.max()})))
         run = f"{np.count_nonzero(part.runs)} of {len(part)}"
-        levels.append([shortened(str(name), 24), run, "off grid" if name in off_grid else each])
+        if name in off_grid:
+            column = [factor.name for factor in study.factors].index(str(name))
+            run, each = str(len(np.unique(study.conditions[study.tried, column]))), "a range"
+        levels.append([shortened(str(name), 24), run, each])
         if name not in off_grid and not part.runs.all():
             unused = [shortened(level, 40) for level in part.level[part.runs == 0]]
             never.append(f"{name} {listing(unused, 6)}")

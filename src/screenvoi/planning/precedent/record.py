@@ -145,7 +145,12 @@ def _column(
     if fold(name) != fold(rules.response):
         # `n.d.` is none of an impurity, but an ee that was not determined.
         response = Response(
-            name, -math.inf, math.inf, written_as="percent", needs_product=name not in rules.at_most
+            name,
+            -math.inf,
+            math.inf,
+            quantity=name,
+            written_as="percent",
+            is_limited=name not in rules.at_most,
         )
     with asked_under("precedent"):
         return read_results(source, study.sources.folder, study.factors, response, most)
