@@ -1,4 +1,4 @@
-"""Noisy yields, two rounds, designed screens and chemists' screens, by replay.
+"""Two rounds, designed screens and chemists' screens, by replay.
 
 Usage: python benchmarks/campaigns.py FOLDER [PART ...]
 FOLDER holds tables/ and knowledge/.
@@ -11,31 +11,17 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from paired import JOURNAL, PLATEAU, jobs, run_parts, show
+from paired import PLATEAU, jobs, run_parts, show
 
 import screenvoi as sv
 from screenvoi.evaluation.campaign import SimulatedLab, followed
 from screenvoi.evaluation.jobs import EXAMPLE_ECONOMICS, Job, Plan, planned_jobs
-from screenvoi.evaluation.replay import played
 from screenvoi.evaluation.workers import run_jobs
 from screenvoi.validation import changed
 
 PROMISES = ["promised", "realised", "overpromise", "promise_error"]
 OUTCOMES = ["final_value", "final_yield", "spent", "rounds"]
 CHEAP_ROUNDS = changed(EXAMPLE_ECONOMICS, cost_per_round=2000)
-
-
-def noise(folder: Path) -> None:
-    def policy(error: float | None) -> list[Job]:
-        plan = Plan(screens=60, hide_replicates=True, assay_error=error)
-        return planned_jobs(folder / "tables" / "chan_lam.csv", [PLATEAU], plan)
-
-    variants = {"noise-aware": policy(None), "exact": policy(0)}
-    show(variants, [*PROMISES, *OUTCOMES, "bought"])
-    for name, planned in variants.items():
-        screens = played(planned, JOURNAL).screens
-        gap = screens.incumbent - screens.incumbent_truth
-        print(f"{name}: the incumbent's yield is overstated by {gap.mean():.1f} ({gap.sem():.1f})")
 
 
 def both_plans(job: Job, truths: int = 0) -> list[dict[str, float]]:
@@ -110,4 +96,4 @@ def chemists(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_parts(noise, two_rounds_simulated, two_rounds, designed, whole_campaign, chemists)
+    run_parts(two_rounds_simulated, two_rounds, designed, whole_campaign, chemists)

@@ -10,7 +10,11 @@ from screenvoi.engine.loading import load_program
 from screenvoi.engine.program import DEFAULT_MODEL
 from screenvoi.evaluation.jobs import Job, Plan, planned_jobs
 from screenvoi.evaluation.replay import played
+from screenvoi.models.fit import Fit, sample_posterior
+from screenvoi.models.forecast import Request
 from screenvoi.models.model import configure
+from screenvoi.models.stan_data import StanData
+from screenvoi.studies.study import Study
 
 JOURNAL = Path(__file__).parents[1] / ".bench" / "replay"
 PLATEAU = configure(load_program(DEFAULT_MODEL))
@@ -19,6 +23,14 @@ PLATEAU = configure(load_program(DEFAULT_MODEL))
 def jobs(tables: Path, families: list[str] | None = None, **plan) -> list[Job]:
     planned = planned_jobs(tables / "benchmark.toml", [PLATEAU], Plan(**plan))
     return [job for job in planned if not families or job.problem.family in families]
+
+
+def quick_fit(study: Study) -> Fit:
+    """Unchecked, and of the tried conditions alone: enough to name the incumbent, on average."""
+    data = StanData(study.with_sampler(chains=2, retries=0), PLATEAU)
+    posterior = sample_posterior(data)
+    tried = posterior.draw(Request(study.tried, 800, 200))
+    return Fit(posterior, tried, tried)
 
 
 def show(variants: dict[str, list[Job]], figures: list[str], by_family: bool = False) -> None:

@@ -2,7 +2,7 @@
 //| ceiling = "final_yield"
 //| sampler = { warmup = 100, draws = 600, adapt_delta = 0.75, exact = false }  # a large screen gets a Laplace fit
 //| hidden = ["final_free", "shift_free", "weight_free", "kinship_free", "predictor_free", "carry_free",
-//|           "tail_z", "place", "link", "trend", "scale", "correlation", "run_noise"]
+//|           "tail_z", "leader_z", "place", "link", "trend", "scale", "correlation", "run_noise"]
 //|
 //| [roles]                          # patterns for the names of numeric factors, in lower case
 //| temperature = 'temperature|(?<![a-z])temp(?![a-z])|celsius|kelvin|fahrenheit|°[cf]|^t[ _(\[/]+[cfk]\b'
@@ -138,7 +138,6 @@ data {
 transformed data {
   int n_censored = sum(abs(cens));
   array[N - n_censored] int observed = observed_runs(cens);
-  array[N] int first_run = first_in_cell(lattice.8[1:N], prod(lattice.5));  // of each run's condition
   int n_runs = N + M;
   array[n_runs, K] int run_level = append_array(level, level_new);
 
@@ -206,6 +205,7 @@ parameters {
   vector[n_related] kinship_free;
   vector[n_predictors] predictor_free;
   vector[any_earlier] carry_free;
+  vector[n_leaders] leader_z;               // the error in each leading condition's result
   vector[n_censored] tail_z;                // where each censored run lies beyond its limit
 }
 transformed parameters {
@@ -274,11 +274,13 @@ model {
   shift_free ~ std_normal();
   tail_z ~ std_normal();
 
-  vector[N] latent, stretch, log_jacobian;
-  (latent, stretch, log_jacobian) = as_latent(y, link, noisy, first_run);
+  vector[N] latent, log_jacobian;
+  real leader_density;
+  (latent, log_jacobian, leader_density)
+      = as_latent(y, link, noise, noisy, first_run, leaders, leader_z);
   target += censored_multi_normal_lpdf(latent | trend[1:N], gp_covariance(scale, correlation, patterns),
-                                                run_noise .* stretch, cens, tail_z, run_patterns);
-  target += sum(log_jacobian[observed]);
+                                                run_noise, cens, tail_z, run_patterns);
+  target += leader_density + sum(log_jacobian[observed]);
 }
 generated quantities {
   array[S] vector[M] y_new;                      // joint draws of the new runs, not cut at 0 or 100
@@ -286,10 +288,12 @@ generated quantities {
   vector[M > 0 ? N : 0] y_filled, log_lik, pit;  // see forecast_rng; the last two leave the run out
   vector[n_simulated > 0 ? S : 0] simulated_log_lik;
   if (M > 0) {
+    tuple(vector[N], vector[N], real) fitted
+        = as_latent(y, link, noise, noisy, first_run, leaders, leader_z);
     matrix[S, M] latent;
     (latent, y_filled, log_lik, pit, simulated_log_lik)
-        = forecast_rng(S, y, cens, tail_z, link, trend, scale, correlation, no_terms,
-                       run_noise, noisy, first_run, lattice, simulated);
+        = forecast_rng(S, y, fitted.1, fitted.2, cens, tail_z, link, trend, scale,
+                       correlation, no_terms, run_noise, noisy, lattice, simulated);
     for (s in 1:S) {
       (y_new[s], mu_new[s]) = runs_rng(latent[s]', noise, link, noisy);
     }

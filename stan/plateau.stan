@@ -2,8 +2,8 @@
 //| ceiling = "ceiling"
 //| sampler = { warmup = 100, draws = 600, adapt_delta = 0.75, exact = false }  # a large screen gets a Laplace fit
 //| hidden = ["ceiling_free", "weight_free", "kinship_free", "predictor_free", "carry_free", "tail_z",
-//|           "roughness_free", "block_z", "rough", "gain", "place", "link", "trend", "scale", "correlation",
-//|           "run_noise"]
+//|           "leader_z", "roughness_free", "block_z", "rough", "straight", "gain", "place", "link",
+//|           "trend", "scale", "correlation", "run_noise"]
 //|
 //| [priors]                     # [mean, sd] of a normal on the scale noted
 //| intercept = [-1, 1.7]        # latent
@@ -109,7 +109,6 @@ data {
 transformed data {
   int n_censored = sum(abs(cens));
   array[N - n_censored] int observed = observed_runs(cens);
-  array[N] int first_run = first_in_cell(lattice.8[1:N], prod(lattice.5));  // of each run's condition
 
   // The more factors vary, the less each is expected to matter.
   int n_varied = 0;
@@ -124,7 +123,7 @@ transformed data {
       = cholesky_decompose(add_diag(rep_matrix(square(prior_weight_shared), K, K), square(prior_weight[2])));
 
   int mostly_numeric = 2 * n_settings > n_varied;
-  matrix[N + M, mostly_numeric * n_settings * (n_settings + 3) %/% 2] quadratic;
+  matrix[N + M, mostly_numeric * ((n_settings * (n_settings + 3)) %/% 2)] quadratic;
   if (mostly_numeric && N + M > 0) {
     matrix[N + M, n_settings] x;
     int column = 0;
@@ -152,10 +151,11 @@ parameters {
   vector[n_related] kinship_free;
   vector[n_predictors] predictor_free;
   vector[any_earlier] carry_free;
+  vector[n_leaders] leader_z;                     // the error in each leading condition's result
   vector[n_censored] tail_z;                      // where each censored run lies beyond its limit
 }
 transformed parameters {
-  real place = place_jacobian(ceiling_free, y, noisy || mostly_numeric);
+  real place = place_jacobian(ceiling_free, y, noisy);
   real ceiling = ceiling_at(place);                     // percent
   vector[mostly_numeric] roughness = inv_logit(roughness_free);
   real rough = prod(roughness);                         // 1 where it is not learned
@@ -172,7 +172,8 @@ transformed parameters {
 
   // The likelihood and the forecasts both follow from link, trend, scale, correlation and run_noise.
   // Only the scatter of the new runs is drawn apart, in generated quantities.
-  vector[3] link = [ceiling, -floor_gap * ceiling / 100, sharpness * exp(-3 * (1 - rough) ^ 4)]';
+  real straight = (1 - rough) ^ 4;  // near 1, the knee is low and gentle
+  vector[3] link = [ceiling * (1 - 0.4 * straight), -floor_gap * ceiling / 100, sharpness * exp(-3 * straight)]';
   vector[N + M] trend = rep_vector(prior_intercept[1], N + M);  // the fitted runs, then the new
   for (p in 1:n_predictors) {
     trend += product_scale * predictor_part[p] * predictor[p];
@@ -204,12 +205,14 @@ model {
   block_z ~ std_normal();
   tail_z ~ std_normal();
 
-  vector[N] latent, stretch, log_jacobian;
-  (latent, stretch, log_jacobian) = as_latent(y ./ gain[block], link, noisy, first_run);
+  vector[N] latent, log_jacobian;
+  real leader_density;
+  (latent, log_jacobian, leader_density)
+      = as_latent(y ./ gain[block], link, noise, noisy, first_run, leaders, leader_z);
   target += censored_multi_normal_lpdf(latent | trend[1:N], gp_covariance(scale, correlation, patterns),
-                                                quadratic[1:N], scale[4], run_noise .* stretch,
+                                                quadratic[1:N], scale[4], run_noise,
                                                 cens, tail_z, run_patterns);
-  target += sum(log_jacobian[observed] - log(gain)[block[observed]]);
+  target += leader_density + sum(log_jacobian[observed] - log(gain)[block[observed]]);
 }
 generated quantities {
   array[S] vector[M] y_new;                      // joint draws of the new runs, not cut at 0 or 100
@@ -217,10 +220,12 @@ generated quantities {
   vector[M > 0 ? N : 0] y_filled, log_lik, pit;  // see forecast_rng; the last two leave the run out
   vector[n_simulated > 0 ? S : 0] simulated_log_lik;
   if (M > 0) {
+    tuple(vector[N], vector[N], real) fitted
+        = as_latent(y ./ gain[block], link, noise, noisy, first_run, leaders, leader_z);
     matrix[S, M] latent;
     (latent, y_filled, log_lik, pit, simulated_log_lik)
-        = forecast_rng(S, y ./ gain[block], cens, tail_z, link, trend, scale, correlation, quadratic,
-                       run_noise, noisy, first_run, lattice, simulated);
+        = forecast_rng(S, y ./ gain[block], fitted.1, fitted.2, cens, tail_z, link, trend, scale,
+                       correlation, quadratic, run_noise, noisy, lattice, simulated);
     y_filled .*= gain[block];
     log_lik[observed] -= log(gain)[block[observed]];
     for (s in 1:S) {

@@ -1,5 +1,6 @@
 """Cells and rows as spreadsheets and people leave them."""
 
+import numpy as np
 import openpyxl
 import pytest
 from helpers import grid, loaded, small_screen, stan_data, write_study
@@ -124,4 +125,5 @@ def test_months_and_clock_changes():
 def test_an_enantiomer_ratio_is_an_excess(tmp_path):
     screen = small_screen(yields=50).assign(ee=["78:22", ">99:1", "22:78"] * 4)
     study = loaded(tmp_path, screen, rest='[requirement]\nresponse = "ee"\nat_least = 50')
-    assert sorted(set(2 * study.requirement.screen.value - 100)) == [-56, 56, 98]
+    (needed,) = study.requirements
+    assert np.unique(needed.response.natural(needed.screen.value)) == pytest.approx([-56, 56, 98])

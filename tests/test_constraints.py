@@ -101,7 +101,7 @@ def with_ee(best):
 def test_only_conditions_that_meet_the_requirement_count(tmp_path):
     screen = with_ee(best=90)
     advice = advice_for(tmp_path, screen, rest='[requirement]\nresponse = "ee"\nat_least = 80')
-    assert len(advice.study.requirement.screen) == 15  # an ee without product means nothing
+    assert len(advice.study.requirements[0].screen) == 15  # an ee without product means nothing
     assert advice.incumbent.mean == screen[1:].query("ee >= 80")["yield"].max()
     forecast = advice.predictions(advice.study.untried)
     good = forecast.ligand.isin(["XPhos", "SPhos"])

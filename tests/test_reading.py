@@ -48,8 +48,13 @@ def example(tmp_path):
     return tmp_path
 
 
+def but_for_blocks(folder):
+    """Each file is a block."""
+    return stan_data(folder) | dict.fromkeys(["B", "block", "block_linked"])
+
+
 def assert_clean(folder):
-    assert stan_data(folder) == stan_data(EXAMPLE)
+    assert but_for_blocks(folder) == but_for_blocks(EXAMPLE)
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -164,7 +169,7 @@ def test_a_factor_added_halfway(tmp_path):
     screen.query("base == 'KOH'").drop(columns="base").to_csv(tmp_path / "first.csv", index=False)
     files = 'file = [{ file = "first.csv", fixed = { base = "KOH" } }, "screen.csv"]'
     write_study(tmp_path, screen.query("base == 'DBU'"), under_screen=files)
-    assert stan_data(tmp_path) == stan_data(write_study(tmp_path / "whole", screen))
+    assert but_for_blocks(tmp_path) == but_for_blocks(write_study(tmp_path / "whole", screen))
 
 
 def test_dates_are_ordered_or_refused():

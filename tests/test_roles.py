@@ -171,14 +171,19 @@ def test_one_blank_is_asked_about(init):
 
 
 @pytest.mark.parametrize("name", ["Cost (€/kg)", "A/IS", "Yield (mg)", "Dimer yield", "TON"])
-def test_another_kind_of_response_is_refused(init, name):
-    table = PLATE.rename(columns={"yield": name})
-    for options in ([], ["--response", name, "--unit", "percent"]):
-        status, said = init(table, *options)
-        assert (status, "Only a percent yield" in said) == (2, True)
+def test_another_kind_of_response_is_not_taken_for_a_yield(drafted, tmp_path, name):
+    screen = drafted(PLATE.rename(columns={"yield": name}))["screen"]
+    assert (screen.get("goal") == "minimise") == (name in ("Cost (€/kg)", "Dimer yield"))
+    assert ("range" in screen) == (name != "Dimer yield")
+    assert not sv.load_study(tmp_path).response.is_yield
 
 
-@pytest.mark.parametrize("name", ["Zorp", "Zorp yield", "Conversion (%)", "ee"])
+def test_a_unit_under_the_header_counts_too(drafted):
+    table = pd.concat([pd.DataFrame({"yield": ["mg"]}), PLATE])[[*PLATE]]
+    assert drafted(table)["screen"]["range"] == [0, float("inf")]
+
+
+@pytest.mark.parametrize("name", ["Zorp", "Zorp yield", "Conversion (%)"])
 def test_an_unclear_response_is_asked_about_and_the_option_answers(init, drafted, name):
     table = PLATE.rename(columns={"yield": name})
     status, said = init(table)
@@ -198,7 +203,6 @@ def test_substrates_are_never_optimised_over_unasked(init, drafted, tmp_path, na
 @pytest.mark.parametrize(
     ("table", "expected"),
     [
-        (pd.concat([pd.DataFrame({"yield": ["mg"]}), PLATE])[[*PLATE]], "it is in mg"),
         (PLATE[::2].assign(**{"H2 uptake (equiv)": [1, 1, 2, 3, 2, 1, 1, 3, 2]}), "set before"),
         (
             PLATE.replace(LEVELS["ligand"], ["M1", "M2", "M3"]).rename(columns={"ligand": "Z"}),
@@ -218,7 +222,7 @@ def test_what_only_looks_plain_is_not_taken_on_trust(init, table, expected):
 
 
 def test_a_question_is_put_once_at_a_terminal(drafted, terminal):
-    terminal("9", "4")
+    terminal("9", "5")
     table = PLATE.replace(LEVELS["ligand"], ANILINES).rename(columns={"ligand": "amine"})
     assert "amine" in drafted(table)["factors"]
 

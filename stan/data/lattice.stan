@@ -10,6 +10,12 @@ int<lower=0> n_patterns, n_parts, n_run_pairs;
 tuple(array[K, n_patterns] int, vector[n_patterns]) patterns;
 tuple(array[n_parts] int, array[n_run_pairs] int) run_patterns;
 
+// For each run, the first of its condition. Then, with noisy yields, the first run and the number of
+// runs of each leading condition. See `as_latent`.
+array[N] int<lower=1, upper=N> first_run;
+int<lower=0, upper=N> n_leaders;
+tuple(array[n_leaders] int, vector[n_leaders]) leaders;
+
 // A round not yet run, for pricing a second one: results at the first new runs, other ones for each
 // of the S draws, and how they are censored.
 int<lower=0, upper=M> n_simulated;

@@ -41,7 +41,7 @@ real share_at(real y) {
  *
  * @param free The value that the sampler moves
  * @param y The fitted yields
- * @param soft 1 if noise or a gentle bend lets results lie well above the ceiling
+ * @param soft 1 if noise lets results lie well above the ceiling
  * @return The ceiling's place
  */
 real place_jacobian(real free, data vector y, int soft) {

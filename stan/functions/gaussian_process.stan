@@ -44,7 +44,7 @@ array[] int observed_runs(array[] int cens) {
  */
 matrix quadratic_terms(matrix x) {
   int n = cols(x);
-  matrix[rows(x), n * (n + 3) %/% 2] terms;
+  matrix[rows(x), (n * (n + 3)) %/% 2] terms;
   terms[, 1:n] = 2 * x - 1;
   int last = n;
   for (f in 1:n) {

@@ -184,19 +184,20 @@ tuple(vector, real) simulated_round_rng(vector miss, array[] int cens, vector lo
  * Forecast the new runs. The program must define `to_latent`, `to_yield` and `log_slope`.
  *
  * @param S How many joint draws to make
+ * @param latent, log_jacobian The results `y` on the latent scale, from `as_latent`
  * @param link The parameters of those three functions
  * @param trend The prior mean of the latent value, at the fitted runs and then the new ones
  * @param scale, correlation As for `gp_covariance`
  * @param terms A column for each linear term, with a row for each fitted and new run
- * @param noise, noisy, first_run Each fitted run's scatter; see functions/noise.stan
+ * @param noise, noisy Each fitted run's scatter; see functions/noise.stan
  * @param lattice, simulated See data/lattice.stan
  * @return The draws of the new runs' latent values, without their scatter; `y` with its censored
  *   runs filled in; each run's leave-one-out log density and probability integral transform; and
  *   the log density of each draw's simulated round
  */
 tuple(matrix, vector, vector, vector, vector) forecast_rng(
-    int S, vector y, array[] int cens, vector tail_z, vector link, vector trend,
-    vector scale, vector correlation, matrix terms, vector noise, int noisy, array[] int first_run,
+    int S, vector y, vector latent, vector log_jacobian, array[] int cens, vector tail_z, vector link,
+    vector trend, vector scale, vector correlation, matrix terms, vector noise, int noisy,
     tuple(array[] int, array[] int, array[] int, array[,] int, array[] int, array[] int, array[,] int, array[] int) lattice,
     tuple(array[] vector, array[,] int) simulated) {
   int N = rows(y);
@@ -204,10 +205,8 @@ tuple(matrix, vector, vector, vector, vector) forecast_rng(
   int n_known = N + n_simulated;
 
   // The screen.
-  vector[N] latent, stretch, log_jacobian;
-  (latent, stretch, log_jacobian) = as_latent(y, link, noisy, first_run);
   real usual_noise = sqrt(dot_self(noise) / max(N, 1));
-  vector[n_known] known_noise = append_row(noise .* stretch, rep_vector(usual_noise, n_simulated));
+  vector[n_known] known_noise = append_row(noise, rep_vector(usual_noise, n_simulated));
   matrix[n_known, n_known] cov = add_diag(
       covariance_among(lattice.4, lattice.8[1:n_known], scale, correlation, lattice.2, lattice.3),
       square(known_noise));
@@ -233,10 +232,9 @@ tuple(matrix, vector, vector, vector, vector) forecast_rng(
         = cholesky_decompose(cov[N + 1:, N + 1:] - quad_form_sym(precision, cross'));
     for (s in 1:S) {
       vector[n_simulated] result = to_vector(simulated.1[, s]);
-      array[n_simulated] int each = linspaced_int_array(n_simulated, 1, n_simulated);
       if (noisy) {  // L has only `usual_noise`, so the rest of a high result's error is drawn
-        vector[n_simulated] rest = sqrt(fmax(1 - inv_square(as_latent(result, link, 1, each).2), 0));
-        result = from_even(to_even(result, link) + usual_noise * rest .* normals_rng(n_simulated, 1)[, 1], link);
+        vector[n_simulated] even = to_even(result, link);
+        result = from_even(to_vector(normal_rng(even, usual_noise * share_squeezed(even, link))), link);
       }
       tuple(vector[n_simulated], real) drawn = simulated_round_rng(
           to_latent(result, link) - trend[N + 1:n_known] - expected, simulated.2[, s], log_slope(result, link), L);
@@ -248,7 +246,7 @@ tuple(matrix, vector, vector, vector, vector) forecast_rng(
   matrix[S, rows(trend)] surface = surfaces_rng(
       known, n_simulated > 0 ? precision_of(cov) : precision, known_noise, scale, terms,
       axis_correlations(correlation, lattice.2, lattice.3, lattice.5, lattice.6, lattice.7), lattice.5, lattice.8);
-  vector[N] y_filled = noisy ? from_even(to_even(y, link) + (filled - residual) ./ stretch, link)
+  vector[N] y_filled = noisy ? from_even(to_even(y, link) + filled - residual, link)
                              : to_yield(filled + trend[1:N], link);
   return (surface[, N + 1:] + rep_matrix(trend[N + 1:]', S), y_filled, log_lik, pit, simulated_log_lik);
 }

@@ -19,6 +19,23 @@ vector from_even(vector even, vector link) {
   return to_yield(fmin(even, 0), link) + middle_of(link)[2] * fmax(even, 0);
 }
 
+/** The even value of each true latent value. */
+vector even_at(vector latent, vector link) {
+  vector[2] middle = middle_of(link);
+  return fmin(latent, 0) + (to_yield(fmax(latent, 0), link) - middle[1]) / middle[2];
+}
+
+/** The log of how many latent units one even unit spans. It is 0 up to the middle. */
+vector log_stretch(vector even, vector link) {
+  vector[2] middle = middle_of(link);
+  return log_slope(middle[1] + middle[2] * fmax(even, 0), link) + log(middle[2]);
+}
+
+/** The share of a run's error that the same scatter on the latent scale would not supply. Never 0. */
+vector share_squeezed(vector even, vector link) {
+  return sqrt(0.03 + fmax(1 - exp(-2 * log_stretch(even, link)), 0));
+}
+
 /** For each run, the mean over the runs of its condition, given the first run of each. */
 vector condition_means(vector values, array[] int first_run) {
   vector[rows(values)] total = zeros_vector(rows(values));
@@ -31,24 +48,41 @@ vector condition_means(vector values, array[] int first_run) {
 }
 
 /**
- * Put results on the latent scale, where the Gaussian process can be integrated out.
+ * Put results on the latent scale, where `noise` is integrated out with the Gaussian process.
  *
- * For noisy yields this takes the link as straight around each condition's mean result. That is
- * exact below the middle and above the ceiling, and an approximation in the bend between them.
+ * The link squeezes that part of the error near the ceiling. So each leading condition has a
+ * parameter for the rest of the error in its mean result, whose size is judged from that mean.
  *
- * @return The latent values; how many times `noise` each scatters by; and the log Jacobians
+ * @param first_run For each run, the first of its condition
+ * @param leaders The first run of each leading condition, and its number of runs
+ * @param leader_z Those parameters
+ * @return The latent values, their log Jacobians, and the log density of `leader_z`
  */
-tuple(vector, vector, vector) as_latent(vector y, vector link, int noisy, array[] int first_run) {
+tuple(vector, vector, real) as_latent(vector y, vector link, real noise, int noisy, array[] int first_run,
+                                      tuple(array[] int, vector) leaders, vector leader_z) {
   if (!noisy) {
-    return (to_latent(y, link), ones_vector(rows(y)), log_slope(y, link));
+    return (to_latent(y, link), log_slope(y, link), 0);
   }
-  vector[2] middle = middle_of(link);
   vector[rows(y)] even = to_even(y, link);
-  vector[rows(y)] centre = condition_means(even, first_run);
-  vector[rows(y)] upper_half = middle[1] + middle[2] * fmax(centre, 0);
-  vector[rows(y)] log_stretch = log_slope(upper_half, link) + log(middle[2]);
-  return (fmin(centre, 0) + to_latent(upper_half, link) + exp(log_stretch) .* (even - centre),
-          exp(log_stretch), log_stretch + log_slope(fmin(y, middle[1]), link));
+  vector[rows(y)] mean_even = condition_means(even, first_run);
+  vector[rows(y)] mean_latent = fmin(mean_even, 0) + to_latent(from_even(fmax(mean_even, 0), link), link);
+
+  // Only the sampler's coordinates: where each would lie if its latent value were about 3 +- 2.
+  vector[rows(leader_z)] measured = mean_even[leaders.1];
+  vector[rows(leader_z)] error = noise * share_squeezed(measured + noise, link) ./ sqrt(leaders.2);
+  vector[rows(leader_z)] precision = inv_square(error .* exp(log_stretch(measured, link)));
+  vector[rows(leader_z)] spread = inv_sqrt(precision + 0.25);
+  mean_latent[leaders.1] = square(spread) .* (precision .* mean_latent[leaders.1] + 0.75) + spread .* leader_z;
+
+  vector[rows(y)] unbiased = mean_even;
+  unbiased[leaders.1] = even_at(mean_latent[leaders.1], link);
+  vector[rows(y)] stretch = log_stretch(unbiased, link);
+  vector[rows(y)] log_jacobian = log_slope(fmin(y, middle_of(link)[1]), link);
+  for (i in 1:rows(y)) {
+    log_jacobian[i] += first_run[i] == i ? stretch[i] : 0;
+  }
+  return (mean_latent[first_run] + even - mean_even, log_jacobian,
+          normal_lpdf(measured | unbiased[leaders.1], error) + sum(log(spread) - stretch[leaders.1]));
 }
 
 /**
@@ -59,12 +93,10 @@ tuple(vector, vector) runs_rng(vector latent, real noise, vector link, int noisy
   if (!noisy) {
     return (to_yield(to_vector(normal_rng(latent, noise)), link), zeros_vector(0));
   }
-  vector[2] middle = middle_of(link);
-  vector[rows(latent)] typical = to_yield(latent, link);
-  vector[rows(latent)] even = fmin(latent, 0) + fmax(typical - middle[1], 0) / middle[2];
+  vector[rows(latent)] even = even_at(latent, link);
   real step = sqrt(3) * noise;
   return (from_even(to_vector(normal_rng(even, noise)), link),
-          (from_even(even - step, link) + 4 * typical + from_even(even + step, link)) / 6);
+          (from_even(even - step, link) + 4 * from_even(even, link) + from_even(even + step, link)) / 6);
 }
 
 /**

@@ -20,6 +20,7 @@ SIMILARITY_DIGITS = 10  # equal but for rounding is one kind of pair
 class LevelPairs:
     kinds: list[tuple[int, int, int, float, float]]  # `level_pairs` in stan/functions/kernel.stan
     tables: list[Indices]  # for each factor, the kind of every two of its levels
+    among_runs: int  # how many of the kinds the fitted runs need
 
 
 def scaled_settings(factor: Factor, own: int) -> Floats:
@@ -38,10 +39,13 @@ def scaled_settings(factor: Factor, own: int) -> Floats:
     return (values - values[spanning].min()) / np.ptp(values[spanning])
 
 
-def level_pairs(factors: Sequence[Factor], own: Sequence[int], known: Knowledge) -> LevelPairs:
+def level_pairs(
+    factors: Sequence[Factor], own: Sequence[int], known: Knowledge, runs: Codes
+) -> LevelPairs:
+    """The kinds of pair that the `runs` make come first, since sampling needs no others."""
     numeric = [factor for factor in factors if factor.numeric]
     related = [factor for factor in factors if factor.name in known.likeness]
-    pairs = LevelPairs([], [])
+    pairs = LevelPairs([], [], 0)
     for number, factor in enumerate(factors):
         distance = _distances(factor, own[number])
         given = known.likeness.get(factor.name)
@@ -50,7 +54,12 @@ def level_pairs(factors: Sequence[Factor], own: Sequence[int], known: Knowledge)
         places = [among.index(factor) + 1 if factor in among else 0 for among in (numeric, related)]
         pairs.tables.append(table + len(pairs.kinds))
         pairs.kinds.extend((number + 1, places[0], places[1], x.real, x.imag) for x in found)
-    return pairs
+    needed = np.zeros(len(pairs.kinds), bool)
+    for table, codes in zip(pairs.tables, map(np.unique, runs.T), strict=True):
+        needed[table[0, 0]] = needed[table[np.ix_(codes, codes)]] = True
+    order = np.argsort(~needed, kind="stable")
+    tables = [order.argsort()[table] for table in pairs.tables]
+    return LevelPairs([pairs.kinds[n] for n in order], tables, int(needed.sum()))
 
 
 def _distances(factor: Factor, own: int) -> Floats:

@@ -20,6 +20,8 @@ from screenvoi.studies.response import USUAL_LIMITS, WORST, DetectionLimits
 from screenvoi.studies.study import Study
 
 NOT_RUN = -1
+MOST_LEADERS = 48
+LEADING = 0.3  # of the best result; a lower one is far from the ceiling
 
 
 @dataclass(frozen=True)
@@ -123,6 +125,9 @@ class StanData:
             offered["x_new"] = self._scaled(levels)
         if self.model.program.takes("lattice"):
             offered |= self._lattice(self.study.conditions[points], new)
+        if "level_pairs" in offered and not len(levels):
+            kinds = self._level_pairs.kinds[: self._level_pairs.among_runs]
+            offered |= {"n_level_pairs": len(kinds), "level_pairs": kinds}
         return offered
 
     @cached_property
@@ -137,7 +142,9 @@ class StanData:
 
     @cached_property
     def _level_pairs(self) -> LevelPairs:
-        return level_pairs(self.study.factors, self._own_levels, self.knowledge)
+        return level_pairs(
+            self.study.factors, self._own_levels, self.knowledge, self._levels(self.order)
+        )
 
     @cached_property
     def _of_the_screen(self) -> dict[str, Any]:
@@ -175,7 +182,22 @@ class StanData:
             data[f"role_{role}"] = [int(factor.name in names) for factor in factors]
         if self.model.program.takes("run_patterns"):
             data |= pattern_data(self._level_pairs, [self._levels(part) for part in self.parts])
-        return data
+        return data | self._repeats()
+
+    def _repeats(self) -> dict[str, Any]:
+        """Which runs share a condition, and which conditions have the highest results."""
+        conditions, values = self.study.screen.condition[self.order], self.censored[0][self.order]
+        _, first, place, runs = np.unique(
+            conditions, return_index=True, return_inverse=True, return_counts=True
+        )
+        means = np.bincount(place, values) / runs
+        ranked = np.argsort(-means, kind="stable")[: MOST_LEADERS * self.noisy]
+        leaders = np.sort(ranked[means[ranked] > LEADING * means.max(initial=0)])
+        return {
+            "first_run": first[place] + 1,
+            "n_leaders": len(leaders),
+            "leaders": (first[leaders] + 1, runs[leaders]),
+        }
 
     def _columns(self, rows: Indices) -> dict[str, Any]:
         """The results file's own columns. A reaction that has not been run gets the median."""

@@ -272,8 +272,10 @@ def _to_give_as_ranges(amounts: list[Column], factors: list[Column]) -> list[Col
 
 def _were_explored(amounts: list[Column], factors: list[Column]) -> list[Column]:
     """The settings of a DoE or of a series, where a value in between is as good a candidate."""
-    is_series = layout.is_one_at_a_time(factors)
-    if is_series or (2 * len(amounts) > len(factors) and not layout.is_full_grid(factors)):
+    if len(factors) > 1 and layout.is_full_grid(factors):  # a plate, whose levels were chosen
+        return []
+    is_series = len(factors) == 1 or layout.is_one_at_a_time(factors)
+    if is_series or 2 * len(amounts) > len(factors):
         # Small whole numbers with no unit may count washes or portions.
         return [
             c
