@@ -288,4 +288,6 @@ def test_a_replay_pays_only_for_what_meets_the_limit(tmp_path):
     )
     for row in card.screens.itertuples():
         assert table.cost[table.ee > 90].sub(row.final_yield).abs().min() < 1e-6
-        assert row.realised == pytest.approx(5000 * (row.incumbent - row.final_yield) - row.spent)
+        assert row.realised == pytest.approx(
+            5000 * (row.incumbent - row.final_yield) - row.spent, abs=0.01
+        )

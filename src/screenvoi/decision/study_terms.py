@@ -68,8 +68,10 @@ def purchases(study: Study, conditions: Indices) -> dict[str, Purchase]:
     found = {}
     for column, factor in enumerate(study.factors):
         for label, cost in study.lab.costs.get(factor.name, {}).items():
+            if not cost.once:
+                continue
             code = factor.labels.index(label)
-            if cost.once and code not in study.conditions[study.lab.under_way, column]:
+            if code not in study.conditions[study.lab.under_way, column]:
                 needed_by = study.conditions[conditions, column] == code
                 found[f"{factor.name} {label}"] = Purchase(needed_by, cost.once)
     return found

@@ -45,7 +45,7 @@ def effects_plot(study: Study, found: Effects, most: int = figures.MOST_LEVELS_D
     numeric = {factor.name for factor in study.factors if factor.numeric}
     axis = plain(f"{study.response.gain_heading} above the average")
     continuous = [factor.name for factor in study.factors if factor.continuous]
-    by_factor = found.levels.groupby("factor").level
+    by_factor = found.levels.groupby("factor")["level"]
     place, last = by_factor.cumcount(), by_factor.transform("size") - 1
     evenly = (np.round(np.round(place / last * SPACES) / SPACES * last) == place).astype(bool)
     shown = found.levels[evenly | ~found.levels.factor.isin(continuous)]
