@@ -18,6 +18,7 @@ from screenvoi.studies.study import Study
 
 JOURNAL = Path(__file__).parents[1] / ".bench" / "replay"
 PLATEAU = configure(load_program(DEFAULT_MODEL))
+ONE_ATTEMPT = {"chains": 2, "retries": 0}  # enough for an average over many screens
 
 
 def jobs(tables: Path, families: list[str] | None = None, **plan) -> list[Job]:
@@ -27,7 +28,7 @@ def jobs(tables: Path, families: list[str] | None = None, **plan) -> list[Job]:
 
 def quick_fit(study: Study) -> Fit:
     """Unchecked, and of the tried conditions alone: enough to name the incumbent, on average."""
-    data = StanData(study.with_sampler(chains=2, retries=0), PLATEAU)
+    data = StanData(study.with_sampler(**ONE_ATTEMPT), PLATEAU)
     posterior = sample_posterior(data)
     tried = posterior.draw(Request(study.tried, 800, 200))
     return Fit(posterior, tried, tried)

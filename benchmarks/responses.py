@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from paired import JOURNAL, PLATEAU, quick_fit, run_parts
+from paired import JOURNAL, ONE_ATTEMPT, PLATEAU, quick_fit, run_parts
 
 import screenvoi as sv
 from screenvoi.decision.valuation import valuation_of
@@ -62,7 +62,7 @@ def objectives(folder: Path) -> None:
 
 def chances_of_meeting(job: Job) -> pd.DataFrame:
     study, lab = job.screened()
-    advice = sv.decide(sv.fit(study), two_rounds=False)
+    advice = sv.decide(sv.fit(study.with_sampler(**ONE_ATTEMPT)), two_rounds=False)
     proposed = [each for each in advice.decision.rounds if each.size <= 8][-1].conditions
     columns = {
         "screen": job.number,
@@ -90,7 +90,7 @@ def limit(folder: Path) -> None:
 def against_a_random_round(job: Job) -> dict:
     """The best round is run whether or not it is advised, so that every screen is compared."""
     study, lab = job.screened()
-    decision = sv.decide(sv.fit(study), two_rounds=False).decision
+    decision = sv.decide(sv.fit(study.with_sampler(**ONE_ATTEMPT)), two_rounds=False).decision
     ours = decision.best_round
     by_chance = np.random.default_rng(job.number).choice(study.untried, ours.size, replace=False)
 

@@ -1,19 +1,20 @@
 """Composite designs with a known truth: the forecast beside a quadratic's, and the window's worth.
 
-Usage: python benchmarks/surfaces.py [DESIGNS] [FIRST_SEED]
+Usage: python benchmarks/surfaces.py
 """
 
-import sys
 from collections.abc import Callable
 from itertools import combinations_with_replacement, product
 
 import numpy as np
 import pandas as pd
+from paired import ONE_ATTEMPT
 
 import screenvoi as sv
 from screenvoi.evaluation.workers import run_jobs
 from screenvoi.models.window import operating_window
 
+DESIGNS, FIRST_SEED = 20, 1000
 AXIAL = 1.682
 DESIGN = np.array(
     [*product((-1, 1), repeat=3), *AXIAL * np.eye(3), *-AXIAL * np.eye(3), *np.zeros((4, 3))]
@@ -66,7 +67,7 @@ def scored(job: tuple[str, int]) -> dict:
         name: {"from": float(frame[name].min()), "to": float(frame[name].max())} for name in NAMES
     }
     study = sv.study(frame, factors=ranges, requirement={"response": "yield", "at_least": limit})
-    fit = sv.fit(study, seed=seed)
+    fit = sv.fit(study.with_sampler(**ONE_ATTEMPT), seed=seed)
 
     def rmse(forecast: np.ndarray) -> float:
         return float(np.sqrt(np.mean((forecast - truth(FINE_GRID)) ** 2)))
@@ -86,16 +87,13 @@ def scored(job: tuple[str, int]) -> dict:
         "window stated": float(np.isfinite(holds)),
         "share of it that holds": holds,
         "its share of the region": volume,
-        "checks passed": float(fit.diagnostics.passed),
-        "attempts": fit.diagnostics.attempts,
     }
 
 
 if __name__ == "__main__":
-    count, first = [*map(int, sys.argv[1:]), 20, 1000][0], [*map(int, sys.argv[2:]), 1000][0]
     # The two truths that are no quadratic share the designs between them.
-    jobs = [(TRUTHS[0], first + n) for n in range(count)]
-    jobs += [(TRUTHS[1 + n % 2], first + n) for n in range(count)]
+    jobs = [(TRUTHS[0], FIRST_SEED + n) for n in range(DESIGNS)]
+    jobs += [(TRUTHS[1 + n % 2], FIRST_SEED + n) for n in range(DESIGNS)]
     table = pd.DataFrame(run_jobs(scored, jobs, None)).groupby("truth").mean()
     table.insert(2, "ratio", table["rmse"] / table["quadratic's rmse"])
     print(table.round(3).T.to_string())

@@ -11,6 +11,7 @@ import pytest
 from hypothesis import settings
 from stanio import dump_stan_json
 
+from screenvoi import analysis
 from screenvoi.cli.main import run
 from screenvoi.decision import two_rounds
 from screenvoi.engine import cmdstan, sampling
@@ -49,6 +50,13 @@ def brief_plans(request, monkeypatch):
     """Every memo prices a plan of two rounds, but few tests look at its figures."""
     if request.module.__name__ not in ("test_campaigns", "test_page_one"):
         monkeypatch.setattr(two_rounds, "DRAWS", 48)
+
+
+@pytest.fixture(autouse=True)
+def few_windows(request, monkeypatch):
+    """So does every memo with a numeric factor draw an operating window."""
+    if request.module.__name__ not in ("test_late_phase", "test_objectives", "test_memo"):
+        monkeypatch.setattr(analysis, "operating_window", lambda *_: None)
 
 
 @pytest.fixture

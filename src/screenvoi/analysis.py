@@ -373,7 +373,9 @@ def _tried_levels_only(analysis: Analysis, _: Path) -> Iterator[Scenario]:
 
 def _without_each_limit(analysis: Analysis, _: Path) -> Iterator[Scenario]:
     study, valuation = analysis.study, analysis.appraisal.valuation
-    for dropped in study.requirements if analysis.decision.diagnostics.passed else ():
+    for dropped in (
+        study.requirements if study.limited and analysis.decision.diagnostics.passed else ()
+    ):
         rest = tuple(each for each in study.requirements if each is not dropped)
         freer = replace(valuation, fit=valuation.fit.for_study(replace(study, requirements=rest)))
         survey = _survey(analysis.fit, analysis.limit_fits)

@@ -45,7 +45,7 @@ def executable(program: Program) -> Path:
 
 
 def _build(program: Program, toolchain: Toolchain, binary: Path, scratch: Path) -> None:
-    log.info("Compiling %s (once for each edit, up to a minute)", program.name)
+    log.info("Compiling %s (once for each edit, a minute or two)", program.name)
     # CmdStan's own main.o was built without FLAGS, and Eigen cannot mix the two.
     shared = binary.parent / "main.o"
     main = shared if shared.exists() else scratch / shared.name

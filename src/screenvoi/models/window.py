@@ -13,7 +13,6 @@ from screenvoi.errors import SamplerError
 from screenvoi.models.fit import Fit
 from screenvoi.models.forecast import Forecast, Request
 from screenvoi.models.off_grid import with_conditions
-from screenvoi.reading.text import number_text
 from screenvoi.studies.continuous import dialled
 from screenvoi.studies.predictors import nearest_settings
 from screenvoi.studies.study import Study
@@ -21,8 +20,8 @@ from screenvoi.studies.study import Study
 SURE = 0.9
 NEAR_THE_BEST = 0.9  # of the centre's forecast, where the study sets the objective no limit
 SAFE_CENTRE = 0.97
-CURVE_SETTINGS, MAP_SETTINGS = 26, 16
-SHRINKING = (1, 0.85, 0.7, 0.55, 0.4, 0.25)  # of the one-at-a-time ranges
+CURVE_SETTINGS, MAP_SETTINGS = 26, 22
+SHARES = (1, 0.7, 0.5, 0.4, 0.3, 0.2, 0.12, 0.06)  # of the centre's margin, for one factor to use
 MOST_CORNERS = 32
 DRAWS, POSTERIOR_DRAWS = 800, 160
 
@@ -95,15 +94,20 @@ class _Probe:
         same = (study.conditions[conditions] == study.conditions[self.centre]) | free
         return conditions[same.all(1)]
 
-    def chance(self, forecasts: Sequence[Forecast]) -> Floats:
-        """That every limit holds. The responses are independent."""
+    def margins(self, forecasts: Sequence[Forecast]) -> list[Floats]:
+        """For each limit, by draw and condition: how far inside it the response lies."""
         values = {
             fit.study.response.name: fit.model.limits.read(forecast.at_plant)
             for fit, forecast in zip(self.fits, forecasts, strict=True)
         }
-        chances = [each.met_by(values[each.name]).mean(0) for each in self.study.requirements]
+        limits = [(values[each.name], *each.bounds) for each in self.study.requirements]
         if self.floor is not None:
-            chances.append((values[self.study.response.name] >= self.floor).mean(0))
+            limits.append((values[self.study.response.name], self.floor, np.inf))
+        return [np.minimum(draws - low, high - draws) for draws, low, high in limits]
+
+    def chance(self, forecasts: Sequence[Forecast]) -> Floats:
+        """That every limit holds. The responses are independent."""
+        chances = [(margin >= 0).mean(0) for margin in self.margins(forecasts)]
         return np.prod(chances, axis=0) if chances else np.ones(len(forecasts[0].conditions))
 
     def at(self, points: Floats) -> pd.DataFrame:
@@ -120,7 +124,10 @@ class _Probe:
         draws = self.fits[0].model.limits.read(forecasts[0].at_plant)
         low, high = np.quantile(draws, [0.05, 0.95], axis=0)
         holds = self.chance(forecasts) * self._allowed(points)
-        return pd.DataFrame({"mean": draws.mean(0), "q05": low, "q95": high, "p_holds": holds})
+        columns = {"mean": draws.mean(0), "q05": low, "q95": high, "p_holds": holds}
+        for number, margin in enumerate(self.margins(forecasts)):
+            columns[f"margin {number}"] = np.quantile(margin, 1 - SURE, axis=0)
+        return pd.DataFrame(columns)
 
     def _allowed(self, points: Floats) -> Mask:
         """A rule that bars the nearest listed condition bars these. A sparse list shows no rule."""
@@ -189,24 +196,23 @@ def _window(probe: _Probe) -> Window:
 
 
 def _largest_box(probe: _Probe, curves: Sequence[pd.DataFrame]) -> list[tuple[float, float]]:
-    """Take each factor's range with the others at the centre, and shrink all until corners hold."""
+    """Let each factor alone use up a share of the margin: the most at which the corners hold."""
 
     def reach(curve: pd.DataFrame, middle: float, share: float) -> tuple[float, float]:
-        settings, failing = curve.setting.to_numpy(), curve.setting[curve.p_holds < SURE].to_numpy()
+        settings, margins = curve.setting.to_numpy(), curve.filter(like="margin").to_numpy()
+        spent = (margins < (1 - share) * margins[settings == middle]).any(1)
+        failing = settings[(spent | (curve.p_holds < SURE).to_numpy()) & (settings != middle)]
         below = failing[failing < middle].max(initial=-np.inf)
         above = failing[failing > middle].min(initial=np.inf)
-        sure = settings[(settings > below) & (settings < above)]
-        low, high = middle + share * (sure[[0, -1]] - middle)
-        kept = sure[(sure >= low - 1e-9) & (sure <= high + 1e-9)]
-        return float(number_text(kept[0])), float(number_text(kept[-1]))
+        kept = settings[(settings > below) & (settings < above)]
+        return float(kept[0]), float(kept[-1])
 
     count = len(curves)
     corners = np.array([*product((0, 1), repeat=count)]) if 2**count <= MOST_CORNERS else None
     if corners is None:
         corners = np.random.default_rng(0).integers(2, size=(MOST_CORNERS, count))
     boxes = [
-        [reach(*each, share) for each in zip(curves, probe.middle, strict=True)]
-        for share in SHRINKING
+        [reach(*each, share) for each in zip(curves, probe.middle, strict=True)] for share in SHARES
     ]
     points = np.vstack([np.array(box)[np.arange(count), corners] for box in boxes])
     holds = (probe.at(points).p_holds.to_numpy() >= SURE).reshape(len(boxes), -1).all(1)

@@ -75,8 +75,12 @@ def account_of(study: Study, files: Sequence[Results]) -> list[str]:
     for needed in study.limited if files else ():
         used, others = len(needed.screen), max(0, len(study.screen) - len(needed.screen))
         account.append(
-            f"{needed.response.name}: {used:,} values used; the other {others:,} reactions "
-            "formed no product or have no value."
+            f"{needed.response.name}: {used:,} values used"
+            + (
+                f"; the other {others:,} reactions formed no product or have no value."
+                if others
+                else "."
+            )
         )
         if used < limits.FEWEST_REACTIONS:
             raise InputError(

@@ -259,6 +259,8 @@ class Response:
         digits = int(max(abs(low), abs(high)) < 10 * self.units_per_hundredth)
         middle, lower, upper = (self.number(x, digits) for x in (self.natural(mean), low, high))
         unit = self.unit if self.unit == "%" else ""
+        if low == high:
+            return middle + unit
         return f"{middle}{unit} ({lower}{' to ' if low < 0 else '–'}{upper})"
 
     def gain_number(self, hundredths: float) -> str:
@@ -304,7 +306,7 @@ class Response:
 
     @property
     def plural(self) -> str:
-        return "yields" if self.quantity == "yield" else f"{self.quantity} values"
+        return "yields" if self.quantity == "yield" else "results"
 
     @property
     def title(self) -> str:

@@ -72,7 +72,7 @@ def _named(factor: str, level: str) -> str:
     return shortened(f"{factor} {level}" if quantity(level) else level, 40)
 
 
-def drivers_title(levels: pd.DataFrame, response: Response) -> str:
+def drivers_title(levels: pd.DataFrame, response: Response, named: bool = False) -> str:
     clear = levels[
         (levels.q05 * levels.q95 > 0)
         & (levels["mean"].abs() >= 0.05 * response.units_per_hundredth)
@@ -82,7 +82,8 @@ def drivers_title(levels: pd.DataFrame, response: Response) -> str:
     spans = levels.groupby("factor")["mean"].agg(np.ptp)[clear.factor.unique()]
     span = response.number(spans.max(), int(spans.max() < 10 * response.units_per_hundredth))
     factor = shortened(str(spans.idxmax()), 30)
-    return f"The choice of {factor} matters most, by {span} {response.gain_unit}"
+    to_what = f" to {shortened(response.quantity, 20)}" if named else ""
+    return f"The choice of {factor} matters most{to_what}, by {span} {response.gain_unit}"
 
 
 def _reach(analysis: Analysis) -> list[str]:

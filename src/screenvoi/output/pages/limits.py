@@ -18,7 +18,7 @@ from screenvoi.studies.requirements import Requirement
 
 def limits_page(analysis: Analysis) -> dict[str, Any] | None:
     study, evidence = analysis.study, analysis.evidence
-    if not (study.requirements and evidence and evidence.effects):
+    if not (study.limited and evidence and evidence.effects):
         return None
     costs = limit_costs(analysis)
     dearest = max(study.requirements, key=lambda each: costs[each.name])
@@ -35,8 +35,8 @@ def limits_page(analysis: Analysis) -> dict[str, Any] | None:
             {
                 "scatter_title": f"{study.response.title} against {each.response.quantity}",
                 "scatter": as_image(trade_off_plot(analysis, each)),
-                "effects_title": drivers_title(found.levels, each.response),
-                "effects": as_image(effects_plot(study.of_limited(each), found, most=12))
+                "effects_title": drivers_title(found.levels, each.response, named=True),
+                "effects": as_image(effects_plot(study.of_limited(each), found, most=18))
                 if len(found.levels)
                 else None,
             }

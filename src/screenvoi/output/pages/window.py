@@ -6,17 +6,18 @@ import numpy as np
 import pandas as pd
 import plotnine as p9
 from contourpy import contour_generator
+from matplotlib.ticker import MaxNLocator
 
 from screenvoi.analysis import Analysis
 from screenvoi.models.window import SURE, Window
 from screenvoi.output.pdf import PrintedTable
 from screenvoi.output.style import ACCENT, GREY, INK, LIGHT, TINT, as_image, look, plain
-from screenvoi.phrases import chance, counted, in_words, shortened
+from screenvoi.phrases import chance, in_words, shortened
 from screenvoi.studies.naming import choice_text
 from screenvoi.studies.study import Study
 
 CURVES_IN_A_ROW = 4
-CONTOURS = 7
+CONTOURS = 9
 
 
 def window_page(analysis: Analysis) -> dict[str, Any] | None:
@@ -88,11 +89,10 @@ def _support(window: Window) -> str:
         for name, (low, high) in shown.items()
         if low < runs[name].min() or high > runs[name].max()
     ]
-    text = f"These reagents have been run {counted(len(runs), 'time')}"
+    text = f"Runs with these reagents: {len(runs):,}."
     if window.ranges:
         inside = np.all([runs[name].between(*ends) for name, ends in window.ranges.items()], axis=0)
-        text += f", {inside.sum() or 'never'} of them inside the window".replace("never", "none")
-    text += "."
+        text += f" Of those, inside the window: {inside.sum():,}."
     if beyond:
         text += (
             f" In {in_words(beyond)}, the {'window goes' if window.ranges else 'curves go'} beyond "
@@ -137,8 +137,7 @@ def map_plot(study: Study, window: Window) -> p9.ggplot:
     across, up = window.mapped
     means = study.response.natural(window.surface.pivot(index="y", columns="x", values="mean"))
     contours = contour_generator(means.columns, means.index, means)
-    levels = np.linspace(means.min(axis=None), means.max(axis=None), CONTOURS + 2)[1:-1]
-    levels = np.unique(levels.round(study.response.digits(0)))
+    levels = MaxNLocator(CONTOURS).tick_values(means.to_numpy().min(), means.to_numpy().max())
     paths = [
         pd.DataFrame(line, columns=["x", "y"]).assign(path=f"{level} {number}", level=f"{level:g}")
         for level in levels
