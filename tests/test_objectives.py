@@ -291,3 +291,48 @@ def test_a_replay_pays_only_for_what_meets_the_limit(tmp_path):
         assert row.realised == pytest.approx(
             5000 * (row.incumbent - row.final_yield) - row.spent, abs=0.01
         )
+
+
+@pytest.mark.parametrize(
+    ("column", "options", "message"),
+    [
+        ({"Cost ($/kg)": ["$950", "$1,200"] * 7}, ["--response", "Cost ($/kg)"], "thousands"),
+        ({"TON": ["1,200", "12,500"] * 7}, ["--response", "TON"], "thousands"),
+        ({"Pd (ppm)": range(14)}, ["--response", "Pd (ppm)"], "better, or less"),
+        ({"Cost": np.arange(14) * 3.1}, ["--goal", "minimise"], "would minimise 'yield'"),
+        ({"dr": ["9:1", "3:1"] * 7}, ["--at-least", "dr=20"], "no ratio"),
+        ({"E/Z ratio": range(14)}, ["--at-least", "E/Z ratio=20:1"], "valid number"),
+        ({"impurity (%)": range(14)}, ["--at-most", "impurity (%)=50 ppm"], "own unit"),
+        ({"purity": range(80, 94)}, ["--at-least", "purity=0.95"], "in percent"),
+    ],
+)
+def test_a_doubtful_unit_or_direction_stops_init(cli, tmp_path, column, options, message):
+    SCREEN.assign(**column).to_csv(tmp_path / "screen.csv", index=False)
+    status, said = cli("init", tmp_path / "screen.csv", *OPTIONS, *options)
+    assert (status, message in said) == (2, True), said
+
+
+def test_headers_that_only_look_like_another_kind():
+    assert Response.named("Yield (LC/MS)").is_yield
+    assert not any(Response.named(name).is_excess for name in ("de-Boc (%)", "De-bromo impurity"))
+
+
+def test_a_tight_limit_is_not_lost_in_the_censored_end():
+    limit = {"response": "impurity", "at_most": 0.1}
+    (needed,) = limited({"impurity": ["n.d.", *np.linspace(0.12, 30, 13)]}, limit).requirements
+    assert not needed.met_by(needed.response.limits.read(needed.response.standard(0.11)))
+
+
+def test_a_limit_on_the_objective_takes_its_name_and_range():
+    settings = {
+        "screen": {"range": [0, np.inf]},
+        "requirement": {"response": "signal", "at_least": 900},
+    }
+    study = study_of("Signal (a.u.)", 40 * SCREEN["yield"], **settings)
+    assert (len(study.requirements), study.limited) == (1, [])
+
+
+def test_plant_costs_cannot_rule_out_every_cost():
+    costs = {"base": {"KOH": {"plant": 45_000}, "DBU": {"plant": 60_000}}}
+    study = study_of("Cost", np.linspace(100, 109, 14), screen={"goal": "minimise"}, costs=costs)
+    assert set(study.level_cost("plant", study.tried)) == {0, 15_000}

@@ -232,7 +232,13 @@ def _limits_asked(drafted: Draft, arguments: Namespace) -> bool:
     answered = False
     for name in drafted.could_be_limited:
         side, word = ("at_least", "least") if Header(name).excess else ("at_most", "most")
-        if (limit := _number(f"What is the {word} {name} that will do?", True)) is not None:
+        if Header(name).names_a_ratio_of_hands:
+            limit: float | str | None = _typed(
+                f"What is the least {name}, such as 95:5? (Enter to skip)"
+            )
+        else:
+            limit = _number(f"What is the {word} {name} that will do?", optional=True)
+        if limit:
             setattr(arguments, side, [*(getattr(arguments, side) or []), f"{name}={limit}"])
             answered = True
     return answered

@@ -4,6 +4,7 @@ from argparse import Namespace
 from typing import Any
 
 from screenvoi.errors import InputError
+from screenvoi.reading.headers import Header
 from screenvoi.reading.text import quantity
 from screenvoi.reading.yields import excess
 
@@ -28,9 +29,12 @@ def limit_options(arguments: Namespace) -> list[dict[str, Any]]:
     for side in ("at_least", "at_most"):
         for entry in getattr(arguments, side) or []:
             name, _, text = entry.rpartition("=")
-            limit = number[0] if (number := quantity(text)) else excess(text)
-            if not name or limit is None:
-                option = side.replace("_", "-")
-                raise InputError(f"--{option} is '{entry}'. Give it as COLUMN=NUMBER.")
+            number, unit = quantity(text), Header(name).unit or "%"
+            limit = number[0] if number and number[1] in ("", unit) else text
+            if not name or (limit == text and excess(text) is None):
+                raise InputError(
+                    f"--{side.replace('_', '-')} is '{entry}'. Give it as COLUMN=NUMBER, in the "
+                    "column's own unit."
+                )
             found.setdefault(name, {"response": name})[side] = limit
     return list(found.values())

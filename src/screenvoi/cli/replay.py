@@ -24,7 +24,7 @@ def replay(arguments: Namespace) -> int:
     plan |= {"objective": objective_options(arguments), "requirements": limit_options(arguments)}
     if arguments.either_hand:
         for each in [plan["objective"], *plan["requirements"]]:
-            if Header(each.get("response", plan.get("response", ""))).excess:
+            if Header(each.get("response", plan.get("response", ""))).excess == "ee":
                 each["either_hand"] = True
     models: list = arguments.model or [None if study else DEFAULT_MODEL]
     if study:

@@ -1,6 +1,5 @@
 """The operating window: how far numeric settings can move while every limit still holds."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
@@ -8,13 +7,13 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from screenvoi.arrays import Floats, Mask, positions
+from screenvoi.arrays import Floats
 from screenvoi.errors import SamplerError
 from screenvoi.models.fit import Fit
 from screenvoi.models.forecast import Forecast, Request
 from screenvoi.models.off_grid import with_conditions
+from screenvoi.studies.candidates import excluded
 from screenvoi.studies.continuous import dialled
-from screenvoi.studies.predictors import nearest_settings
 from screenvoi.studies.study import Study
 
 SURE = 0.9
@@ -123,21 +122,13 @@ class _Probe:
             forecasts.append(replace(fit.posterior, data=data).draw(request, stream=9))
         draws = self.fits[0].model.limits.read(forecasts[0].at_plant)
         low, high = np.quantile(draws, [0.05, 0.95], axis=0)
-        holds = self.chance(forecasts) * self._allowed(points)
+        on_each = self.study.plant.on_every_substrate(tuple(factors), codes)
+        barred = excluded(on_each.reshape(-1, len(factors)), factors, self.study.space.rules)
+        holds = self.chance(forecasts) * ~barred.reshape(len(points), -1).any(1)
         columns = {"mean": draws.mean(0), "q05": low, "q95": high, "p_holds": holds}
         for number, margin in enumerate(self.margins(forecasts)):
             columns[f"margin {number}"] = np.quantile(margin, 1 - SURE, axis=0)
         return pd.DataFrame(columns)
-
-    def _allowed(self, points: Floats) -> Mask:
-        """A rule that bars the nearest listed condition bars these. A sparse list shows no rule."""
-        study, space = self.study, self.study.space
-        if len(space.candidates) < math.prod(len(f.declared) for f in study.factors) / 4:
-            return np.ones(len(points), bool)
-        codes = np.tile(study.conditions[self.centre], (len(points), 1))
-        for column, values in zip(self.columns, points.T.tolist(), strict=True):
-            codes[:, column] = nearest_settings(values, study.factors[column].declared)
-        return positions(study.conditions[space.candidates], codes) >= 0
 
 
 def _safe_centre(probe: _Probe) -> int:

@@ -129,14 +129,15 @@ def shifts_text(analysis: Analysis) -> str:
     """Only where a block clearly reads high or low, or where that cannot be known."""
     if not analysis.shifts:
         return ""
-    response, (first, *later) = analysis.study.response, analysis.shifts
+    response, later = analysis.study.response, analysis.shifts[1:]
     if clear := sorted((x for x in later if x.is_clear), key=lambda x: -abs(x.shift)):
         worst, others = clear[0], f" {len(clear) - 1} more differ too." if clear[1:] else ""
         way = "high" if response.direction * worst.shift > 0 else "low"
         return (
             f"{shortened(worst.name, 40)} reads about {response.gain_text(abs(worst.shift))} {way} "
-            f"against {shortened(first.name, 40)}, going by the conditions run in both.{others} "
-            f"Figures here are corrected to {shortened(first.name, 40)}."
+            f"against earlier ones, going by the conditions that they share.{others} The figures "
+            "here "
+            "allow for that."
         )
     study, best = analysis.study, analysis.decision.incumbent
     own = study.screen.block[study.screen.condition == (best.condition if best else -1)]

@@ -21,7 +21,7 @@ from screenvoi.reading.units import (
     likely_set_points,
     plain_number,
 )
-from screenvoi.reading.yields import excess, is_missing, is_result, read_value
+from screenvoi.reading.yields import excess, is_missing, is_result, read_value, without_currency
 
 type BlankMeaning = Literal["above", "none"]
 NONE = "none"
@@ -137,7 +137,7 @@ class Column:
     @cached_property
     def readings(self) -> Floats:
         """Each cell as a measurement such as 85, <5, trace or 78:22, and NaN where it is none."""
-        found = {cell: _reading(cell) for cell in set(self.cells)}
+        found = {cell: _reading(without_currency(cell)) for cell in set(self.cells)}
         return np.array([found[cell] for cell in self.cells])
 
     @cached_property

@@ -59,6 +59,7 @@ _COST = _words(r"cost price pmi [$€£]")
 _RATE = _words(r"ton tof turnover sty throughput productivity")
 _NEVER_A_YIELD = (_IMPURITY, _LEFT_OVER, _COST, _RATE)
 _AMOUNT_OF_PRODUCT = _words(r"conv\w* umsatz 转化率 area\w* lcap")
+_METHOD = _words(r"q?nmr gc fid [hu]?plc lc lcms ms uv cad sfc")
 _EXCESS = {"ee": "ee", "er": "ee", "de": "de", "dr": "de"}
 _BRACKETED = re.compile(r"(.*?)[ _]*[(\[]([^()\[\]]+)[)\]]")
 _OTHER_RESULT = _words(
@@ -162,7 +163,7 @@ class Header:
     @cached_property
     def has_no_top(self) -> bool:
         """A cost, a rate, a ratio or an amount."""
-        if "%" in self.words or self.excess:
+        if "%" in self.words or self.excess or (self.names_a_yield and self._has(_METHOD)):
             return False
         ratio = re.search(r"\bratio\b|\w ?/ ?(?!percent)[^\W\d]", fold(self.text).replace("_", " "))
         per_unit = "/" in self.written_unit
@@ -172,6 +173,13 @@ class Header:
     @property
     def names_something_unwanted(self) -> bool:
         return self._has(_IMPURITY, _LEFT_OVER, _COST)
+
+    @property
+    def says_which_way_is_good(self) -> bool:
+        """`Pd (ppm)` and `Titre (g/L)` do not."""
+        to_a_standard = bool({"is", "istd", "std", "standard"} & set(self.words))
+        wanted = self.excess or self._has(_RATE, _YIELD, _PRODUCT) or to_a_standard
+        return bool(wanted) or self.names_something_unwanted
 
     @property
     def names_an_impurity(self) -> bool:
@@ -185,7 +193,9 @@ class Header:
     def excess(self) -> str:
         """`ee` or `de`, if it names one of those or their ratio."""
         words = Header(self.text.replace(".", "")).words
-        if self.names_a_yield or "de" in words[1:-1]:  # as in `taux de conversion`
+        # Neither `taux de conversion` nor `de-Boc` is one.
+        is_a_word = "de" in words[1:-1] or re.search(r"\bde-[a-z]", fold(self.text))
+        if self.names_a_yield or self.names_an_impurity or is_a_word:
             return ""
         spelt_out = "ee" if words[:1] == ["enantiomeric"] else ""
         return next((_EXCESS[word] for word in words if word in _EXCESS), spelt_out)

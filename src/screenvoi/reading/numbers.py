@@ -21,6 +21,12 @@ def commas_are_unclear(cells: Sequence[str]) -> bool:
     return 0 < len(commas) < len(cells) and all(map(_THOUSANDS.match, commas))
 
 
+def could_be_thousands(cells: Sequence[str]) -> bool:
+    """The same for results with no known top, which may all be in the thousands."""
+    commas = [re.sub(r"^[^\d+-]*", "", cell) for cell in cells if "," in cell]
+    return bool(commas) and all(map(_THOUSANDS.match, commas))
+
+
 def numbers_in(sheet: Sheet, rows: Sequence[Row], column: int, needed: str = "") -> Floats:
     """NaN where a value is missing, unless `needed` says what to do about one."""
     cells = [row[column] for row in rows]

@@ -38,6 +38,13 @@ def likely_response(columns: list[Column], where: str) -> tuple[Column, Doubt | 
     return offered[0], Doubt(question, answers)
 
 
+def doubt_of_goal(column: Column) -> Doubt | None:
+    if not column.header.has_no_top or column.header.says_which_way_is_good:
+        return None
+    answers = {"More": {"goal": "maximise"}, "Less": {"goal": "minimise"}}
+    return Doubt(f"Is more of '{column.name}' better, or less?", answers)
+
+
 def doubt_of_scale(column: Column) -> Doubt | None:
     """For a column that has been chosen, but whose range and good direction are not plain."""
     readings = column.readings[np.isfinite(column.readings)]

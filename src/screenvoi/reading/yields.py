@@ -52,6 +52,10 @@ def is_undetected(text: str) -> bool:
     return fold(text).replace(".", "").replace("< ", "<").replace("n d", "nd") in _UNDETECTED
 
 
+def without_currency(text: str) -> str:
+    return re.sub(r"(?<![^<>≤≥= ])[$€£] ?(?=\d)|(?<=\d) ?[$€£]$", "", text)
+
+
 def is_no_reaction(text: str) -> bool:
     return fold(text).replace(".", "") in ("no reaction", "nr")
 

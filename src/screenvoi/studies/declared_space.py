@@ -57,7 +57,7 @@ def space_of(
     if not (allowed[tried] if reactions else allowed).any():
         what = "reaction run" if reactions else "condition"
         raise InputError(f"The [[exclude]] rules in {path} exclude every {what}. Relax them.")
-    return Space(factors, conditions, allowed)
+    return Space(factors, conditions, allowed, rules=settings.exclude)
 
 
 def _grid_or_sample(factors: Sequence[Factor], plant: Plant, best: Sequence[Reaction]) -> Codes:

@@ -14,10 +14,10 @@ from screenvoi.reading import layout
 from screenvoi.reading.columns import MOST_LISTED_SETTINGS, Column, columns_of, is_round
 from screenvoi.reading.doubts import Answers, Doubt
 from screenvoi.reading.files import read_sheets
-from screenvoi.reading.headers import Header
 from screenvoi.reading.numbers import commas_are_unclear
 from screenvoi.reading.plates import is_matrix, plate_size, results_by_well, rows_by_well
 from screenvoi.reading.response_column import (
+    doubt_of_goal,
     doubt_of_scale,
     likely_response,
 )
@@ -26,6 +26,7 @@ from screenvoi.reading.survey import survey
 from screenvoi.reading.tables import Table, likely_table, refuse, table_with
 from screenvoi.reading.text import Level, Unreadable, quantity
 from screenvoi.reading.units import header_unit, is_room_temperature, plain_number
+from screenvoi.reading.yields import LARGEST_FRACTION
 from screenvoi.studies.response import Response
 from screenvoi.studies.results import conditions_missing, has_wells, well_column
 from screenvoi.studies.settings import Objective, ResultsFile
@@ -61,6 +62,13 @@ def draft(source: ResultsFile, answers: Answers) -> Draft:
     table = _table(source, answers)
     answers = _as_the_header_has_them(answers, table)
     response, doubt = _response(table, source, answers)
+    if not (goal := answers.objective.get("goal")):
+        doubt = doubt or doubt_of_goal(response)
+    elif goal == "minimise" and response.header.is_plain_yield and not answers.response:
+        raise InputError(
+            f"--goal minimise would minimise '{response.name}'. Name the column to minimise with "
+            "--response."
+        )
     found = survey(table, response, answers)
     factors = found.having("factor")
     if not factors and not found.doubts:
@@ -98,12 +106,7 @@ def draft(source: ResultsFile, answers: Answers) -> Draft:
         [doubt] if doubt else found.doubts or _doubts_of_size(levels),
         None if (at := well_column(table)) is None else plate_size([row[at] for row in table.rows]),
         _objective(response, answers),
-        [
-            each | {"either_hand": True}
-            if answers.either_hand and Header(each["response"]).excess
-            else each
-            for each in answers.requirements
-        ],
+        [_requirement(each, table, answers) for each in answers.requirements],
         [
             c.name
             for c in found.having("result")
@@ -307,9 +310,19 @@ def _objective(response: Column, answers: Answers) -> dict[str, Any]:
             0 if np.nanmin(response.readings, initial=0) >= 0 else -math.inf,
             math.inf,
         ]
-    if answers.either_hand and header.excess:
+    if answers.either_hand and header.excess == "ee":
         found["either_hand"] = True
     return found | answers.objective
+
+
+def _requirement(given: dict[str, Any], table: Table, answers: Answers) -> dict[str, Any]:
+    column, least = columns_of(table)[table.index(given["response"])], given.get("at_least")
+    if answers.either_hand and column.header.excess == "ee":
+        given = given | {"either_hand": True}
+    small = np.nanmax(np.abs(column.readings), initial=0) <= LARGEST_FRACTION
+    if small and isinstance(least, float) and least > 10 and not column.header.has_no_top:
+        given = given | {"unit": "fraction"}  # as percentages, none would come near the limit
+    return given
 
 
 def _block(notes: list[Column], factors: list[Column]) -> str | None:

@@ -183,6 +183,12 @@ def _plant(settings: StudyFile, factors: Sequence[Factor]) -> Plant:
         factor = factors[factor_index(factors, name, "[tolerance]")]
         if not factor.numeric or len(factor.declared) < 2 or name == across:
             raise InputError(f"[tolerance] names '{name}', which is no setting that is varied.")
+    for given in settings.requirement if across or settings.tolerance else ():
+        if len(given.marks) == 2 and given.response != settings.screen.response:
+            raise InputError(
+                f"The limit on '{given.response}' has two sides, and only one can be tested across "
+                "substrates or tolerances. Keep the side that is at risk."
+            )
     return Plant(across, settings.screen.summary, settings.tolerance)
 
 

@@ -29,6 +29,7 @@ from screenvoi.reading.yields import (
     is_undetected,
     multiplier,
     read_value,
+    without_currency,
 )
 
 type Goal = Literal["maximise", "minimise"]
@@ -122,7 +123,9 @@ class Response:
             return self._undetected(cell)
         if self.unit.strip() not in ("%", ""):
             cell = cell.removesuffix(self.unit.strip()).strip()
-        found = read_value(re.sub(r"^[$€£] ?", "", cell), ratio_as_excess=self.is_excess)
+        found = read_value(
+            without_currency(cell) if self.unit != "%" else cell, ratio_as_excess=self.is_excess
+        )
         if found and Header(self.name).names_a_ratio_of_hands and not _has_ratio(cell):
             raise Unreadable(f"'{cell}' is not a ratio. Write both parts, such as 95:5.")
         if found and self.either_hand and found.value < 0:

@@ -9,7 +9,7 @@ from screenvoi.errors import InputError, listing
 from screenvoi.reading.columns import filled_in
 from screenvoi.reading.files import read_sheets
 from screenvoi.reading.headers import Header
-from screenvoi.reading.numbers import commas_are_unclear
+from screenvoi.reading.numbers import could_be_thousands
 from screenvoi.reading.plates import Cell, is_matrix, results_by_well, rows_by_well
 from screenvoi.reading.sheets import Row, Sheet
 from screenvoi.reading.tables import Table, has_columns, refuse, table_with
@@ -112,7 +112,7 @@ def read_results(
     measured, problems = _sort_rows(reader, entries, response, results)
     used = {cell.row.line for _, cell, _ in measured}
     rows = [row for row, cell in entries if cell.row.line in used]
-    if response.unit != "%" and commas_are_unclear([cell.text for _, cell, _ in measured]):
+    if response.unit != "%" and could_be_thousands([cell.text for _, cell, _ in measured]):
         problems += [
             f"{cell.place}: '{cell.text}' could hold thousands or decimals. Write it without the "
             "comma."

@@ -3,7 +3,7 @@
 import math
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from screenvoi import limits
 from screenvoi.engine.settings import ModelChoices, SamplerSettings
@@ -11,8 +11,8 @@ from screenvoi.phrases import money
 from screenvoi.reading.columns import BlankMeaning
 from screenvoi.reading.headers import Header
 from screenvoi.reading.roles import Role
-from screenvoi.reading.text import Level
-from screenvoi.reading.yields import Unit, excess
+from screenvoi.reading.text import Level, fold, without_unit
+from screenvoi.reading.yields import LARGEST_FRACTION, Unit, excess
 from screenvoi.studies.response import Goal, Response
 from screenvoi.validation import Section
 
@@ -49,7 +49,11 @@ class Measured(Section):
     detection_limit: PositiveAmount | None = None
 
     @model_validator(mode="after")
-    def _range_rises(self) -> Self:
+    def _makes_sense(self) -> Self:
+        if self.either_hand and Header(self.response).excess == "de":
+            raise ValueError(
+                "`either_hand` is for an ee. The other diastereomer is no mirror image"
+            )
         if self.range and not self.range[0] < self.range[1]:
             raise ValueError(f"`range` is {self.range}. Give its lower end first, as in [0, inf]")
         return self
@@ -224,8 +228,15 @@ class RequirementSettings(Measured):
 
     @field_validator("at_least", "at_most", mode="before")
     @classmethod
-    def _ratio_as_excess(cls, value: Any) -> Any:
-        return found if isinstance(value, str) and (found := excess(value)) is not None else value
+    def _ratio_as_excess(cls, value: Any, info: ValidationInfo) -> Any:
+        header = Header(info.data.get("response", ""))
+        if header.excess and isinstance(value, str) and (found := excess(value)) is not None:
+            return found
+        if header.names_a_ratio_of_hands and value is not None:
+            raise ValueError(
+                f'{value} is no ratio. Write a limit on {header.text} in the form "95:5"'
+            )
+        return value
 
     @model_validator(mode="after")
     def _can_be_met(self) -> Self:
@@ -233,6 +244,9 @@ class RequirementSettings(Measured):
             raise ValueError(f"the limit on '{self.response}' needs `at_least` or `at_most`")
         if len(self.marks) == 2 and self.marks[0] >= self.marks[1]:
             raise ValueError(f"`at_least`, {self.marks[0]:g}, must be less than `at_most`")
+        is_percent = self.as_response.unit == "%" and not self.range
+        if is_percent and self.at_most is None and 0 < self.marks[0] <= LARGEST_FRACTION:
+            raise ValueError(f"`at_least` is {self.marks[0]:g}, but is in percent, as in 95")
         ends = self.as_response.low, self.as_response.high
         for name, limit in (("at_least", self.at_least), ("at_most", self.at_most)):
             if limit is not None and not ends[0] < limit < ends[1]:
@@ -305,5 +319,22 @@ class StudyFile(Section):
 
     @field_validator("requirement", mode="before")
     @classmethod
-    def _as_list(cls, value: Any) -> Any:
-        return [value] if isinstance(value, dict) else value
+    def _as_list(cls, value: Any, info: ValidationInfo) -> Any:
+        """One on the objective itself takes its name and its range from [screen]."""
+        screen, entries = info.data.get("screen"), [value] if isinstance(value, dict) else value
+        if not (screen and isinstance(entries, list)):
+            return entries
+        own = screen.model_dump(include={"response", "range", "either_hand"})
+        return [
+            each | own
+            if isinstance(each, dict) and _same_column(str(each.get("response")), screen.response)
+            else each
+            for each in entries
+        ]
+
+
+def _same_column(first: str, second: str) -> bool:
+    """`yield` names `Yield (%)`, but `Area (SM)` does not name `Area (P)`."""
+    return fold(first) in (fold(second), without_unit(second)) or without_unit(first) == fold(
+        second
+    )

@@ -25,6 +25,7 @@ class Space:
     families: dict[str, dict[str, list[Level]]] = field(default_factory=dict)
     # In a widened space, the conditions after this many have a level that nobody has listed.
     listed_count: int | None = None
+    rules: list[dict[str, Any]] = field(default_factory=list)  # each [[exclude]]
 
     @classmethod
     def all_allowed(cls, factors: tuple[Factor, ...], conditions: Codes) -> "Space":
@@ -46,7 +47,10 @@ class Space:
             return self
         factors = tuple(replace(factor, new=()) for factor in self.factors if not factor.held)
         conditions = self.conditions[:count, : len(factors)]
-        return Space(factors, conditions, self.allowed[:count], self.constants, self.families)
+        allowed = self.allowed[:count]
+        return replace(
+            self, factors=factors, conditions=conditions, allowed=allowed, listed_count=None
+        )
 
     def condition(self, index: int) -> dict[str, Level]:
         """A constant is among these only where it is changed."""

@@ -30,7 +30,12 @@ def spanned(
     narrow = response.is_limited or Header(response.name).names_an_impurity
     if len(values) and (narrow or math.isinf(response.high - response.low)):
         response = replace(response, span=_span(response, values, marks, narrow))
-    return replace(response, limits=_detection_limits(response, values, sides))
+    limits = _detection_limits(response, values, sides)
+    if response.span and len(marks) and not response.detection_limit:
+        # A forecast that is read as perfect must really meet the limit.
+        beyond = float(response.standard(marks).max() + BEST) / 2
+        limits = replace(limits, above=max(limits.highest, min(beyond, BEST - 0.01)))
+    return replace(response, limits=limits)
 
 
 def _span(

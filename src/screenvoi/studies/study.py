@@ -167,7 +167,21 @@ class Study:
         return np.add.reduceat(values, starts, axis=-1, dtype=float) / self.run_counts[self.tried]
 
     def level_cost(self, kind: str, indices: Indices) -> Floats:
-        """What the levels of each condition add: `per_reaction`, `once` or at the `plant`."""
+        """What the levels of each condition add: `per_reaction`, `once` or at the `plant`.
+
+        Where the poor end of the scale is no true zero, no process can be said to lose money. Plant
+        costs then count from the cheapest condition tried.
+        """
+        total = self._level_cost(kind, indices)
+        if (
+            kind == "plant"
+            and len(self.tried)
+            and (self.response.ends[0] or self.response.direction < 0)
+        ):
+            return total - self._level_cost(kind, self.tried).min()
+        return total
+
+    def _level_cost(self, kind: str, indices: Indices) -> Floats:
         total = np.zeros(len(indices))
         for column, factor in enumerate(self.factors):
             if costs := self.lab.costs.get(factor.name):

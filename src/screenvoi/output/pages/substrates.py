@@ -32,7 +32,8 @@ def substrates_page(analysis: Analysis) -> dict[str, Any] | None:
     names = study.factors[study.plant.column(study.factors)].labels
     typical, runs = grid["mean"][members].mean(0), study.run_counts[members] > 0
     order = np.argsort(typical, kind="stable")
-    hard = [shortened(names[n], 40) for n in order if typical[n] < HARD * np.median(typical)]
+    worth = typical - response.no_process
+    hard = [shortened(names[n], 40) for n in order if worth[n] < HARD * np.median(worth)]
     title = f"No {study.plant.across} is much harder than the rest"
     if hard:
         title = (
