@@ -55,17 +55,18 @@ def test_the_prior_correlation_matches_its_closed_form(tmp_path):
     priors = "weight = [0, 0.01]\nweight_shared = 0.01\nlength_scale = [-0.7, 0.01]\n"
     # With the link fixed, the yield rises with the latent value and so has its ranks.
     priors += "product_scale = [1.1, 0.01]\nnoise = [-3, 0.01]\nceiling = [0, 0.003]\n"
-    priors += "sharpness = [3.4, 0.01]\nfloor_gap = [1.3, 0.01]"
+    priors += "sharpness = [3.4, 0.01]\nfloor_gap = [1.3, 0.01]\nnumeric_weight = 0.001"
     heat = np.random.default_rng(0).permutation(41)
     study = unscreened(tmp_path, LEVELS | {"heat": heat.tolist()}, rest=f"[model.priors]\n{priors}")
     ligand, _, found = prior_likeness(study, chosen_model(study))
-    lost = 0.5 * np.exp(2.2) / (1 + np.exp(2.2))
+    lost = 0.5 * np.exp(2.2) / (1.7**2 + np.exp(2.2))
 
     def spearman(correlation):
         return 6 / np.pi * np.arcsin(correlation / 2)
 
     np.testing.assert_allclose(ligand, spearman(1 - lost * (1 - np.eye(4))), atol=0.05)
-    unlike = 1 - np.exp(-0.5 * ((heat[:, None] - heat) / 40 / np.exp(-0.7)) ** 2)
+    r = np.sqrt(3) * np.abs(heat[:, None] - heat) / 40 / np.exp(-0.7)
+    unlike = 1 - (1 + r) * np.exp(-r)
     np.testing.assert_allclose(found, spearman(1 - lost * unlike), atol=0.07)
 
 

@@ -33,7 +33,7 @@ def test_economics_are_asked_for_and_never_assumed(cli, export, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.StringIO(""))
     status, said = cli("init", export)
     assert status == 2
-    assert "--value-per-point" in said
+    assert "--cost-per-reaction, --cost-per-round" in said
     assert not export.with_name("study.toml").exists()
 
     monkeypatch.setattr("sys.stdin", io.StringIO("5,000\n5000\n20\n300\n"))

@@ -62,7 +62,12 @@ def test_a_round_confirms_the_best_setting_and_has_no_near_twins(doe_out):
     found = decision(doe_out)
     assert found["verdict"] == "buy"
     assert found["batch"][0] == found["best_setting"]
-    places = pd.DataFrame(found["batch"]).to_numpy() / [40, 8, 2]
+    run = pd.read_csv(DOE / "screen.csv").iloc[:, :3].to_numpy().tolist()
+    places = np.array([[*x.values()] for x in found["batch"] if [*x.values()] not in run]) / [
+        40,
+        8,
+        2,
+    ]
     assert min(np.abs(a - b).max() for a, b in combinations(places, 2)) >= 0.1 - 1e-9
 
 

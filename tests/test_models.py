@@ -93,28 +93,42 @@ def test_logit_draws_are_the_exact_conditional_normal(tmp_path):
 
 
 @pytest.mark.parametrize("grouping", [[[0], [1], [2]], [[0, 2], [1]], [[0, 1, 2]]])
-def test_plateau_draws_are_exact_on_any_lattice(tmp_path, monkeypatch, grouping):
-    screen = small_screen(yields=np.linspace(5, 70, 12))
+@pytest.mark.parametrize("bases", [["KOH", "DBU"], [1, 3]])
+def test_plateau_draws_are_exact_on_any_lattice(tmp_path, monkeypatch, grouping, bases):
+    """With two numeric factors of three, there is a quadratic too."""
+    levels = LEVELS | {"base": bases}
+    screen = small_screen(levels, yields=np.linspace(5, 70, 12))
     screen.loc[0, "heat"] = 35
-    study = loaded(tmp_path, screen)
+    study = loaded(tmp_path, screen, levels, rest="[model.priors]\nroughness = [-0.5, 0.1]")
     posterior, at = at_one_draw(sv.fit(study))
     monkeypatch.setattr(lattice, "_groupings", lambda points: [grouping])
 
+    smooth = 1 - at.get("roughness", 1)
+
     def to_latent(y):
-        top, k = at["ceiling"], at["sharpness"]
-        headroom = k * (top - y) / (top * (1 + at["floor_gap"] / 100))
+        top, k = at["ceiling"] * (1 - 0.4 * smooth**4), at["sharpness"] * np.exp(-3 * smooth**4)
+        headroom = k * (top - y) / (top + at["ceiling"] * at["floor_gap"] / 100)
         return -logit(np.logaddexp(0, headroom) / np.logaddexp(0, k))
 
-    cov, table = at["product_scale"] ** 2, study.space.frame()
+    cov, table, coded = at["product_scale"] ** 2, study.space.frame(), []
     for name in table:
         levels = table[name].to_numpy()
         alike = levels[:, None] == levels
-        if name == "heat":
-            alike = np.exp(-0.5 * ((levels[:, None] - levels) / 60 / at["length_scale[heat]"]) ** 2)
+        if f"length_scale[{name}]" in at:
+            coded.append(2 * (levels - levels.min()) / np.ptp(levels) - 1)
+            r = (
+                np.sqrt(3)
+                * np.abs(coded[-1][:, None] - coded[-1])
+                / 2
+                / at[f"length_scale[{name}]"]
+            )
+            alike = (1 + r) * np.exp(-r)
         cov = cov * (1 - at[f"weight[{name}]"] * (1 - alike))
-    cov = 1 + cov + at["noise"] ** 2 * np.eye(len(table))
+    terms = np.column_stack([*coded, *np.square(coded), np.prod(coded, axis=0)])
+    cov = 1.7**2 + cov + (0.7 * smooth) ** 2 * 9 / 5 * terms @ terms.T
+    cov += at["noise"] ** 2 * np.eye(len(table))
     draws = to_latent(posterior.draw(Request(study.untried, 40_000, 1)).yields.astype(float))
-    assert_conditional_normal(draws, cov, study.tried, to_latent(study.screen.value), -0.5)
+    assert_conditional_normal(draws, cov, study.tried, to_latent(study.screen.value), -1)
 
 
 @pytest.mark.parametrize("whole", [True, False])

@@ -111,8 +111,7 @@ def test_the_memo_says_whether_an_assay_error_would_change_the_advice(tmp_path, 
             write_study(tmp_path, screen, economics=economics, rest="[round]\nwiden = false"),
         )
         first = pages(tmp_path / "out" / "memo.pdf")[0]
-        assert "Assay error of 5 points at middling yields" in first
-        assert f"at the best, {expected}" in first
+        assert f"Assay error of 5 points {expected}" in first
 
 
 def test_repeats_under_way_are_not_sold_again_and_are_audited(tmp_path):

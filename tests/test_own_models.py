@@ -53,7 +53,7 @@ def test_a_compile_error_names_the_users_own_line(cli, copy):
 
 def test_only_an_edit_to_the_program_or_an_include_rebuilds_it(tmp_path):
     shipped, copy = load_program("plateau"), shutil.copy(STAN / "plateau.stan", tmp_path)
-    edit(Path(copy), "noise = [-1.3, 0.7]", "noise = [-1, 1]")
+    edit(Path(copy), "noise = [-1.1, 0.7]", "noise = [-1, 1]")
     assert executable(load_program(copy)) == executable(shipped)
 
     shutil.copytree(STAN / "functions", tmp_path / "functions")

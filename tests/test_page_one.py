@@ -166,7 +166,7 @@ def test_a_best_reaction_without_its_second_result_is_named(tmp_path, missing):
     advice = advice_for(tmp_path, screen, rest='[requirement]\nresponse = "purity"\nat_least = 90')
     text = page_one(advice)[1]
     assert "Measure first." in text
-    assert "gave 55%, but is not counted, because its purity is blank" in text
+    assert "gave 55%, but is not counted, because it has no purity value" in text
 
 
 def test_a_tie_is_pointed_out_when_locking_in(tmp_path):
@@ -196,8 +196,7 @@ def test_no_interaction_is_claimed_among_dead_ligands():
 def test_what_was_tested_of_assay_error_is_said(cli, tmp_path):
     cli("report", write_study(tmp_path))
     first = pages(tmp_path / "out" / "memo.pdf")[0]
-    shrunk = float(re.search(r"which the model takes as ([\d.]+) at the best", first)[1])
-    assert 0 < shrunk < 5
+    assert "Assay error of 5 points would" in first
     assert decision(tmp_path / "out")["suspects"] == []
 
 

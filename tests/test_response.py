@@ -31,7 +31,7 @@ def test_results_in_words():
         "100%",
     ]
     assert (WASTE.text(75), WASTE.exactly(WORST)) == ("100 kg", "400 kg")
-    assert (WASTE.range_text(50, 75), WASTE.gain_text(2)) == ("100 kg to 200 kg", "8.0 kg")
+    assert (WASTE.range_text(50, 75), WASTE.gain_text(2)) == ("100 to 200 kg", "8.0 kg")
 
 
 def test_another_range_and_direction_change_the_figures_but_not_the_decision(tmp_path):
@@ -46,7 +46,7 @@ def test_another_range_and_direction_change_the_figures_but_not_the_decision(tmp
     assert np.allclose(as_waste.batch.q05, 400 - 4 * as_yield.batch.q95)
 
     first, *rest = pages(sv.report(as_waste, tmp_path / "out")["memo.pdf"])
-    assert "The best gives 180 kg" in first
+    assert "The best mass is 180 kg" in first
     assert "A kg of mass is worth $1,000" in " ".join(rest)
     assert not re.search(r"\bpoints?\b|of yield|highest yield", first)
     assert decision(tmp_path / "out")["incumbent"]["yield"] == 400 - 4 * 55

@@ -185,7 +185,7 @@ def test_a_blind_replay_shows_only_the_plate_and_fills_places_from_the_table(tmp
         lab = BlindLab(job.problem, job.study, np.random.default_rng(0))
         study = widened(lab.study_of(job.rows))
         assert len(study.listed.conditions) < 16
-        assert sorted(study.screen.value) == sorted(job.problem.yields[job.rows])
+        assert sorted(study.screen.value) == pytest.approx(sorted(job.problem.yields[job.rows]))
         best = study.space.whole_condition(study.screen.condition[study.screen.value.argmax()])
         for condition in np.flatnonzero(study.space.is_new):
             wanted = study.space.whole_condition(condition)

@@ -131,7 +131,7 @@ def _why(analysis: Analysis, scenario: Scenario) -> str:
 def _track_record(analysis: Analysis) -> str:
     if not (record := analysis.track_record):
         return (
-            "None. A track record is kept only for the default model and pricing, unedited, on "
+            "There is none. One is kept only for the default model and pricing, unedited, on "
             "percent yields with listed levels and no limits. The replay command can test others."
         )
 
