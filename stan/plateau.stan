@@ -15,7 +15,7 @@
 //| weight_shared = 0.8          # sd of a shift common to all the weights
 //| numeric_weight = 1.5         # added to that mean for a numeric factor
 //| length_scale = [0.6, 0.8]    # log, in shares of a numeric factor's range
-//| roughness = [1.5, 3]         # logit; only where most factors are numeric
+//| roughness = [1.5, 3]         # logit; only for a DoE
 //| quadratic = 0.7              # sd of its coefficients, at a roughness of 0
 //| noise = [-1.1, 0.7]          # log
 //| repeat_noise = [-1.2, 0.9]   # log; only with replicates and no stated assay error
@@ -47,7 +47,7 @@
 // The link rises like a logistic and flattens at a ceiling that is learned, since most reactions
 // cannot reach 100%. The ceiling is a knee and not a bound: a yield can lie a little above it.
 //
-// Where most factors are numeric, the model learns how rough the response is. At a roughness of 1
+// For a DoE over numeric settings, the model learns how rough the response is. At a roughness of 1
 // there is no quadratic. Towards 0 the quadratic takes over from the surface and the scatter, and
 // the knee straightens, which leaves the response surface that a DoE package would fit.
 
@@ -78,7 +78,7 @@ data {
   int<lower=0> S;                              // joint forecasts for each posterior draw
   int<lower=1> K;                              // factors
   array[K] int<lower=1> n_levels;
-  array[K] int<lower=1> n_own_levels;          // the study's levels; later ones are only forecast
+  array[K] int<lower=1> n_listed_levels;       // those that the study file lists
   array[K] int<lower=0, upper=1> is_numeric;
   vector[sum(n_levels)] level_x;               // each factor's settings from 0 to 1, end to end
   vector[N] y;                                 // percent, or the limit of a censored run
@@ -112,23 +112,30 @@ transformed data {
 
   // The more factors vary, the less each is expected to matter.
   int n_varied = 0;
-  int n_settings = 0;  // numeric factors among those
-  for (k in 1:K) {
-    n_varied += n_own_levels[k] > 1;
-    n_settings += n_own_levels[k] > 1 && is_numeric[k];
+  for (n in n_levels) {
+    n_varied += n > 1;
   }
   vector[K] weight_mean
       = prior_weight[1] - log(fmax(n_varied, 1) / 3) + prior_numeric_weight * to_vector(is_numeric);
   matrix[K, K] weight_cholesky
       = cholesky_decompose(add_diag(rep_matrix(square(prior_weight_shared), K, K), square(prior_weight[2])));
 
-  int mostly_numeric = 2 * n_settings > n_varied;
-  matrix[N + M, mostly_numeric * ((n_settings * (n_settings + 3)) %/% 2)] quadratic;
-  if (mostly_numeric && N + M > 0) {
+  // A DoE varies numeric settings, and at most one choice between two reagents beside several.
+  vector[K] is_setting;
+  int n_settings = 0;
+  int n_choices = 0;
+  for (k in 1:K) {
+    is_setting[k] = is_numeric[k] && n_listed_levels[k] > 1;
+    n_settings += is_setting[k] > 0;
+    n_choices += is_numeric[k] ? 0 : n_listed_levels[k] - 1;
+  }
+  int is_doe = n_choices <= 1 && n_settings > n_choices;
+  matrix[N + M, is_doe * ((n_settings * (n_settings + 3)) %/% 2)] quadratic;
+  if (is_doe && N + M > 0) {
     matrix[N + M, n_settings] x;
     int column = 0;
     for (k in 1:K) {
-      if (n_own_levels[k] > 1 && is_numeric[k]) {
+      if (is_setting[k] > 0) {
         column += 1;
         x[, column] = level_x[sum(n_levels[1:k - 1]) + 1:][levels_at(lattice.8, k, lattice.5, lattice.6, lattice.7)];
       }
@@ -143,11 +150,11 @@ parameters {
   real<lower=0> product_scale;                    // sd of the surface and the predictors together
   vector[K] weight_free;
   vector<lower=0>[sum(is_numeric)] length_scale;  // how far a setting must move to matter
-  vector<multiplier=3>[mostly_numeric] roughness_free;
+  vector<multiplier=3>[is_doe] roughness_free;    // only for a DoE
   real<lower=0.02> noise;                         // scatter of one run, on the latent scale
   vector<lower=0>[noisy] own_noise;               // scatter that a condition's runs share
   vector<lower=0>[B > 1] block_spread;            // sd of a block's log gain
-  vector[B - 1] block_z;
+  vector[B - 1] block_z;                          // each later block's, in those sds
   vector[n_related] kinship_free;
   vector[n_predictors] predictor_free;
   vector[any_earlier] carry_free;
@@ -157,10 +164,10 @@ parameters {
 transformed parameters {
   real place = place_jacobian(ceiling_free, y, noisy);
   real ceiling = ceiling_at(place);                     // percent
-  vector[mostly_numeric] roughness = inv_logit(roughness_free);
+  vector[is_doe] roughness = inv_logit(roughness_free);
   real rough = prod(roughness);                         // 1 where it is not learned
   // The correlation that is lost when a factor changes.
-  vector[K] weight = inv_logit(weight_free) .* (1 - (1 - square(rough)) * to_vector(is_numeric));
+  vector[K] weight = inv_logit(weight_free) .* (1 - (1 - square(rough)) * is_setting);
   vector[n_related] kinship = inv_logit(kinship_free);  // how far similar levels behave alike
   vector[n_predictors] predictor_part = predictor_parts(predictor_free);
   vector[any_earlier] carry = inv_logit(carry_free);    // how far an earlier screen's top carries over

@@ -93,10 +93,10 @@ def test_logit_draws_are_the_exact_conditional_normal(tmp_path):
 
 
 @pytest.mark.parametrize("grouping", [[[0], [1], [2]], [[0, 2], [1]], [[0, 1, 2]]])
-@pytest.mark.parametrize("bases", [["KOH", "DBU"], [1, 3]])
-def test_plateau_draws_are_exact_on_any_lattice(tmp_path, monkeypatch, grouping, bases):
-    """With two numeric factors of three, there is a quadratic too."""
-    levels = LEVELS | {"base": bases}
+@pytest.mark.parametrize("ligands", [LEVELS["ligand"], [1, 2, 3, 5]])
+def test_plateau_draws_are_exact_on_any_lattice(tmp_path, monkeypatch, grouping, ligands):
+    """With two numeric factors beside the base, there is a quadratic too."""
+    levels = LEVELS | {"ligand": ligands}
     screen = small_screen(levels, yields=np.linspace(5, 70, 12))
     screen.loc[0, "heat"] = 35
     study = loaded(tmp_path, screen, levels, rest="[model.priors]\nroughness = [-0.5, 0.1]")

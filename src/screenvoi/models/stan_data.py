@@ -165,6 +165,7 @@ class StanData:
             "level_x": np.concatenate([*map(scaled_settings, factors, self._own_levels)]),
             "is_numeric": [int(factor.numeric) for factor in factors],
             "level_value": [x if f.numeric else 0 for f in factors for x in f.levels],
+            "n_listed_levels": [len(factor.declared) for factor in factors],
             "n_own_levels": self._own_levels,
             "below": self.model.limits.lowest,
             "above": self.model.limits.highest,
