@@ -58,7 +58,7 @@ def test_only_an_edit_to_the_program_or_an_include_rebuilds_it(tmp_path):
 
     shutil.copytree(STAN / "functions", tmp_path / "functions")
     assert load_program(copy).source_hash == shipped.source_hash
-    edit(tmp_path / "functions" / "kernel.stan", "-0.5", "-0.6")
+    edit(tmp_path / "functions" / "kernel.stan", "sqrt(3)", "sqrt(5)")
     assert load_program(copy).source_hash != shipped.source_hash
 
 

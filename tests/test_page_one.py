@@ -219,7 +219,7 @@ def test_the_track_record_outlives_comments_but_not_changes(tmp_path, monkeypatc
     for start in ("random", "plate", "blind"):
         assert records.track_record(model, start=start), "run benchmarks/promises.py again"
     assert edited("// percent\n", "/* in percent */\n")
-    assert not edited("<lower=0.03>", "<lower=0.04>")
+    assert not edited("<lower=0.02>", "<lower=0.04>")
     assert not records.track_record(model, rule="variance")
     code = records.without_comments
     assert code('def f():\n    """Why."""\n    return 2  # how') == code("def f():\n    return 2")
