@@ -15,7 +15,7 @@ from screenvoi.evaluation.scorecard import Scorecard
 from screenvoi.track_record import RECORD, fingerprint
 
 RESULTS = Path(__file__).with_name("results")
-# The default model's priors were chosen on these.
+# The default model's form was chosen on these.
 SEEN = ("arylation", "suzuki", "amination", "amide", "buchwald", "chan_lam", "elimination")
 SCREENS = 12
 PLANS = {

@@ -155,6 +155,6 @@ def _track_record(analysis: Analysis) -> str:
         f"A few tables earn most of that: the median table earned {amount(np.median(realised))}, "
         f"and {np.sum(realised < 0)} lost money. Always running the model's first 8 reactions "
         f"earned {with_error(record.by_table('always_8'))}. On the {len(unseen)} tables that "
-        f"played no part in choosing the priors, the advice earned {with_error(unseen)}. "
+        f"played no part in choosing the model's form, the advice earned {with_error(unseen)}. "
         "Other chemistry, other economics or a hand-picked screen may fare differently."
     )
