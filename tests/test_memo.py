@@ -50,7 +50,7 @@ def test_the_example(cli, tmp_path):
     assert cli("report", EXAMPLE, "--out", tmp_path)[0] == 0
     first, bench, screen, drivers, window, model, method = pages(tmp_path / "memo.pdf")
     found = decision(tmp_path)
-    best = next(row for row in found["value_table"] if f"best round, {row['k']} reaction" in first)
+    best = next(row for row in found["value_table"] if f", {row['k']} reaction" in first)
     for figure in (
         f"${best['cost']:,}",
         f"{round(best['p_pays'], 2):.0%}",
@@ -66,7 +66,7 @@ def test_the_example(cli, tmp_path):
     assert "18 of the 60" in screen
     assert "ligand matters most" in drivers
     assert all(name in window for name in ("Map of", "temperature", "concentration"))
-    assert all(name in model for name in ("gaussian", "tobit", "logit-additive", "above 100%"))
+    assert all(name in model for name in ("gaussian", "tobit", "logit-additive", "beyond 100%"))
     assert found["provenance"]["stan_source_hash"][:16] in method
 
 

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 import screenvoi as sv
 from screenvoi.decision.learning import most_telling
 from screenvoi.decision.noisy import NoisyGains
+from screenvoi.output.pages.caveats import caveats
 from screenvoi.studies.response import BEST, WORST, Response
 from screenvoi.studies.span import spanned
 
@@ -49,6 +50,7 @@ def test_the_unit_of_a_ratio_changes_nothing():
     assert large.break_even == pytest.approx(small.break_even / 1000)
     assert large.predictions().q95.max() > 1000 * ratio.max()  # it has no known top
     assert small.track_record is None
+    assert any("upper figure" in text for text in caveats(large)) == large.decision.buying
 
 
 def test_minimising_the_shortfall_is_maximising_the_yield():

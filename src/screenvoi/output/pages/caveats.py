@@ -8,6 +8,7 @@ from screenvoi.output.widening import assumption_text, naming_text
 from screenvoi.output.wording import buying_text, overall_name, shifts_text
 from screenvoi.phrases import chance, counted, in_words, shortened
 from screenvoi.studies.naming import condition_text, setting_text
+from screenvoi.studies.response import BEST
 from screenvoi.studies.study import Study
 
 CARRY_OVER = (
@@ -29,6 +30,7 @@ def caveats(analysis: Analysis) -> list[str]:
         shifts_text(analysis),
         CARRY_OVER.format(analysis.study.response.plural),
         _without_a_process(analysis),
+        _without_a_top(analysis),
         _on_the_best(analysis),
         _on_the_rest(analysis),
         _earlier_screen(analysis),
@@ -105,6 +107,17 @@ def _over_the_plant(analysis: Analysis, best: Incumbent) -> str:
         meets = np.prod([each["p_meets"][best.condition] for each in analysis.limit_grids.values()])
         text += f" The chance that it meets the limits throughout is {chance(meets)}."
     return text
+
+
+def _without_a_top(analysis: Analysis) -> str:
+    response = analysis.study.response
+    if not (analysis.decision.buying and response.direction > 0 and np.isinf(response.high)):
+        return ""
+    return (
+        f"With no known top, the price allows for {response.quantity} of up to "
+        f"{response.rounded(BEST)}. In replays of such responses, rounds earned far less than was "
+        "promised, so take the return as an upper figure. If you know a top, give it in the study."
+    )
 
 
 def _without_a_process(analysis: Analysis) -> str:

@@ -1,5 +1,6 @@
 """The page on the operating window."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from screenvoi.studies.study import Study
 
 CURVES_IN_A_ROW = 4
 CONTOURS = 9
+CLOSEST_CONTOURS = 1.5  # on the standard scale
 
 
 def window_page(analysis: Analysis) -> dict[str, Any] | None:
@@ -138,6 +140,9 @@ def map_plot(study: Study, window: Window) -> p9.ggplot:
     means = study.response.natural(window.surface.pivot(index="y", columns="x", values="mean"))
     contours = contour_generator(means.columns, means.index, means)
     levels = MaxNLocator(CONTOURS).tick_values(means.to_numpy().min(), means.to_numpy().max())
+    # Closer contours would trace the noise of the draws.
+    finest = CLOSEST_CONTOURS * study.response.units_per_hundredth
+    levels = levels[:: math.ceil(finest / (levels[1] - levels[0]))]
     paths = [
         pd.DataFrame(line, columns=["x", "y"]).assign(path=f"{level} {number}", level=f"{level:g}")
         for level in levels
