@@ -274,12 +274,12 @@ model {
   shift_free ~ std_normal();
   tail_z ~ std_normal();
 
-  vector[N] latent, log_jacobian;
+  vector[N] latent, log_jacobian, noise_share;
   real leader_density;
-  (latent, log_jacobian, leader_density)
+  (latent, log_jacobian, noise_share, leader_density)
       = as_latent(y, link, noise, noisy, first_run, leaders, leader_z);
   target += censored_multi_normal_lpdf(latent | trend[1:N], gp_covariance(scale, correlation, patterns),
-                                                run_noise, cens, tail_z, run_patterns);
+                                                run_noise .* noise_share, cens, tail_z, run_patterns);
   target += leader_density + sum(log_jacobian[observed]);
 }
 generated quantities {
@@ -288,11 +288,11 @@ generated quantities {
   vector[M > 0 ? N : 0] y_filled, log_lik, pit;  // see forecast_rng; the last two leave the run out
   vector[n_simulated > 0 ? S : 0] simulated_log_lik;
   if (M > 0) {
-    tuple(vector[N], vector[N], real) fitted
+    tuple(vector[N], vector[N], vector[N], real) fitted
         = as_latent(y, link, noise, noisy, first_run, leaders, leader_z);
     matrix[S, M] latent;
     (latent, y_filled, log_lik, pit, simulated_log_lik)
-        = forecast_rng(S, y, fitted.1, fitted.2, cens, tail_z, link, trend, scale,
+        = forecast_rng(S, y, fitted, cens, tail_z, link, trend, scale,
                        correlation, no_terms, run_noise, noisy, lattice, simulated);
     for (s in 1:S) {
       (y_new[s], mu_new[s]) = runs_rng(latent[s]', noise, link, noisy);

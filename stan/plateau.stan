@@ -2,12 +2,14 @@
 //| ceiling = "ceiling"
 //| sampler = { warmup = 100, draws = 600, adapt_delta = 0.75, exact = false }  # a large screen gets a Laplace fit
 //| hidden = ["ceiling_free", "weight_free", "kinship_free", "predictor_free", "carry_free", "tail_z",
-//|           "leader_z", "roughness_free", "block_z", "rough", "straight", "gain", "place", "link",
+//|           "leader_z", "roughness_free", "block_z", "rough", "straight", "place", "link",
+//|           "substrate_free", "substrate_place", "height",
 //|           "trend", "scale", "correlation", "run_noise"]
 //|
 //| [priors]                     # [mean, sd] of a normal on the scale noted
 //| intercept = [-1, 1.7]        # latent
 //| ceiling = [0.9, 1.8]         # logit of its place from 2% to 105%
+//| ceiling_spread = 1           # sd of that place between substrates; only with `across`
 //| sharpness = [3.8, 0.5]       # log
 //| floor_gap = [1.3, 1.3]       # log, in percent of the ceiling
 //| product_scale = [1.1, 0.4]   # log
@@ -19,7 +21,7 @@
 //| quadratic = 0.7              # sd of its coefficients, at a roughness of 0
 //| noise = [-1.1, 0.7]          # log
 //| repeat_noise = [-1.2, 0.9]   # log; only with replicates and no stated assay error
-//| block_spread = [-2.5, 0.5]   # log; only with several blocks
+//| block_spread = [-2.3, 0.7]   # log; only with several blocks
 //| kinship = [-0.3, 1.4]        # logit; only with a similarity between levels
 //| predictor = [0.3, 1]         # see predictor_parts; only with predictors
 //| carry = [1.1, 0.5]           # logit; only with an earlier screen
@@ -27,16 +29,18 @@
 //| [labels]
 //| weight = "factor"
 //| length_scale = "numeric factor"
+//| substrate_ceiling = "across level"
 //| roughness = "number"
 //| own_noise = "number"
 //| block_spread = "number"
+//| block_error = "number"
 //| block_gain = "later block"
 //| kinship = "related factor"
 //| predictor_part = "predictor"
 //| carry = "earlier screen"
 //| tail_z = "censored reaction"
 
-// result = gain(block) * to_yield(latent) with noise, censored at the assay's limits
+// result = gain(block) * height(substrate) * to_yield(latent) with noise, censored at the assay's limits
 // latent = intercept + predictors + quadratic(settings) + surface(condition) + own scatter(condition)
 //
 // The surface is a Gaussian process. Two conditions are alike to the extent that they share the
@@ -45,7 +49,8 @@
 // told from the noise only if `noisy`. All of the latent value but the predictors is integrated out.
 //
 // The link rises like a logistic and flattens at a ceiling that is learned, since most reactions
-// cannot reach 100%. The ceiling is a knee and not a bound: a yield can lie a little above it.
+// cannot reach 100%. The ceiling is a knee and not a bound: a yield can lie a little above it. Where
+// conditions are judged across substrates, each has a ceiling of its own.
 //
 // For a DoE over numeric settings, the model learns how rough the response is. At a roughness of 1
 // there is no quadratic. Towards 0 the quadratic takes over from the surface and the scatter, and
@@ -57,6 +62,7 @@ functions {
   #include functions/censored_normal.stan
   #include functions/gaussian_process.stan
   #include functions/noise.stan
+  #include functions/blocks.stan
   #include functions/lattice.stan
 
   // The link: the latent value is the log odds of the way gone from floor to ceiling.
@@ -92,6 +98,10 @@ data {
   array[M] int<lower=0, upper=B> block_new;    // 0 for a round that is yet to be run
   array[B] int<lower=0, upper=1> block_linked;  // 1 if shared conditions show how it reads; never the first
 
+  // Only where conditions are judged across substrates.
+  int<lower=0> n_substrates;
+  array[N + M] int<lower=1, upper=n_substrates + 1> substrate;  // the last number stands for none
+
   // What the group knew beforehand.
   int<lower=0> n_related;                      // factors whose levels have a similarity
   int<lower=0> n_predictors;
@@ -102,7 +112,7 @@ data {
   vector[2] prior_intercept, prior_ceiling, prior_sharpness, prior_floor_gap, prior_product_scale;
   vector[2] prior_weight, prior_length_scale, prior_roughness, prior_noise, prior_repeat_noise;
   vector[2] prior_block_spread, prior_kinship, prior_predictor, prior_carry;
-  real<lower=0> prior_weight_shared, prior_numeric_weight, prior_quadratic;
+  real<lower=0> prior_ceiling_spread, prior_weight_shared, prior_numeric_weight, prior_quadratic;
 
   #include data/lattice.stan
 }
@@ -142,9 +152,23 @@ transformed data {
     }
     quadratic = quadratic_terms(x);
   }
+
+  // Repeats alone show how a block reads. The surface is fitted to results corrected by the most
+  // likely gains, and each forecast draws its own.
+  matrix[rows(repeat_contrasts(y, first_run, block, block_linked)), B] repeats
+      = repeat_contrasts(y, first_run, block, block_linked);
+  real usual_error = assay_error > 0 ? assay_error : exp(prior_repeat_noise[1]) * fmax(max(y), 1) / 4;
+  vector[N] corrected = y ./ gains_from(
+      log_gains(repeats, exp(sum(prior_block_spread)), usual_error, zeros_vector(B - 1)).1, block_linked)[block];
+
+  vector[n_substrates + 1] substrate_best = zeros_vector(n_substrates + 1);
+  for (i in 1:N) {
+    substrate_best[substrate[i]] = fmax(substrate_best[substrate[i]], corrected[i]);
+  }
 }
 parameters {
   real ceiling_free;
+  vector[n_substrates] substrate_free;
   real<lower=0> sharpness;                        // of the bend at the ceiling
   real<lower=0> floor_gap;                        // how far below 0% the link starts, in % of the ceiling
   real<lower=0> product_scale;                    // sd of the surface and the predictors together
@@ -154,7 +178,8 @@ parameters {
   real<lower=0.02> noise;                         // scatter of one run, on the latent scale
   vector<lower=0>[noisy] own_noise;               // scatter that a condition's runs share
   vector<lower=0>[B > 1] block_spread;            // sd of a block's log gain
-  vector[B - 1] block_z;                          // each later block's, in those sds
+  vector<lower=0>[B > 1] block_error;             // sd of the repeats that show it, in points
+  vector[B - 1] block_z;                          // where each later block's lies
   vector[n_related] kinship_free;
   vector[n_predictors] predictor_free;
   vector[any_earlier] carry_free;
@@ -162,8 +187,14 @@ parameters {
   vector[n_censored] tail_z;                      // where each censored run lies beyond its limit
 }
 transformed parameters {
-  real place = place_jacobian(ceiling_free, y, noisy);
+  real place = n_substrates ? ceiling_free : place_jacobian(ceiling_free, corrected, noisy);
   real ceiling = ceiling_at(place);                     // percent
+  vector[n_substrates] substrate_place, substrate_ceiling;
+  for (s in 1:n_substrates) {
+    substrate_place[s] = place_jacobian(substrate_free[s], substrate_best[s:s], noisy);
+    substrate_ceiling[s] = ceiling_at(substrate_place[s]);
+  }
+  vector[n_substrates + 1] height = append_row(substrate_ceiling / ceiling, 1);
   vector[is_doe] roughness = inv_logit(roughness_free);
   real rough = prod(roughness);                         // 1 where it is not learned
   // The correlation that is lost when a factor changes.
@@ -172,10 +203,8 @@ transformed parameters {
   vector[n_predictors] predictor_part = predictor_parts(predictor_free);
   vector[any_earlier] carry = inv_logit(carry_free);    // how far an earlier screen's top carries over
 
-  // How each later block reads, as a multiple of the first. With no condition in common, a shift and
-  // a real improvement look alike, so such a block is taken as it reads.
-  vector[B - 1] block_gain = exp(sum(block_spread) * block_z);
-  vector[B] gain = 1 + to_vector(block_linked) .* (append_row(1, block_gain) - 1);
+  // How each later block reads, as a multiple of the first.
+  vector[B - 1] block_gain = exp(log_gains(repeats, sum(block_spread), sum(block_error), block_z).1);
 
   // The likelihood and the forecasts both follow from link, trend, scale, correlation and run_noise.
   // Only the scatter of the new runs is drawn apart, in generated quantities.
@@ -196,6 +225,7 @@ transformed parameters {
                                          prior_noise + [0.5 * log(rough), 0]', prior_repeat_noise)
                 + lognormal_lpdf(own_noise | prior_noise[1], prior_noise[2])
                 + place_lpdf(place | prior_ceiling, earlier_top, carry)
+                + normal_lpdf(substrate_place | place, prior_ceiling_spread)
                 + lognormal_lpdf(sharpness | prior_sharpness[1], prior_sharpness[2])
                 + lognormal_lpdf(floor_gap | prior_floor_gap[1], prior_floor_gap[2])
                 + lognormal_lpdf(product_scale | prior_product_scale[1], prior_product_scale[2])
@@ -203,6 +233,7 @@ transformed parameters {
                 + lognormal_lpdf(length_scale | prior_length_scale[1], prior_length_scale[2])
                 + normal_lpdf(roughness_free | prior_roughness[1], prior_roughness[2])
                 + lognormal_lpdf(block_spread | prior_block_spread[1], prior_block_spread[2])
+                + lognormal_lpdf(block_error | log(usual_error), assay_error > 0 ? 0.3 : prior_repeat_noise[2])
                 + normal_lpdf(kinship_free | prior_kinship[1], prior_kinship[2])
                 + normal_lpdf(predictor_free | prior_predictor[1], prior_predictor[2])
                 + normal_lpdf(carry_free | prior_carry[1], prior_carry[2]);
@@ -211,15 +242,16 @@ model {
   target += lprior;
   block_z ~ std_normal();
   tail_z ~ std_normal();
+  target += log_gains(repeats, sum(block_spread), sum(block_error), block_z).2;
 
-  vector[N] latent, log_jacobian;
+  vector[N] latent, log_jacobian, noise_share;
   real leader_density;
-  (latent, log_jacobian, leader_density)
-      = as_latent(y ./ gain[block], link, noise, noisy, first_run, leaders, leader_z);
+  (latent, log_jacobian, noise_share, leader_density)
+      = as_latent(corrected ./ height[substrate[1:N]], link, noise, noisy, first_run, leaders, leader_z);
   target += censored_multi_normal_lpdf(latent | trend[1:N], gp_covariance(scale, correlation, patterns),
-                                                quadratic[1:N], scale[4], run_noise,
+                                                quadratic[1:N], scale[4], run_noise .* noise_share,
                                                 cens, tail_z, run_patterns);
-  target += leader_density + sum(log_jacobian[observed] - log(gain)[block[observed]]);
+  target += leader_density + sum(log_jacobian[observed] - log(height)[substrate[observed]]);
 }
 generated quantities {
   array[S] vector[M] y_new;                      // joint draws of the new runs, not cut at 0 or 100
@@ -227,16 +259,22 @@ generated quantities {
   vector[M > 0 ? N : 0] y_filled, log_lik, pit;  // see forecast_rng; the last two leave the run out
   vector[n_simulated > 0 ? S : 0] simulated_log_lik;
   if (M > 0) {
-    tuple(vector[N], vector[N], real) fitted
-        = as_latent(y ./ gain[block], link, noise, noisy, first_run, leaders, leader_z);
+    vector[B] gain = gains_from(log(block_gain), block_linked);
+    vector[N] multiple = gain[block] .* height[substrate[1:N]];
+    tuple(vector[N], vector[N], vector[N], real) fitted
+        = as_latent(y ./ multiple, link, noise, noisy, first_run, leaders, leader_z);
     matrix[S, M] latent;
     (latent, y_filled, log_lik, pit, simulated_log_lik)
-        = forecast_rng(S, y ./ gain[block], fitted.1, fitted.2, cens, tail_z, link, trend, scale,
+        = forecast_rng(S, y ./ multiple, fitted, cens, tail_z, link, trend, scale,
                        correlation, quadratic, run_noise, noisy, lattice, simulated);
-    y_filled .*= gain[block];
-    log_lik[observed] -= log(gain)[block[observed]];
+    y_filled .*= multiple;
+    log_lik[observed] -= log(multiple[observed]);
     for (s in 1:S) {
       (y_new[s], mu_new[s]) = runs_rng(latent[s]', noise, link, noisy);
+      if (n_substrates) {
+        y_new[s] .*= height[substrate[N + 1:]];
+        mu_new[s] .*= height[substrate[N + 1:N + noisy * M]];
+      }
       if (max(block_linked)) {
         real next_gain = lognormal_rng(0, block_spread[1]);
         for (i in 1:M) {

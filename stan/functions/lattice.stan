@@ -184,7 +184,7 @@ tuple(vector, real) simulated_round_rng(vector miss, array[] int cens, vector lo
  * Forecast the new runs. The program must define `to_latent`, `to_yield` and `log_slope`.
  *
  * @param S How many joint draws to make
- * @param latent, log_jacobian The results `y` on the latent scale, from `as_latent`
+ * @param fitted The results `y` on the latent scale, from `as_latent`
  * @param link The parameters of those three functions
  * @param trend The prior mean of the latent value, at the fitted runs and then the new ones
  * @param scale, correlation As for `gp_covariance`
@@ -196,7 +196,7 @@ tuple(vector, real) simulated_round_rng(vector miss, array[] int cens, vector lo
  *   the log density of each draw's simulated round
  */
 tuple(matrix, vector, vector, vector, vector) forecast_rng(
-    int S, vector y, vector latent, vector log_jacobian, array[] int cens, vector tail_z, vector link,
+    int S, vector y, tuple(vector, vector, vector, real) fitted, array[] int cens, vector tail_z, vector link,
     vector trend, vector scale, vector correlation, matrix terms, vector noise, int noisy,
     tuple(array[] int, array[] int, array[] int, array[,] int, array[] int, array[] int, array[,] int, array[] int) lattice,
     tuple(array[] vector, array[,] int) simulated) {
@@ -206,19 +206,19 @@ tuple(matrix, vector, vector, vector, vector) forecast_rng(
 
   // The screen.
   real usual_noise = sqrt(dot_self(noise) / max(N, 1));
-  vector[n_known] known_noise = append_row(noise, rep_vector(usual_noise, n_simulated));
+  vector[n_known] known_noise = append_row(noise .* fitted.3, rep_vector(usual_noise, n_simulated));
   matrix[n_known, n_known] cov = add_diag(
       covariance_among(lattice.4, lattice.8[1:n_known], scale, correlation, lattice.2, lattice.3),
       square(known_noise));
   if (cols(terms) > 0 && n_known > 0) {
     cov += square(scale[4]) * tcrossprod(terms[1:n_known]);
   }
-  vector[N] residual = latent - trend[1:N];
+  vector[N] residual = fitted.1 - trend[1:N];
   vector[N] filled = filled_screen_rng(residual, cens, tail_z, cov[1:N, 1:N], lattice.1);
   matrix[N, N] precision = precision_of(cov[1:N, 1:N]);
   vector[N] log_lik, pit;
   if (N > 0) {
-    (log_lik, pit) = leave_one_out_rng(residual, filled, cens, precision, log_jacobian);
+    (log_lik, pit) = leave_one_out_rng(residual, filled, cens, precision, fitted.2);
   }
 
   // What each surface must pass through: the screen, and its own simulated round.
@@ -234,7 +234,7 @@ tuple(matrix, vector, vector, vector, vector) forecast_rng(
       vector[n_simulated] result = to_vector(simulated.1[, s]);
       if (noisy) {  // L has only `usual_noise`, so the rest of a high result's error is drawn
         vector[n_simulated] even = to_even(result, link);
-        result = from_even(to_vector(normal_rng(even, usual_noise * share_squeezed(even, link))), link);
+        result = from_even(to_vector(normal_rng(even, usual_noise * share_left(even, link, 1))), link);
       }
       tuple(vector[n_simulated], real) drawn = simulated_round_rng(
           to_latent(result, link) - trend[N + 1:n_known] - expected, simulated.2[, s], log_slope(result, link), L);

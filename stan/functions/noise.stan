@@ -31,9 +31,12 @@ vector log_stretch(vector even, vector link) {
   return log_slope(middle[1] + middle[2] * fmax(even, 0), link) + log(middle[2]);
 }
 
-/** The share of a run's error that the same scatter on the latent scale would not supply. Never 0. */
-vector share_squeezed(vector even, vector link) {
-  return sqrt(0.03 + fmax(1 - exp(-2 * log_stretch(even, link)), 0));
+/**
+ * The share of a run's error that is left when a share `supplied` of it is put on the latent scale,
+ * where the link squeezes it. Never 0.
+ */
+vector share_left(vector even, vector link, real supplied) {
+  return sqrt(1.03 - square(supplied) * fmin(exp(-2 * log_stretch(even, link)), 1));
 }
 
 /** For each run, the mean over the runs of its condition, given the first run of each. */
@@ -48,40 +51,48 @@ vector condition_means(vector values, array[] int first_run) {
 }
 
 /**
- * Put results on the latent scale, where `noise` is integrated out with the Gaussian process.
+ * Put results on the latent scale, where their error is integrated out with the Gaussian process.
  *
- * The link squeezes that part of the error near the ceiling. So each leading condition has a
- * parameter for the rest of the error in its mean result, whose size is judged from that mean.
+ * The link squeezes that error near the ceiling. So each leading condition keeps only a small part
+ * of it there, and has a parameter for the rest of the error in its mean result.
  *
  * @param first_run For each run, the first of its condition
  * @param leaders The first run of each leading condition, and its number of runs
  * @param leader_z Those parameters
- * @return The latent values, their log Jacobians, and the log density of `leader_z`
+ * @return The latent values, their log Jacobians, the share of each run's noise that is left to be
+ *   integrated out, and the log density of `leader_z`
  */
-tuple(vector, vector, real) as_latent(vector y, vector link, real noise, int noisy, array[] int first_run,
-                                      tuple(array[] int, vector) leaders, vector leader_z) {
+tuple(vector, vector, vector, real) as_latent(
+    vector y, vector link, real noise, int noisy, array[] int first_run,
+    tuple(array[] int, vector) leaders, vector leader_z) {
+  vector[rows(y)] kept = ones_vector(rows(y));
   if (!noisy) {
-    return (to_latent(y, link), log_slope(y, link), 0);
+    return (to_latent(y, link), log_slope(y, link), kept, 0);
   }
   vector[rows(y)] even = to_even(y, link);
   vector[rows(y)] mean_even = condition_means(even, first_run);
   vector[rows(y)] mean_latent = fmin(mean_even, 0) + to_latent(from_even(fmax(mean_even, 0), link), link);
 
-  // Only the sampler's coordinates: where each would lie if its latent value were about 3 +- 2.
+  // The link is nearly straight over 0.3 latent units, so no more than that is kept.
+  real share = inv_sqrt(1 + square(noise / 0.3));
   vector[rows(leader_z)] measured = mean_even[leaders.1];
-  vector[rows(leader_z)] error = noise * share_squeezed(measured + noise, link) ./ sqrt(leaders.2);
+  vector[rows(leader_z)] error = noise * share_left(measured + share * noise, link, share) ./ sqrt(leaders.2);
+  kept[leaders.1] = rep_vector(share, rows(leader_z));
+  kept = kept[first_run];
+
+  // Only the sampler's coordinates: where each would lie if its latent value were about 2 +- 2.
   vector[rows(leader_z)] precision = inv_square(error .* exp(log_stretch(measured, link)));
   vector[rows(leader_z)] spread = inv_sqrt(precision + 0.25);
-  mean_latent[leaders.1] = square(spread) .* (precision .* mean_latent[leaders.1] + 0.75) + spread .* leader_z;
+  mean_latent[leaders.1] = square(spread) .* (precision .* mean_latent[leaders.1] + 0.5) + spread .* leader_z;
 
   vector[rows(y)] unbiased = mean_even;
   unbiased[leaders.1] = even_at(mean_latent[leaders.1], link);
   vector[rows(y)] stretch = log_stretch(unbiased, link);
   vector[rows(y)] log_jacobian = log_slope(fmin(y, middle_of(link)[1]), link);
   for (i in 1:rows(y)) {
-    log_jacobian[i] += first_run[i] == i ? stretch[i] : 0;
+    log_jacobian[i] += first_run[i] == i ? stretch[i] : log(kept[i]);
   }
-  return (mean_latent[first_run] + even - mean_even, log_jacobian,
+  return (mean_latent[first_run] + kept .* (even - mean_even), log_jacobian, kept,
           normal_lpdf(measured | unbiased[leaders.1], error) + sum(log(spread) - stretch[leaders.1]));
 }
 

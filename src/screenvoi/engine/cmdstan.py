@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from stanio import write_stan_json
+from stanio import parse_header, write_stan_json
 
 from screenvoi.arrays import Floats, Indices
 from screenvoi.engine.compiler import executable
@@ -34,6 +34,10 @@ class Chains:
     columns: list[str]
     values: Floats  # chain, draw, column
 
+    @property
+    def length(self) -> int:
+        return self.values.shape[1]
+
     def columns_of(self, variables: Collection[str]) -> list[int]:
         return [i for i, name in enumerate(self.columns) if name.split(".")[0] in variables]
 
@@ -54,34 +58,57 @@ class Chains:
         return {name: x[..., 0] if name in self.columns else x for name, x in found.items()}
 
 
-def sample(program: Program, data: dict[str, Any], settings: SamplerSettings) -> Chains:
-    binary, settings = executable(program), program.sampler(settings)
+def sample(
+    program: Program,
+    data: dict[str, Any],
+    settings: SamplerSettings,
+    more_draws: Callable[[Chains], int] | None = None,
+) -> Chains:
+    """The chains carry on from where they stopped, for as long as `more_draws` asks for any."""
+    binary, settings = str(executable(program)), program.sampler(settings)
+    total, numbers = settings.chains * (settings.warmup + settings.draws), range(settings.chains)
+    with _workspace(data) as folder, progress_bar(f"Sampling {program.name}", total) as bar:
+
+        def run(methods: list[list[str]], draws: int, seed: int) -> Chains:
+            # Chains differ in length. Sharing the cores keeps one from finishing alone.
+            parts = run_all(
+                [[binary, *methods[n], *_common(folder, n, seed, digits=12)] for n in numbers],
+                lambda n: _read_chain(folder / f"{n}.csv", draws, _unread(program)),
+                bar.update,
+                per_core=2,
+            )
+            return Chains(parts[0][0], np.stack([values for _, values in parts]))
+
+        chains = run([_from_scratch(settings)] * settings.chains, settings.draws, settings.seed)
+        while settings.warmup and more_draws and (draws := more_draws(chains)):
+            bar.total += settings.chains * draws
+            seed = np.random.SeedSequence([settings.seed, chains.length]).generate_state(1)[0]
+            later = run([_resumed(chains, n, draws, folder) for n in numbers], draws, int(seed))
+            chains = Chains(chains.columns, np.hstack([chains.values, later.values]))
+    return chains
+
+
+def _from_scratch(settings: SamplerSettings) -> list[str]:
     # Short windows: the first metric comes early, so few iterations run on a bad one.
-    windows = {"init_buffer": settings.warmup // 10, "term_buffer": settings.warmup // 5}
-    method = [
-        *("sample", f"num_warmup={settings.warmup}", f"num_samples={settings.draws}"),
-        *("adapt", f"engaged={int(settings.warmup > 0)}", f"delta={settings.adapt_delta}"),
-        *(f"{name}={size}" for name, size in windows.items()),
-        f"window={max(1, settings.warmup // 10)}",
+    warmup = settings.warmup
+    return [
+        *("sample", f"num_warmup={warmup}", f"num_samples={settings.draws}", "adapt"),
+        *(f"engaged={int(warmup > 0)}", f"delta={settings.adapt_delta}", "save_metric=1"),
+        *(f"init_buffer={warmup // 10}", f"term_buffer={warmup // 5}"),
+        *(f"window={max(1, warmup // 10)}", "init=1"),
     ]
-    with (
-        _workspace(data) as folder,
-        progress_bar(
-            f"Sampling {program.name}", settings.chains * (settings.warmup + settings.draws)
-        ) as bar,
-    ):
-        commands = [
-            [str(binary), *method, "init=1", *_common(folder, chain, settings.seed, digits=12)]
-            for chain in range(settings.chains)
-        ]
-        # Chains differ in length. Sharing the cores keeps one from finishing alone.
-        chains = run_all(
-            commands,
-            lambda chain: _read_chain(folder / f"{chain}.csv", settings.draws, _unread(program)),
-            bar.update,
-            per_core=2,
-        )
-    return Chains(chains[0][0], np.stack([values for _, values in chains]))
+
+
+def _resumed(chains: Chains, chain: int, draws: int, folder: Path) -> list[str]:
+    """From this chain's last draw, with the step size and the metric that its warm-up found."""
+    last, start = chains.values[chain, -1], folder / f"start-{chain}.json"
+    variables = parse_header(",".join(chains.columns))
+    write_stan_json(str(start), {name: x.extract_reshape(last) for name, x in variables.items()})
+    return [
+        *("sample", "num_warmup=0", f"num_samples={draws}", "adapt", "engaged=0", "algorithm=hmc"),
+        f"stepsize={last[chains.columns.index('stepsize__')]}",
+        *(f"metric_file={folder / f'{chain}_metric.json'}", f"init={start}"),
+    ]
 
 
 def laplace(

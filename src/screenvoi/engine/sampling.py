@@ -1,6 +1,7 @@
 """Draw a program's parameters, trying harder until the draws pass their checks."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from screenvoi.engine.cmdstan import Chains, laplace, sample
@@ -13,6 +14,7 @@ from screenvoi.progress import log
 
 ALWAYS_SAMPLED = 256  # reactions; more get a Laplace fit
 SAMPLED_IF_NEED_BE = 512  # when that fit fails its checks
+LONGEST = 3  # times their first length, to which chains are extended before they are given up
 
 
 def sample_checked(
@@ -30,7 +32,9 @@ def sample_checked(
         attempts = after.attempts + 1 if after else 1
         if exact or rows <= (SAMPLED_IF_NEED_BE if after else ALWAYS_SAMPLED):
             settings = _with_effort(usual, after if after and not after.laplace else None)
-            chains = sample(program, inputs, settings)
+            longer = partial(_more_draws, program, settings.draws) if usual.retries else None
+            chains = sample(program, inputs, settings, longer)
+            settings = settings.model_copy(update={"draws": chains.length})
             found = diagnose(chains, program.declared.parameters)
         else:
             settings = _with_effort(usual, after)
@@ -49,6 +53,21 @@ def sample_checked(
         after = replace(found, attempts=attempts)
         if after.passed or attempts > usual.retries:
             return chains, settings, after
+
+
+def _more_draws(program: Program, first: int, chains: Chains) -> int:
+    """How many to add to each chain. None once they pass, or if more of the same would not."""
+    found, room = diagnose(chains, program.declared.parameters), LONGEST * first / chains.length
+    if found.passed or room <= 1:
+        return 0
+    # What the checks would show at full length, if only chance were at fault.
+    hoped = replace(
+        found,
+        draws=int(found.draws * room),
+        max_rhat=1 + (found.max_rhat - 1) / (2 * room),
+        min_ess=found.min_ess * room,
+    )
+    return first // 2 if hoped.passed else 0
 
 
 def _with_effort(usual: SamplerSettings, failed: Diagnostics | None) -> SamplerSettings:

@@ -64,6 +64,7 @@ def _axes_on_offer(data: StanData) -> dict[str, Axes]:
         "pair": {"pair": tuple(pairs)},
         PREDICTOR: {"predictor": tuple(data.knowledge.predictors)},
         "named level": {"level": tuple(f"{f.name}: {x}" for f in named for x in f.labels)},
+        "across level": _levels_of(*(f for f in factors if f.name == study.plant.across)),
         "block": {"block": blocks},
         LATER_BLOCK: {"later_block": blocks[1:]},
         "reaction": {"reaction": tuple(data.order.tolist())},

@@ -121,6 +121,7 @@ class StanData:
             "block_new": np.append(self.study.screen.block + 1, 0)[new.rows],
             "predictor": [known.values[points] for known in self.knowledge.predictors.values()],
         }
+        offered |= self._substrates(points)
         if self.model.program.takes("x_new"):  # for a large grid it is a large table
             offered["x_new"] = self._scaled(levels)
         if self.model.program.takes("lattice"):
@@ -133,6 +134,16 @@ class StanData:
     @cached_property
     def _own_levels(self) -> list[int]:
         return [len(factor.levels) for factor in self.fitted_factors or self.study.factors]
+
+    def _substrates(self, points: Indices) -> dict[str, Any]:
+        """One that was added after the fit is numbered as none."""
+        study = self.study
+        if not study.plant.across:
+            return {"n_substrates": 0, "substrate": np.ones(len(points), int)}
+        column = study.plant.column(study.factors)
+        count = self._own_levels[column]
+        numbers = np.minimum(study.conditions[points, column], count) + 1
+        return {"n_substrates": count, "substrate": numbers}
 
     def _scaled(self, levels: Codes) -> Floats:
         tables = map(scaled_settings, self.study.factors, self._own_levels)

@@ -1,14 +1,18 @@
 """One look for every figure, and its way into a page."""
 
 import base64
+import copy
 import io
 import warnings
 from collections.abc import Callable
 from typing import Any
 
 import matplotlib as mpl
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 from plotnine import element_blank, element_line, element_text, ggplot, theme, theme_minimal
+from plotnine._mpl.gridspec import p9GridSpec
 
 from screenvoi.files import TEMPLATES
 from screenvoi.phrases import money, shortened
@@ -49,7 +53,10 @@ def money_labels(currency: str) -> Callable[[Any], list[str]]:
 
 def as_image(plot: ggplot) -> str:
     """A data URL of the vector figure. Its text stays text, set in the page's own fonts."""
-    svg = io.BytesIO()
+    # Given no figure, plotnine asks pyplot for one, and that opens a GUI backend where it can.
+    plot, svg = copy.copy(plot), io.BytesIO()
+    plot.figure = FigureCanvasAgg(Figure()).figure
+    plot._gridspec = p9GridSpec(1, 1, plot.figure)
     style = mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "screenvoi"})
     with style, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the page finds a font for it

@@ -17,7 +17,7 @@ from screenvoi.reading.headers import Header
 from screenvoi.reading.yields import BELOW, EXACT
 from screenvoi.studies.response import BEST, USUAL_LIMITS, DetectionLimits, Response
 
-BEST_SO_FAR = 0.4  # where the best result lies in a span with an open top
+BEST_SO_FAR = 0.6  # where the best result lies in a span with an open top; lower overpromises
 MARGIN = 0.1  # beyond the worst result
 POOR = 6  # times the best quarter's width; a result further off counts only as poor
 COARSEST_DETECTION = 2  # on the standard scale
