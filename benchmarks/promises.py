@@ -17,7 +17,7 @@ from screenvoi.track_record import RECORD, fingerprint
 RESULTS = Path(__file__).with_name("results")
 # The default model's form was chosen on these.
 SEEN = ("arylation", "suzuki", "amination", "amide", "buchwald", "chan_lam", "elimination")
-SCREENS = 12
+SCREENS = 20
 PLANS = {
     "random": {"screens": SCREENS},
     "plate": {"screens": SCREENS, "start": "plate"},

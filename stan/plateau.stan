@@ -1,6 +1,6 @@
 //| about = "a censored logit with a learned ceiling and interactions of every order"
 //| ceiling = "ceiling"
-//| sampler = { warmup = 100, draws = 600, adapt_delta = 0.75, exact = false }  # a large screen gets a Laplace fit
+//| sampler = { warmup = 100, draws = 400, adapt_delta = 0.75, exact = false }  # a large screen gets a Laplace fit
 //| hidden = ["ceiling_free", "weight_free", "kinship_free", "predictor_free", "carry_free", "tail_z",
 //|           "leader_z", "roughness_free", "block_z", "rough", "straight", "place", "link",
 //|           "substrate_free", "substrate_place", "height",

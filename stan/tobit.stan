@@ -1,7 +1,7 @@
 //| about = "a censored normal model with main effects and pair interactions"
 //| interactions = "categorical"
 //| priors = { intercept = [30, 20], main_scale = 20, pair_scale = 10, noise = 20 }
-//| sampler = { warmup = 100, draws = 600, adapt_delta = 0.75, exact = false }  # a large screen gets a Laplace fit
+//| sampler = { warmup = 100, draws = 400, adapt_delta = 0.75, exact = false }  # a large screen gets a Laplace fit
 //| hidden = ["main_free", "pair_free", "noise_free", "tail_z"]
 //|
 //| [labels]

@@ -22,8 +22,8 @@ from screenvoi.workflow.reporting import write_report
 SOURCE = ROOT / "src" / "screenvoi"
 LAYERS = "reading engine studies models track_record decision saved analysis planning evaluation"
 LAYERS = [*LAYERS.split(), "output", "workflow", "cli"]
-# Each is slow to import, and most runs never need it.
-LOADED_ON_DEMAND = {"cmdstanpy", "openpyxl", "pint"}
+# Each is slow to import, and is needed late in a run or not at all.
+LOADED_ON_DEMAND = {"arviz_stats.base", "cmdstanpy", "openpyxl", "pint"}
 
 
 def name_of(path):

@@ -35,7 +35,7 @@ from screenvoi.models.suspects import Suspect, suspects
 from screenvoi.models.window import Window, operating_window
 from screenvoi.progress import log
 from screenvoi.saved.findings import Findings, saved_findings
-from screenvoi.saved.fits import saved_fit
+from screenvoi.saved.fits import saved_fit, saved_posterior
 from screenvoi.saved.folder import sheet_path
 from screenvoi.saved.last_round import look_back
 from screenvoi.saved.names import FIRST_SHEET, FITS, NOISY_FIT, SHEET
@@ -68,7 +68,7 @@ class Scenario:
     label: str
     decision: Decision
     model: Model | None = None  # if it is not the analysis's own
-    fits: dict[str, Fit] = field(default_factory=dict)  # to be saved for reuse, by file name
+    fits: dict[str, Posterior] = field(default_factory=dict)  # saved for reuse, by file name
 
 
 @dataclass(frozen=True)
@@ -267,7 +267,8 @@ def for_the_memo(analysis: Analysis, out: Path) -> Analysis:
     fitted, decision = with_prior_screens(analysis.fit), analysis.decision
     leaders, reruns = decision.tried.leaders[:3], {}
     if decision.noisy and np.isin(leaders, decision.candidates).sum() == 3:
-        reruns = {count: analysis.appraisal.gain_and_cost(leaders[:count]) for count in (1, 3)}
+        priced = {count: analysis.appraisal.pricing_of(leaders[:count]) for count in (1, 3)}
+        reruns = {n: (float(x.expected_gain[0]), float(x.costs[0])) for n, x in priced.items()}
     sound = decision.diagnostics.passed
     evidence = Evidence(
         effects=effects(fitted) if sound else None,
@@ -303,7 +304,7 @@ def as_scenarios(analyses: Sequence[Analysis], stem: str = "compared") -> Iterat
     for number, each in enumerate(analyses, 1):
         endings = ["", *(f"-response-{n}" for n in range(2, len(each.fits) + 1))]
         names = [f"{FITS}/{stem}-{number}{ending}.npz" for ending in endings]
-        fits = dict(zip(names, each.fits, strict=True))
+        fits = {name: own.posterior for name, own in zip(names, each.fits, strict=True)}
         yield Scenario("model", each.fit.model.name, each.decision, each.fit.model, fits)
 
 
@@ -338,12 +339,10 @@ def _assay_error(analysis: Analysis, out: Path) -> Iterator[Scenario]:
         return
     if not decision.diagnostics.passed:
         return
-    noisy = saved_fit([out / NOISY_FIT], study, data.model)
-    needed = np.append(decision.best_round.conditions, study.lab.under_way)
-    if not (noisy and np.isin(needed, noisy.shortlist.conditions).all()):
-        noisy = forecast_briefly(analysis, noisy.posterior if noisy else sample_posterior(data))
+    noisy = saved_posterior([out / NOISY_FIT], study, data.model) or sample_posterior(data)
+    decided = decided_again(analysis, forecast_briefly(analysis, noisy))
     label = study.response.difference(SUPPOSED_ERROR)
-    yield Scenario("assay error", label, decided_again(analysis, noisy), fits={NOISY_FIT: noisy})
+    yield Scenario("assay error", label, decided, fits={NOISY_FIT: noisy})
 
 
 def _worse_new_levels(analysis: Analysis, _: Path) -> Iterator[Scenario]:

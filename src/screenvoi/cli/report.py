@@ -1,16 +1,21 @@
 """`screenvoi report`."""
 
 from argparse import Namespace
+from importlib import import_module
 
 from screenvoi.analysis import analyse_study, for_the_memo
 from screenvoi.cli.opening import opened
+from screenvoi.engine.processes import import_meanwhile
 from screenvoi.errors import CHECKS_FAILED
 from screenvoi.output.terminal import after_writing
-from screenvoi.workflow.reporting import write_report
+
+WRITER = "screenvoi.workflow.reporting"  # it brings plotnine and WeasyPrint
 
 
 def report(arguments: Namespace) -> int:
     study, model, out = opened(arguments)
-    analysis = for_the_memo(analyse_study(study, model, out), out)
-    print(after_writing(analysis, write_report(analysis, out), out))
+    analysis = analyse_study(study, model, out)
+    import_meanwhile(WRITER)
+    analysis = for_the_memo(analysis, out)
+    print(after_writing(analysis, import_module(WRITER).write_report(analysis, out), out))
     return 0 if analysis.decision.diagnostics.passed else CHECKS_FAILED

@@ -116,11 +116,12 @@ class Appraisal:
         valuation = valuation_of(self.valuation.fit, **economics)
         return replace(self, valuation=replace(valuation, fragile=self.valuation.fragile))
 
-    def gain_and_cost(self, conditions: Indices) -> tuple[float, float]:
-        """Expected of a round of these candidates."""
+    def pricing_of(self, conditions: Indices) -> Pricing:
+        """Of just one round, made of these candidates."""
         batch = np.flatnonzero(np.isin(self.candidates, conditions))
         gains = self.gains.of_batches([batch], slice(self.gains.choosing, None))
-        return float(gains.mean()), self.terms.cost(batch)
+        costs = np.array([self.terms.cost(batch)])
+        return Pricing([batch], gains, costs, self.terms.value_per_hundredth)
 
 
 def decision_of(appraisal: Appraisal) -> Decision:

@@ -6,7 +6,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import softmax
+import scipy
 
 from screenvoi.arrays import NO_CONDITIONS, Floats, Indices
 from screenvoi.decision.appraisal import Appraisal
@@ -119,7 +119,8 @@ def _gains_given_results(valuation: Valuation, after: JointForecast, found: Floa
     whole, incumbent = valuation.gains(after, NO_CONDITIONS), valuation.incumbent_value(after.main)
     informed: list[Gains] = []
     for simulation, values in enumerate(found):
-        picked = [half[resampled(softmax(log_lik[half, simulation]))] for half in halves]
+        weights = [scipy.special.softmax(log_lik[half, simulation]) for half in halves]
+        picked = [half[resampled(each)] for half, each in zip(halves, weights, strict=True)]
         rows = np.concatenate(picked) * SIMULATIONS + simulation
         if isinstance(whole, ExactGains):
             raised = np.maximum(values.max() - incumbent[rows], 0)

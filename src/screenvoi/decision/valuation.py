@@ -66,8 +66,7 @@ class Valuation:
 
     @property
     def inferred(self) -> bool:
-        """Does a condition's result leave open what it would give at the plant?"""
-        return self.noisy or self.study.plant.varies
+        return self.fit.posterior.data.inferred
 
     def plant_cost(self, conditions: Indices) -> Floats:
         """In points, and counted from having no process."""

@@ -1,6 +1,7 @@
 """The one doorway into Stan: sample a program, and run its generated quantities."""
 
 import itertools
+import json
 import os
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -103,11 +104,12 @@ def _resumed(chains: Chains, chain: int, draws: int, folder: Path) -> list[str]:
     """From this chain's last draw, with the step size and the metric that its warm-up found."""
     last, start = chains.values[chain, -1], folder / f"start-{chain}.json"
     variables = parse_header(",".join(chains.columns))
-    write_stan_json(str(start), {name: x.extract_reshape(last) for name, x in variables.items()})
+    values = {name: each.extract_reshape(last) for name, each in variables.items()}
+    tuned = json.loads((folder / f"{chain}_metric.json").read_text())
+    write_stan_json(str(start), values | {"inv_metric": tuned["inv_metric"]})
     return [
         *("sample", "num_warmup=0", f"num_samples={draws}", "adapt", "engaged=0", "algorithm=hmc"),
-        f"stepsize={last[chains.columns.index('stepsize__')]}",
-        *(f"metric_file={folder / f'{chain}_metric.json'}", f"init={start}"),
+        *(f"stepsize={tuned['stepsize']}", f"metric_file={start}", f"init={start}"),
     ]
 
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from arviz_stats.base import array_stats
 
 from screenvoi.arrays import Floats
 from screenvoi.engine.cmdstan import Chains
@@ -123,6 +122,8 @@ class Diagnostics:
 
 def rhat_and_ess(draws: Floats) -> tuple[Floats, Floats]:
     """Rank-normalised R-hat and bulk effective sample size, from (chain, draw, quantity)."""
+    from arviz_stats.base import array_stats
+
     with np.errstate(all="ignore"):
         rhat = array_stats.rhat(draws, chain_axis=0, draw_axis=1)
         ess = array_stats.ess(draws, chain_axis=0, draw_axis=1)

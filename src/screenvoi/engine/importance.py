@@ -3,8 +3,7 @@
 import warnings
 
 import numpy as np
-from arviz_stats.base import array_stats
-from scipy.special import softmax
+import scipy
 
 from screenvoi.arrays import Floats, Indices
 from screenvoi.engine.cmdstan import Chains
@@ -30,6 +29,8 @@ def by_weight(chains: Chains, weights: Floats) -> Chains:
 
 def pareto_smoothed(log_ratios: Floats) -> tuple[Floats, Floats]:
     """Weights along the last axis, and Pareto k for each row."""
+    from arviz_stats.base import array_stats
+
     weights, k = log_ratios.copy(), np.zeros(len(log_ratios))
     for row, ratios in enumerate(log_ratios):
         try:
@@ -37,7 +38,7 @@ def pareto_smoothed(log_ratios: Floats) -> tuple[Floats, Floats]:
                 weights[row], k[row] = array_stats.psislw(-ratios)  # it takes a log likelihood
         except ValueError:  # a flat tail, to which no Pareto can be fitted and none is needed
             k[row] = 0 if np.isfinite(ratios).all() else np.inf
-    return softmax(weights, axis=-1), np.nan_to_num(k, nan=np.inf)
+    return scipy.special.softmax(weights, axis=-1), np.nan_to_num(k, nan=np.inf)
 
 
 def corrected(proposal: Chains, parameters: set[str]) -> tuple[Chains, Diagnostics]:

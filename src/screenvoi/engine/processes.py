@@ -11,6 +11,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 from pathlib import Path
 
 from screenvoi.errors import MachineError, SamplerError
@@ -23,6 +24,13 @@ _KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": 
 _STREAM_FAILURE = re.compile(r"basic_ios::clear|ios_base::clear")
 _CRASHES = {signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGSEGV}
 _LESS_MEMORY = "Free some memory, or set SCREENVOI_CORES=1 to run fewer processes at once."
+
+_to_import: list[str] = []
+
+
+def import_meanwhile(*modules: str) -> None:
+    """Slow imports that are needed only afterwards are made while Stan next runs."""
+    _to_import.extend(modules)
 
 
 def available_cores() -> int:
@@ -67,7 +75,10 @@ def run_all[T](
 
     with ThreadPoolExecutor(per_core * available_cores()) as pool:
         try:
-            return list(pool.map(run, range(len(commands))))
+            results = pool.map(run, range(len(commands)))
+            while _to_import:
+                import_module(_to_import.pop(0))
+            return list(results)
         finally:
             with lock:
                 stopping.set()

@@ -7,6 +7,7 @@ from typing import Any
 from screenvoi.engine.cmdstan import Chains, laplace, sample
 from screenvoi.engine.diagnostics import Diagnostics, diagnose
 from screenvoi.engine.importance import corrected
+from screenvoi.engine.processes import import_meanwhile
 from screenvoi.engine.program import CENSORED, Program
 from screenvoi.engine.settings import SamplerSettings
 from screenvoi.errors import SamplerError
@@ -26,6 +27,7 @@ def sample_checked(
     """The last attempt, which has passed unless the retries ran out."""
     rows, usual = inputs.get("N", 0), program.sampler(usual)
     exact = usual.exact
+    import_meanwhile("arviz_stats.base")
     while True:
         if after:
             log.info("Fitting again with more effort: %s", "; ".join(after.faults))

@@ -44,7 +44,10 @@ class BlindLab:
         )
 
     def rows_for(self, study: Study, conditions: Indices) -> Indices:
-        """The table's rows for a round.
+        return np.array([*self.supplied(study, conditions).values()], np.intp)
+
+    def supplied(self, study: Study, conditions: Indices) -> dict[int, int]:
+        """The table's row for each condition of a round.
 
         A place gets one untried level throughout, where the table has that row, and else another.
         With none to be had, it gets the best condition's level. A reaction that is then not in the
@@ -55,7 +58,7 @@ class BlindLab:
         best = known[study.condition_means(study.screen.value).argmax()]
         free = positions(known, table) < 0
         drawn: dict[tuple[int, int], Indices] = {}
-        chosen = []
+        chosen = {}
         for condition, wanted in zip(conditions, self._table_codes(study, conditions), strict=True):
             rows = np.flatnonzero(free & ((table == wanted) | (wanted < 0)).all(1))
             for factor, code in zip(study.factors, study.conditions[condition], strict=True):
@@ -72,9 +75,9 @@ class BlindLab:
                 fitting = [rows[np.isin(table[rows, column], levels)] for levels in choices]
                 rows = next((each for each in fitting if len(each)), rows[:0])
             if len(rows):
-                chosen.append(self.rng.choice(rows))
-                free[chosen[-1]] = False
-        return np.array(chosen, np.intp)
+                chosen[int(condition)] = int(self.rng.choice(rows))
+                free[chosen[condition]] = False
+        return chosen
 
     def _table_codes(self, study: Study, conditions: Indices) -> Codes:
         """With -1 for a new level."""

@@ -110,11 +110,14 @@ def play(job: Job) -> tuple[str, dict[str, Any]]:
         decision = analysis.decision
         bought = len(decision.to_run)
         if blind:
-            offered = blind.rows_for(analysis.study, decision.best_round.conditions)
+            supplied = blind.supplied(analysis.study, decision.best_round.conditions)
+            offered = np.array([*supplied.values()], np.intp)
             campaign = blind.followed(
                 analysis, job.rows, offered if bought else offered[:0], rounds
             )
             bought *= bool(len(offered))  # a round that the table cannot supply tests no promise
+            if bought:
+                row["odds_as_run"] = analysis.appraisal.pricing_of(np.array([*supplied])).p_pays[0]
             row |= _blind_rounds(analysis, blind, offered, row["incumbent"])
         else:
             campaign = followed(analysis, lab, rounds, decision.to_run)

@@ -35,6 +35,8 @@ FIGURES = {
     "stated_odds": ("Stated chance that those rounds pay", "share"),
     "paid": ("Share of them that paid", "share"),
     "odds_gap": ("Stated chance less the share that paid", "share"),
+    "odds_as_run": ("Chance given to the part that the table could supply", "share"),
+    "odds_gap_as_run": ("That chance less the share that paid", "share"),
     "promised_gain_of_8": ("Promised gain of the first 8, points", "points"),
     "gain_of_8": ("True gain of the first 8, points", "points"),
     "gain_inside": ("Gains with a PIT from 0.05 to 0.95", "share"),
@@ -168,4 +170,5 @@ def _resampled(screens: pd.DataFrame) -> dict[str, Floats]:
         "worst_family": each["realised"].min(1),
         "median_family": np.median(each["realised"], axis=1),
         "odds_gap": found["stated_odds"] - found["paid"],
+        "odds_gap_as_run": found["odds_as_run"] - found["paid"],
     }

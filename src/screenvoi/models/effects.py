@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array
+import scipy
 
 from screenvoi.arguments import checked
 from screenvoi.arrays import Codes, Floats, Indices, distinct
@@ -170,7 +170,8 @@ def _table(fit: Fit) -> tuple[Codes, Floats]:
 def _averages(table: Floats, keys: Codes) -> tuple[Codes, Indices, Floats]:
     first, place = distinct(keys)
     share = (1 / np.bincount(place))[place].astype(np.float32)
-    return keys[first], place, csr_array((share, (place, np.arange(len(place))))) @ table
+    averaging = scipy.sparse.csr_array((share, (place, np.arange(len(place)))))
+    return keys[first], place, averaging @ table
 
 
 def _spread(draws: Floats) -> dict[str, Floats]:

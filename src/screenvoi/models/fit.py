@@ -61,6 +61,10 @@ class Posterior:
     def approximate(self) -> bool:
         return self.diagnostics.laplace or len(self.data.parts) > 1
 
+    def for_study(self, study: Study) -> "Posterior":
+        """The same draws under a study that differs only in what the model never sees."""
+        return replace(self, data=replace(self.data, study=study))
+
     def draw(self, request: Request, stream: int = 0) -> Forecast:
         """Fresh joint draws. Different streams are independent."""
         seed = np.random.SeedSequence([self.settings.seed, stream]).generate_state(1)[0]
@@ -92,9 +96,7 @@ class Fit:
         return self.posterior.diagnostics
 
     def for_study(self, study: Study) -> "Fit":
-        """The same draws under a study that differs only in what the model never sees."""
-        data = replace(self.posterior.data, study=study)
-        return replace(self, posterior=replace(self.posterior, data=data))
+        return replace(self, posterior=self.posterior.for_study(study))
 
     @property
     def scoring_limits(self) -> DetectionLimits:
@@ -155,7 +157,7 @@ def fit(
     posterior = sample_posterior(data)
     parameters(data, posterior.chains)  # a label of the wrong length is refused now
     while True:
-        result = _forecast(posterior)
+        result = with_forecasts(posterior)
         sampled = replace(result.diagnostics, mismatch=None)  # more effort cannot mend a mismatch
         if sampled.passed or sampled.attempts > data.sampler.retries:
             return result
@@ -181,7 +183,7 @@ def sample_posterior(data: StanData, after: Diagnostics | None = None) -> Poster
     return Posterior(data, *found)
 
 
-def _forecast(posterior: Posterior) -> Fit:
+def with_forecasts(posterior: Posterior) -> Fit:
     study, limits = posterior.data.study, posterior.data.model.limits
     inferred, contenders, size = posterior.data.inferred, NO_CONDITIONS, usual_size(study)
     surveyed = np.concatenate([study.untried, study.tried]) if inferred else study.untried

@@ -12,14 +12,15 @@ from screenvoi.models.replicates import filled_in, share_below
 from screenvoi.models.stan_data import NOT_RUN, NewRuns, StanData
 from screenvoi.studies.study import Study
 
-SURVEY_DRAWS = (100, 1500)
+SURVEY_DRAWS = (100, 800)
 SURVEY_NUMBERS = 24_000_000  # conditions times draws, which is what the survey's time follows
 SLICE = 4096
 PRICING_DRAWS = 6000
 MOST_POSTERIOR_DRAWS = 10_000
 FEWEST_POSTERIOR_DRAWS = 72
 WORK = 1e10  # posterior draws times the cube of the screen's size
-LARGEST_YIELD = 1e6  # an infinite draw is cut to this, so that sums stay finite
+# Draws are kept to this many steps a point and cut at this size, to be saved in two bytes each.
+STEPS, LARGEST_YIELD = 128, 255
 
 
 @dataclass(frozen=True)
@@ -119,8 +120,7 @@ def draw(data: StanData, chains: Chains, request: Request, seed: int) -> Forecas
     def by_draw(values: Floats) -> Floats:
         return values[..., :count].reshape(n_chains * len(taken) * surfaces, count)
 
-    drawn = shaped("y_new", len(conditions))
-    np.clip(drawn, -LARGEST_YIELD, LARGEST_YIELD, out=drawn)
+    drawn = _in_steps(shaped("y_new", len(conditions)))
     about = {"y_rep": drawn[:, :, 0, count:].copy()} if len(again) else {}
     for name in filter(program.gives, ("y_filled", "pit", "log_lik") if whole else ()):
         about[name] = shaped(name, len(screen), False)[:, :, 0, np.argsort(data.order)]
@@ -133,9 +133,16 @@ def draw(data: StanData, chains: Chains, request: Request, seed: int) -> Forecas
         by_draw(drawn),
         about,
         taken,
-        by_draw(shaped("mu_new", len(conditions))) if data.noisy else None,
+        by_draw(_in_steps(shaped("mu_new", len(conditions)))) if data.noisy else None,
         None if request.simulated is None else shaped("simulated_log_lik", 1).ravel(),
     )
+
+
+def _in_steps(yields: Floats) -> Floats:
+    """In place, since a survey can be large."""
+    np.clip(yields, -LARGEST_YIELD, LARGEST_YIELD, out=yields)
+    yields *= STEPS
+    return np.divide(yields.round(out=yields), STEPS, out=yields)
 
 
 def _posterior_draws(data: StanData, chains: Chains, request: Request) -> Indices:
@@ -156,7 +163,7 @@ def survey_request(study: Study, conditions: Indices) -> Request:
     # Close settings tell of each other, and each tolerance triples the settings drawn.
     numbers = SURVEY_NUMBERS // (6 if study.is_continuous else 1) // 3 ** len(study.plant.tolerance)
     draws = int(np.clip(numbers // max(1, len(conditions)), *SURVEY_DRAWS))
-    return Request(conditions, draws, posterior_draws=min(draws, 500))
+    return Request(conditions, draws, posterior_draws=min(draws, 400))
 
 
 def pricing_request(conditions: Indices, replicate: bool = False) -> Request:

@@ -2,14 +2,14 @@
 
 import json
 from collections.abc import Collection, Iterable
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from screenvoi.analysis import Analysis, Scenario
-from screenvoi.models.fit import Fit, fit_key
-from screenvoi.models.labelled import to_arviz
+from screenvoi.models.fit import Fit, Posterior, fit_key
 from screenvoi.output.frames import predictions
 from screenvoi.output.records import decision_record, plan_record
 from screenvoi.saved import names
@@ -43,7 +43,7 @@ def write_analysis(analysis: Analysis, out: Path, besides: Contents) -> dict[str
     with outputs(out, study.sources.inputs) as files:
         _stage(files, contents)
         if not files.is_current(names.POSTERIOR, fit_key(study, analysis.fit.model)):
-            to_arviz(analysis.fit).to_netcdf(files.stage(names.POSTERIOR), engine="h5netcdf")
+            _write_netcdf(analysis.fit, files.stage(names.POSTERIOR))
         # The main fit is always saved afresh, because it carries the study's economics.
         write_fit(analysis.fit, files.stage(names.MAIN_FIT), out / names.FITS)
         if contradicts := holds_another_decision(out, record):
@@ -53,6 +53,14 @@ def write_analysis(analysis: Analysis, out: Path, besides: Contents) -> dict[str
         if contradicts or names.MEMO in contents:
             files.discard += [names.FIRST_SHEET.replace(".", "*."), names.PLAN, names.WINDOW]
     return files.written
+
+
+def _write_netcdf(fit: Fit, path: Path) -> None:
+    # xarray is slow to import, and comes with ArviZ while Stan runs.
+    tree = import_module("screenvoi.models.labelled").to_arviz(fit)
+    packed = {"compression": "gzip", "compression_opts": 1, "shuffle": True}
+    encoding = {f"/{name}": {"yield": packed} for name in tree if "yield" in tree[name].data_vars}
+    tree.to_netcdf(path, engine="h5netcdf", encoding=encoding)
 
 
 def plan_files(analysis: Analysis) -> Contents:
@@ -90,8 +98,9 @@ def _rounded_predictions(analysis: Analysis) -> pd.DataFrame:
 
 def _stage(files: Outputs, contents: Contents) -> None:
     for name, content in contents.items():
-        if isinstance(content, Fit):
-            if not files.is_current(name, fit_key(content.study, content.model)):
+        if isinstance(content, Fit | Posterior):
+            data = content.posterior.data if isinstance(content, Fit) else content.data
+            if not files.is_current(name, fit_key(data.study, data.model)):
                 write_fit(content, files.stage(name), files.folder / names.FITS)
         elif isinstance(content, pd.DataFrame):
             write_table(content, files.stage(name))

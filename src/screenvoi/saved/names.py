@@ -12,7 +12,7 @@ CHECK, FINDINGS = "check.pdf", "check.json"
 
 FITS = "fits"
 MAIN_FIT = f"{FITS}/fit.npz"
-NOISY_FIT = f"{FITS}/if-noisy.partial"  # not .npz: it forecasts too few conditions to be reused
+NOISY_FIT = f"{FITS}/if-noisy.npz"
 CONFORMAL = f"{FITS}/conformal.npy"
 
 
