@@ -1,41 +1,59 @@
 # make report [STUDY=path]   write reports/<study>/memo.pdf; the default is the example
 # make report SCREEN=file    the same from a results file, drafting its study file first;
 #                            OPTIONS="..." answers its questions in advance
-# make test                  lint, types and tests
-# make bench [TABLES=folder] the speed table in docs/speed.md
+# make quick                 lint, types and the quicker tests
+# make test                  lint, types and every test
+# make bench [TABLES=folder] the speed figures in docs/evidence.md
+
+ifeq ($(OS),Windows_NT)
+$(error screenvoi does not run on Windows itself. Install WSL with `wsl --install`, and run make there)
+endif
 
 BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --root-user-action ignore --no-compile
 STUDY ?= data/arylation
 
-.PHONY: report test bench setup
+.PHONY: report quick test lint bench setup
 
-report: setup
+report: .venv/installed
+	@$(BIN)/screenvoi setup --no-compile
 ifdef SCREEN
 	@$(BIN)/screenvoi init "$(SCREEN)" --report-under reports $(OPTIONS)
 else
 	@$(BIN)/screenvoi report "$(STUDY)" --out-under reports
 endif
 
-test: setup
+quick: lint
+	$(BIN)/pytest -n 2 -q -m quick
+
+test: lint
+	$(BIN)/pytest -n 2 -q
+
+lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest -n 2 -q
 
 bench: setup
 	$(BIN)/python benchmarks/speed.py $(if $(TABLES),--tables "$(TABLES)")
 
-setup: .venv/installed
+setup: .venv/test-tools
 	@$(BIN)/screenvoi setup --quiet
 
-.venv/installed: pyproject.toml .venv/built
-	$(BIN)/python -m pip install --quiet --root-user-action ignore --editable ".[dev]"
+.venv/test-tools: .venv/installed
+	$(PIP) --editable ".[dev]"
 	@touch $@
 
+.venv/installed: pyproject.toml .venv/built
+	$(PIP) --editable .
+	@touch $@
+
+# Python 3.9, which macOS and RHEL 9 come with, gets the last py-rattler that supports it.
 .venv/built:
+	@python3 -c 'import sys; sys.exit(sys.version_info < (3, 9) and "python3 must be 3.9 or later.")'
 	@echo "Building .venv (once, a few minutes)"
 	python3 -m venv .venv-bootstrap
-	.venv-bootstrap/bin/python -m pip install --quiet "py-rattler>=0.30,<0.31"
+	.venv-bootstrap/bin/python -m pip install --quiet --only-binary :all: "py-rattler>=0.15,<0.31"
 	.venv-bootstrap/bin/python scripts/bootstrap.py "$(CURDIR)/.venv"
 	rm -rf .venv-bootstrap
 	@touch $@

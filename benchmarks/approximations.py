@@ -1,14 +1,15 @@
 """How far the Laplace fit, the parts and the shortlist move the price, against exact answers.
 
-Usage: python benchmarks/approximations.py TABLES_FOLDER
+Usage: python benchmarks/approximations.py TABLES_FOLDER [laplace] [shortlist] [in_parts]
 """
 
-import sys
 import tempfile
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
+from paired import run_parts
 from studies import from_table, simulated
 
 import screenvoi as sv
@@ -16,6 +17,8 @@ from screenvoi.models import parts
 from screenvoi.models.forecast import pricing_request
 
 SCREENS = [("suzuki", 288), ("amination", 288), ("chan_lam", 288), (None, 288), ("suzuki", 384)]
+IN_PARTS = [("amination", 800), ("arylation", 800), ("chan_lam", 800)]
+SCRATCH = tempfile.TemporaryDirectory()
 
 
 def compare(label: str, *fits) -> None:
@@ -26,26 +29,37 @@ def compare(label: str, *fits) -> None:
     print(f"| {label} | {cells} |", *(x.decision.diagnostics for x in both), flush=True)
 
 
+def screen(tables: Path, family: str | None, size: int, without_the_best: float = 0):
+    folder = Path(SCRATCH.name)
+    if family:
+        made = from_table(folder, tables / f"{family}.csv", size, 301, without_the_best)
+        return sv.load_study(made)
+    return sv.load_study(simulated(folder, 4, size, 301))
+
+
+def laplace(tables: Path) -> None:
+    for family, size in SCREENS:
+        study = screen(tables, family, size)
+        label = f"Laplace, {size} {family or 'simulated'} reactions"
+        compare(label, sv.fit(study), sv.fit(study, exact=True))
+
+
+def shortlist(tables: Path) -> None:
+    fit = sv.fit(screen(tables, None, 96))
+    whole = replace(fit, shortlist=fit.posterior.draw(pricing_request(fit.study.untried), 9))
+    compare("Shortlist of 240, against all 10,000 conditions", fit, whole)
+
+
+def in_parts(tables: Path) -> None:
+    """So large a random screen would hold the best. Keeping that out leaves a gain to price."""
+    for family, size in IN_PARTS:
+        study = screen(tables, family, size, without_the_best=0.03)
+        with patch.object(parts, "LARGEST_WHOLE", size):
+            whole = sv.fit(study)
+        cut = sv.fit(study)
+        compare(f"{len(cut.posterior.data.parts)} parts, {size} {family} reactions", cut, whole)
+
+
 if __name__ == "__main__":
-    tables = Path(sys.argv[1])
     print("| approximation | approximate | exact | difference (Monte Carlo error) |")
-    with tempfile.TemporaryDirectory() as scratch:
-
-        def screen(family: str | None, size: int):
-            if family:
-                return sv.load_study(from_table(Path(scratch), tables / f"{family}.csv", size, 301))
-            return sv.load_study(simulated(Path(scratch), 4, size, 301))
-
-        for family, size in SCREENS:
-            study = screen(family, size)
-            label = f"Laplace, {size} {family or 'simulated'} reactions"
-            compare(label, sv.fit(study), sv.fit(study, exact=True))
-
-        fit = sv.fit(screen(None, 96))
-        whole = replace(fit, shortlist=fit.posterior.draw(pricing_request(fit.study.untried), 9))
-        compare("Shortlist of 240, against all 10,000 conditions", fit, whole)
-
-        study = screen("suzuki", 1200)
-        whole = sv.fit(study)
-        parts.LARGEST_WHOLE = 0
-        compare("Two parts against one, 1,200 suzuki reactions", sv.fit(study), whole)
+    run_parts(laplace, shortlist, in_parts)

@@ -20,11 +20,14 @@ def write_study(folder: Path, screen: pd.DataFrame, levels: dict[str, list]) -> 
     return folder
 
 
-def from_table(folder: Path, table: Path, reactions: int, seed: int) -> Path:
-    """Every column is a factor, the substrate too."""
+def from_table(
+    folder: Path, table: Path, reactions: int, seed: int, without_the_best: float = 0
+) -> Path:
+    """Every column is a factor, the substrate too. A share of the best results can be kept out."""
     everything = pd.read_csv(table, keep_default_na=False)
     levels = {name: sorted(everything[name].unique().tolist()) for name in everything.columns[:-1]}
-    return write_study(folder, everything.sample(reactions, random_state=seed), levels)
+    pool = everything[everything["yield"] <= everything["yield"].quantile(1 - without_the_best)]
+    return write_study(folder, pool.sample(reactions, random_state=seed), levels)
 
 
 def simulated(folder: Path, factors: int, reactions: int, seed: int) -> Path:

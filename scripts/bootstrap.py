@@ -1,10 +1,11 @@
-"""Build .venv from conda-forge on a machine that has only python3.
+"""Build .venv from conda-forge on a machine that has only python3, 3.9 or later.
 
 A plain virtual environment is not enough: ArviZ needs a newer Python than many systems have, and
 WeasyPrint needs Pango.
 """
 
 import asyncio
+import os
 import sys
 
 from rattler import VirtualPackage, install, solve
@@ -19,3 +20,4 @@ async def build(prefix: str) -> None:
 
 if __name__ == "__main__":
     asyncio.run(build(sys.argv[1]))
+    os._exit(0)  # under Python 3.9, py-rattler's threads can crash the interpreter's shutdown

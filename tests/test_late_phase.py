@@ -146,6 +146,15 @@ def test_a_better_round_with_nothing_shared_is_not_explained_away(tmp_path):
     assert "taken as it reads" in repr(found)
 
 
+def test_better_conditions_do_not_hide_a_day_that_reads_low(tmp_path):
+    def second(first):
+        repeats = first[-3:].assign(**{"yield": first["yield"][-3:] - [9, 11, 10]})
+        return pd.concat([repeats, grid()[16:].assign(**{"yield": np.linspace(70, 84, 8)})])
+
+    tuesday = two_days(tmp_path, second).shifts[1]
+    assert tuesday.low < -10 < tuesday.shift < -5
+
+
 def test_blocks_are_linked_through_one_another():
     block, condition = np.array([0, 1, 2, 2, 3, 3, 0]), np.array([5, 6, 5, 6, 7, 8, 8])
     assert [*linked(block, condition, condition != 8, 4)] == [False, True, True, False]

@@ -139,6 +139,14 @@ def test_a_decision_holds_only_plain_data(analysis):
     assert all(isinstance(each, Decision) and is_plain(each) for each in decisions)
 
 
+def test_a_compared_fit_is_saved_small_and_decides_as_before(analysis, tmp_path):
+    write_report(analysis, tmp_path)
+    main, compared = (tmp_path / "fits" / f"{name}.npz" for name in ("fit", "compared-1"))
+    assert compared.stat().st_size < main.stat().st_size
+    again, (before,) = sv.decide(sv.load_fit(compared)), analysis.scenarios_of("model")
+    assert again.decision.best_round.expected_net == before.decision.best_round.expected_net
+
+
 def test_a_saved_fit_holds_no_absolute_path_and_can_be_moved(analysis, tmp_path):
     folder = analysis.study.sources.folder
     sv.save(analysis, folder / "out")

@@ -23,7 +23,10 @@ from screenvoi.engine import sampling
 from screenvoi.engine.cmdstan import Chains
 from screenvoi.engine.importance import corrected
 from screenvoi.models import lattice, parts
+from screenvoi.models.fit import sample_posterior
 from screenvoi.models.forecast import Request
+from screenvoi.models.model import chosen_model
+from screenvoi.models.stan_data import StanData
 from screenvoi.output.pages import method as page_method
 
 WIDE = {"a": list("ABCDEFGH"), "b": list("stuvwxyz"), "c": [0, 1, 2, 3, 4]}
@@ -138,7 +141,7 @@ def test_a_laplace_fit_forecasts_like_the_sampled_one(tmp_path, monkeypatch, who
     monkeypatch.setattr(sampling, "SAMPLED_IF_NEED_BE", 50)
     if not whole:
         monkeypatch.setattr(parts, "LARGEST_WHOLE", 60)
-        monkeypatch.setattr(parts, "LARGEST_PART", 60)
+        monkeypatch.setattr(parts, "USUAL_PART", 60)
     rough, exact = (decided(sv.fit(study, exact=exact)) for exact in (False, True))
     assert (rough.fit.posterior.approximate, exact.fit.posterior.approximate) == (True, False)
     assert rough.fit.diagnostics.passed
@@ -191,7 +194,7 @@ def test_parts_hold_every_row_once():
     levels = np.random.default_rng(0).integers(0, 7, (3001, 4))
     found = parts.parts_of(levels)
     assert sorted(np.concatenate(found)) == list(range(3001))
-    assert max(map(len, found)) <= parts.LARGEST_PART
+    assert sorted(map(len, found)) == [500] * 5 + [501]
 
 
 def test_settings_in_the_study_reach_the_program(tmp_path):
@@ -202,8 +205,23 @@ def test_settings_in_the_study_reach_the_program(tmp_path):
     assert np.count_nonzero(fit.posterior.data.censored[1]) == 3
 
 
+def test_chains_that_are_only_too_short_are_extended_and_keep_their_draws(tmp_path):
+    short, longer = (
+        sample_posterior(StanData(study, chosen_model(study, None)))
+        for retries in (0, 1)
+        for study in [loaded(tmp_path, rest=f"[sampler]\ndraws = 200\nretries = {retries}")]
+    )
+    assert (short.diagnostics.passed, longer.diagnostics.passed) == (False, True)
+    assert longer.diagnostics.attempts == 1
+    assert longer.settings.draws == longer.chains.length > 200
+    assert np.array_equal(longer.chains.values[:, :200], short.chains.values)
+    steps, heights = (longer.chains.variables()[name] for name in ("stepsize__", "lp__"))
+    assert steps[:, -1] == pytest.approx(steps[:, 0], rel=1e-4)
+    assert heights[:, 200:].mean() == pytest.approx(heights[:, :200].mean(), abs=0.8)
+
+
 def test_a_poor_fit_is_retried_and_a_hopeless_one_gives_no_advice(tmp_path):
-    retried = sv.fit(loaded(tmp_path, rest="[sampler]\ndraws = 150\nretries = 3"))
+    retried = sv.fit(loaded(tmp_path, rest="[sampler]\ndraws = 40\nretries = 3"))
     assert retried.diagnostics.attempts > 1
     assert retried.diagnostics.passed
     hopeless = advice_for(tmp_path, rest="[sampler]\ndraws = 10")

@@ -50,7 +50,8 @@ def test_the_unit_of_a_ratio_changes_nothing():
     assert large.break_even == pytest.approx(small.break_even / 1000)
     assert large.predictions().q95.max() > 1000 * ratio.max()  # it has no known top
     assert small.track_record is None
-    assert any("upper figure" in text for text in caveats(large)) == large.decision.buying
+    top = large.study.response.rounded(BEST)
+    assert any(f"up to {top}" in text for text in caveats(large))
 
 
 def test_minimising_the_shortfall_is_maximising_the_yield():
@@ -238,6 +239,17 @@ def test_one_easy_substrate_does_not_make_a_winner():
     unfinished = found.predictions().query("ligand == 'poor'")
     assert unfinished.overall_mean.max() < 80
     assert (unfinished.overall_q95 - unfinished.overall_q05).min() > 10
+
+
+def test_a_hard_substrate_keeps_its_own_ceiling():
+    levels = GENERAL | {"ligand": [f"L{number}" for number in range(8)]}
+    table = grid(levels)
+    shares = np.tile(np.repeat([0.1, 0.3, 0.6, 0.9, 0.96, 0.98, 1, 1], 2) + [0, -0.02] * 8, 3)
+    table["yield"] = table.substrate.map({"S1": 95, "S2": 90, "S3": 30}) * shares
+    screen = table[(table.substrate != "S3") | (table.ligand != "L7")]
+    fit = sv.fit(sv.study(screen, factors=levels, screen={"across": "substrate"}))
+    assert fit.scalars["substrate_ceiling[S3]"].mean() == pytest.approx(30, abs=4)
+    assert sv.predict(fit, table[-2:].drop(columns="yield")).q95.max() < 36
 
 
 def test_a_rule_on_one_substrate_bars_the_whole_condition():

@@ -91,6 +91,21 @@ def test_the_quadratic_and_the_means_of_repeats(draws):
     assert draws["means"][0] == pytest.approx([1.5, 5, 1.5])
 
 
+def test_a_block_gain_is_a_regression_on_the_repeats(draws):
+    differences, slopes = draws["contrasts"][0].reshape(2, 2)
+    lengths = np.sqrt([1 / 2, 2 / 3])
+    assert differences == pytest.approx([50 - 60, 52 - 55] * lengths)
+    assert slopes == pytest.approx([54, 27] * lengths)
+
+    differences, slopes = np.array([-7, -2]), np.array([38, 22])
+    cov = 0.1**2 * np.outer(slopes, slopes) + 3**2 * np.eye(2)
+    pull = np.linalg.solve(cov, 0.1**2 * slopes)
+    assert draws["log_gain"].mean() == pytest.approx(pull @ differences, abs=0.002)
+    assert draws["log_gain"].var() == pytest.approx(0.1**2 * (1 - pull @ slopes), rel=0.05)
+    density = multivariate_normal(cov=cov).logpdf(differences) + np.log(2 * np.pi)
+    assert draws["contrasts_density"][0] == pytest.approx(density)
+
+
 def test_changes_of_variable_leave_the_prior_alone(draws):
     shares = [0.1, 0.5, 0.9]
     assert np.quantile(draws["scale"], shares) == pytest.approx(halfnorm.ppf(shares, 0, 2), abs=0.1)

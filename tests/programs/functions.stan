@@ -7,6 +7,7 @@ functions {
   #include functions/integrated_effects.stan
   #include functions/kernel.stan
   #include functions/noise.stan
+  #include functions/blocks.stan
   #include functions/lattice.stan
 
   // The shared files call these, and the tests do not reach them.
@@ -22,6 +23,9 @@ data {
   vector[2] tail_z;
   vector[13] tables;
   matrix[6, 2] surfaces;
+}
+transformed data {
+  matrix[2, 2] REPEATS = [[-7, 38], [-2, 22]];
 }
 parameters {
   vector[1] scale_free;
@@ -51,5 +55,9 @@ generated quantities {
       [0.5, 0.8]', [0.25]', [0.4]', 3, {(1, 0, 1, 1.0, 0.5), (2, 1, 0, 0.0, 0.0), (2, 1, 0, 0.5, 0.0)});
   matrix[1, 5] terms = quadratic_terms([[0.75, 0]]);
   vector[3] means = condition_means([1, 5, 2]', {1, 2, 1});
+  matrix[2, 2] contrasts = repeat_contrasts([60, 40, 2, 50, 52, 3]', {1, 2, 3, 1, 1, 3}, {1, 1, 1, 2, 2, 2}, {0, 1});
+  tuple(vector[1], real) regression_on_them = log_gains(REPEATS, 0.1, 3, normals_rng(1, 1)[, 1]);
+  real log_gain = regression_on_them.1[1];
+  real contrasts_density = regression_on_them.2;
   real out_of_reach = censored_log_density(positive_infinity(), -1, 0);
 }

@@ -121,6 +121,9 @@ def parser() -> ArgumentParser:
 
     setup = command("setup", "setup:setup", "find or install CmdStan, compile the shipped programs")
     setup.add_argument("--quiet", action="store_true", help="say nothing if all is in place")
+    setup.add_argument(
+        "--no-compile", action="store_true", help="leave each program until it is first needed"
+    )
     return top
 
 

@@ -5,8 +5,10 @@ from importlib import import_module
 
 from screenvoi.analysis import analyse_study, for_the_memo
 from screenvoi.cli.opening import opened
+from screenvoi.engine.compiler import compile_all
 from screenvoi.engine.processes import import_meanwhile
 from screenvoi.errors import CHECKS_FAILED
+from screenvoi.models.model import compared_models
 from screenvoi.output.terminal import after_writing
 
 WRITER = "screenvoi.workflow.reporting"  # it brings plotnine and WeasyPrint
@@ -14,6 +16,7 @@ WRITER = "screenvoi.workflow.reporting"  # it brings plotnine and WeasyPrint
 
 def report(arguments: Namespace) -> int:
     study, model, out = opened(arguments)
+    compile_all(each.program for each in [model, *compared_models(study)])
     analysis = analyse_study(study, model, out)
     import_meanwhile(WRITER)
     analysis = for_the_memo(analysis, out)

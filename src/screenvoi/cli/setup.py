@@ -1,12 +1,11 @@
 """`screenvoi setup` and `screenvoi copy-model`: the shipped programs."""
 
+import shlex
 from argparse import Namespace
-from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 
-from screenvoi.engine.compiler import executable
+from screenvoi.engine.compiler import compile_all
 from screenvoi.engine.loading import load_program
-from screenvoi.engine.processes import available_cores
 from screenvoi.engine.program import PRECEDENT, SHIPPED, STARTER, editable_text
 from screenvoi.engine.toolchain import ensure_toolchain
 from screenvoi.errors import InputError, unknown
@@ -16,10 +15,9 @@ from screenvoi.saved.folder import new_file
 
 def setup(arguments: Namespace) -> int:
     toolchain = ensure_toolchain()
-    shipped = [*map(load_program, SHIPPED), load_program(PRECEDENT)]
-    programs = {program.source_hash: program for program in shipped}
-    with ThreadPoolExecutor(available_cores()) as pool:
-        list(pool.map(executable, programs.values()))
+    if arguments.no_compile:
+        return 0
+    compile_all(map(load_program, [*SHIPPED, PRECEDENT]))
     if not arguments.quiet:
         print(f"CmdStan {toolchain.version} is at {toolchain.cmdstan}.")
         print(f"Compiled: {', '.join(SHIPPED)} and precedent.")
@@ -39,5 +37,6 @@ def copy_model(arguments: Namespace) -> int:
     path = folder / f"{(arguments.name or f'my-{arguments.model}').removesuffix('.stan')}.stan"
     with new_file(path, "--name"):
         path.write_text(editable_text(STAN / f"{arguments.model}.stan"), "utf-8")
-    print(f"Wrote {path}. Edit it, then run `screenvoi decide {arguments.study} --model {path}`.")
+    command = shlex.join(["screenvoi", "decide", str(arguments.study), "--model", str(path)])
+    print(f"Wrote {path}. Edit it, then run `{command}`.")
     return 0

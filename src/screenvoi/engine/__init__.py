@@ -4,3 +4,13 @@
 `cmdstan` and `processes` run the binaries. `sampling` retries until `diagnostics` pass, and
 `importance` corrects a Laplace fit.
 """
+
+import sys
+
+from screenvoi.errors import ToolchainError
+
+if sys.platform == "win32":
+    raise ToolchainError(
+        "screenvoi does not run on Windows itself. Install WSL with `wsl --install`, open its "
+        "Ubuntu terminal, and follow the README there."
+    )

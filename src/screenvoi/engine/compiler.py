@@ -4,21 +4,25 @@ import hashlib
 import json
 import re
 import shutil
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from pathlib import Path
 
 import numpy as np
 from filelock import FileLock
 
+from screenvoi.engine.processes import available_cores
 from screenvoi.engine.program import Program
 from screenvoi.engine.toolchain import Toolchain, cmdstanpy_for, find_toolchain
 from screenvoi.errors import ToolchainError
-from screenvoi.files import cache_folder
+from screenvoi.files import cache_folder, suits_make
 from screenvoi.progress import log
 from screenvoi.scratch import UNFINISHED, remove_abandoned, working_folder
 
 # The time goes into Cholesky factors, which this processor's vector instructions speed up.
 FLAGS = "-march=native -fno-math-errno"
+MAIN = "main.o"
 MOVE_CACHE = "set SCREENVOI_CACHE to another folder"
 
 
@@ -44,16 +48,26 @@ def executable(program: Program) -> Path:
     return binary
 
 
+def compile_all(programs: Iterable[Program]) -> None:
+    """Side by side, once the first has built the part that they share."""
+    distinct = [*{program.source_hash: program for program in programs}.values()]
+    if distinct and not (build_folder(find_toolchain()) / MAIN).exists():
+        executable(distinct[0])
+    with ThreadPoolExecutor(available_cores()) as pool:
+        list(pool.map(executable, distinct))
+
+
 def _build(program: Program, toolchain: Toolchain, binary: Path, scratch: Path) -> None:
     log.info("Compiling %s (once for each edit, a minute or two)", program.name)
     # CmdStan's own main.o was built without FLAGS, and Eigen cannot mix the two.
-    shared = binary.parent / "main.o"
+    shared = binary.parent / MAIN
     main = shared if shared.exists() else scratch / shared.name
     # The shipped programs are tested not to index out of range; an edited one may.
     flags = f"{FLAGS} -DSTAN_NO_RANGE_CHECKS" if program.is_shipped() else FLAGS
     options = toolchain.make_variables() | {
         "CXXFLAGS_OPTIM": flags,
         "CMDSTAN_MAIN_O": str(main),
+        "MAKEFLAGS": "-j2",  # main.o beside the program
         "PRECOMPILED_HEADERS": "false",
         "TMPDIR": str(scratch),  # so that the compiler's own files go with the scratch folder
     }
@@ -83,7 +97,8 @@ def staged(program: Program, scratch: Path) -> Path:
     folder = scratch / "stan"
     folder.mkdir()
     source = folder / re.sub(r"[^\w.-]", "_", program.path.name, flags=re.ASCII)
-    includes = program.included_files() if program.is_on_disk() else None
+    findable = program.is_on_disk() and suits_make(folder.resolve())
+    includes = program.included_files() if findable else None
     if includes is None or any(Path(name).is_absolute() or ".." in name for name in includes):
         source.write_text(program.code, "utf-8")
         return source

@@ -5,6 +5,7 @@ import logging
 import os
 import re
 import shutil
+import subprocess
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from types import ModuleType
 
 from filelock import FileLock
 from rattler import VirtualPackage, install, solve
+from rattler.shell import ActivationVariables, Shell, activate
 
 from screenvoi.errors import ToolchainError
 from screenvoi.files import cache_folder
@@ -21,6 +23,8 @@ from screenvoi.progress import log
 
 INSTALLED_VERSION = "2.39"
 OLDEST_VERSION = (2, 37)
+# What the compiler needs of an activated environment. Its optimisation flags would override ours.
+ACTIVATED = ("PATH", "CXX", "SDKROOT", "CONDA_BUILD_SYSROOT", "MACOSX_DEPLOYMENT_TARGET")
 
 
 @dataclass(frozen=True)
@@ -29,12 +33,15 @@ class Toolchain:
     version: str
 
     def make_variables(self) -> dict[str, str]:
-        """Name conda's own compiler, which CmdStan otherwise finds only after activation."""
-        programs = self.cmdstan.parent
-        for compiler in ("*-conda-*-c++", "*-apple-*-clang++"):
-            if found := sorted(programs.glob(compiler)):
-                return {"CXX": str(found[0])}
-        return {}
+        """For a CmdStan from conda: its compiler, as activating that environment sets it up."""
+        prefix = self.cmdstan.parents[1]
+        if not (prefix / "conda-meta").is_dir():
+            return {}
+        script = activate(prefix, ActivationVariables(), Shell.bash).script
+        shown = " ".join(f'"${name}"' for name in ACTIVATED)
+        bash = ["bash", "-c", f"{{ {script}\n}} >&2; printf '%s\\n' {shown}"]
+        values = subprocess.run(bash, capture_output=True, text=True).stdout.splitlines()
+        return {name: value for name, value in zip(ACTIVATED, values, strict=False) if value}
 
 
 def _own_prefix() -> Path:

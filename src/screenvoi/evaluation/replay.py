@@ -14,7 +14,7 @@ from screenvoi.analysis import Analysis, analyse
 from screenvoi.arguments import checked
 from screenvoi.arrays import Floats, Indices, Mask
 from screenvoi.decision.decision import UNUSABLE
-from screenvoi.engine.compiler import executable
+from screenvoi.engine.compiler import compile_all
 from screenvoi.engine.loading import load_program
 from screenvoi.engine.program import DEFAULT_MODEL
 from screenvoi.errors import InputError, SamplerError, unknown
@@ -55,8 +55,7 @@ def played(planned: Sequence[Job], out: str | Path, scheduler: str | None = None
     done = _finished(journal)
     waiting = [job for key, job in jobs.items() if key not in done]
     log.info("Replaying %d fits; %d are done already", len(jobs), len(jobs) - len(waiting))
-    for program in {job.model.name: job.model.program for job in waiting}.values():
-        executable(program)
+    compile_all({job.model.name: job.model.program for job in waiting}.values())
     with (
         journal.open("a", buffering=1) as file,
         progress_bar("Replaying", len(jobs), len(jobs) - len(waiting)) as bar,

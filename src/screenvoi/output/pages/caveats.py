@@ -103,11 +103,6 @@ def _over_the_plant(analysis: Analysis, best: Incumbent) -> str:
         f"The winner's {what} is partly forecast: likely {likely}. The chance that it is the best "
         f"of all the conditions is {chance(grid['p_best'][best.condition])}."
     )
-    if study.plant.across:
-        text += (
-            " In replays, such winners did a little worse, and rounds gained far less than "
-            "promised."
-        )
     if study.limited:
         meets = np.prod([each["p_meets"][best.condition] for each in analysis.limit_grids.values()])
         text += f" The chance that it meets the limits throughout is {chance(meets)}."
@@ -116,12 +111,12 @@ def _over_the_plant(analysis: Analysis, best: Incumbent) -> str:
 
 def _without_a_top(analysis: Analysis) -> str:
     response = analysis.study.response
-    if not (analysis.decision.buying and response.direction > 0 and np.isinf(response.high)):
+    if not (analysis.decision.priced and response.direction > 0 and np.isinf(response.high)):
         return ""
     return (
         f"With no known top, the price allows for {response.quantity} of up to "
-        f"{response.rounded(BEST)}. In replays of such responses, rounds earned far less than was "
-        "promised, so take the return as an upper figure. If you know a top, give it in the study."
+        f"{response.rounded(BEST)}. If far more is within reach, a round is worth more: give "
+        "the study a range."
     )
 
 
