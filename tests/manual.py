@@ -34,6 +34,13 @@ def follow(page, cli, study=None):
     return said
 
 
+def save_files(page):
+    """Each block that comes after a comment such as <!-- file: plate.csv -->."""
+    marked = r"<!-- file: (\S+) -->\n```\w+\n(.*?)```"
+    for name, block in re.findall(marked, page.read_text("utf-8"), re.S):
+        Path(name).write_text(block, "utf-8")
+
+
 def _command(line):
     words = shlex.split(line, comments=True)
     if words[0] == "screenvoi":

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 from helpers import ROOT, edit, small_screen, write_study
-from manual import follow
+from manual import follow, save_files
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 WITH_COMMANDS = [
@@ -25,6 +25,9 @@ def test_the_commands_run_as_written(page, cli, tmp_path, monkeypatch, brief_sen
     small_screen().to_excel("results.xlsx", index=False)
     write_study(tmp_path / "path" / "to" / "study")
     (tmp_path / "campaign").mkdir()
+    if page.stem == "further-round":
+        save_files(page.with_stem("first-plate"))
+    save_files(page)
     before = set(tmp_path.rglob("*"))
     follow(page, cli, tmp_path / "campaign" if page.stem == "README" else None)
     assert set(tmp_path.rglob("*")) > before
