@@ -209,15 +209,15 @@ def test_chains_that_are_only_too_short_are_extended_and_keep_their_draws(tmp_pa
     short, longer = (
         sample_posterior(StanData(study, chosen_model(study, None)))
         for retries in (0, 1)
-        for study in [loaded(tmp_path, rest=f"[sampler]\ndraws = 200\nretries = {retries}")]
+        for study in [loaded(tmp_path, rest=f"[sampler]\ndraws = 120\nretries = {retries}")]
     )
     assert (short.diagnostics.passed, longer.diagnostics.passed) == (False, True)
     assert longer.diagnostics.attempts == 1
-    assert longer.settings.draws == longer.chains.length > 200
-    assert np.array_equal(longer.chains.values[:, :200], short.chains.values)
+    assert longer.settings.draws == longer.chains.length > 120
+    assert np.array_equal(longer.chains.values[:, :120], short.chains.values)
     steps, heights = (longer.chains.variables()[name] for name in ("stepsize__", "lp__"))
     assert steps[:, -1] == pytest.approx(steps[:, 0], rel=1e-4)
-    assert heights[:, 200:].mean() == pytest.approx(heights[:, :200].mean(), abs=0.8)
+    assert heights[:, 120:].mean() == pytest.approx(heights[:, :120].mean(), abs=0.8)
 
 
 def test_a_poor_fit_is_retried_and_a_hopeless_one_gives_no_advice(tmp_path):

@@ -245,9 +245,11 @@ def test_a_hard_substrate_keeps_its_own_ceiling():
     levels = GENERAL | {"ligand": [f"L{number}" for number in range(8)]}
     table = grid(levels)
     shares = np.tile(np.repeat([0.1, 0.3, 0.6, 0.9, 0.96, 0.98, 1, 1], 2) + [0, -0.02] * 8, 3)
-    table["yield"] = table.substrate.map({"S1": 95, "S2": 90, "S3": 30}) * shares
+    shares += np.random.default_rng(0).normal(0, 0.04, len(shares))
+    table["yield"] = table.substrate.map({"S1": 90, "S2": 85, "S3": 30}) * shares
     screen = table[(table.substrate != "S3") | (table.ligand != "L7")]
-    fit = sv.fit(sv.study(screen, factors=levels, screen={"across": "substrate"}))
+    study = sv.study(screen, factors=levels, screen={"across": "substrate"})
+    fit = sv.fit(study.with_sampler(chains=2, draws=150, retries=0))
     assert fit.scalars["substrate_ceiling[S3]"].mean() == pytest.approx(30, abs=4)
     assert sv.predict(fit, table[-2:].drop(columns="yield")).q95.max() < 36
 

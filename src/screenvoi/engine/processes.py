@@ -1,6 +1,6 @@
 """Run Stan binaries side by side, and leave none running however the caller stops.
 
-cmdstanpy's own runner cannot be told to stop, and is slower at forecasts: see docs/speed.md.
+cmdstanpy's own runner cannot be told to stop, and is slower at forecasts: see docs/evidence.md.
 """
 
 import os

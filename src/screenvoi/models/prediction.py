@@ -11,9 +11,9 @@ from screenvoi.errors import InputError, SamplerError
 from screenvoi.models.fit import Fit, sample_posterior, up_to_date
 from screenvoi.models.forecast import survey_request
 from screenvoi.models.off_grid import with_conditions
+from screenvoi.models.stan_data import NOT_RUN
 from screenvoi.reading.text import Level, Unreadable
 from screenvoi.studies.factors import Factor, level_text
-from screenvoi.studies.plant import Plant
 
 
 @checked
@@ -60,11 +60,13 @@ def _yields(fit: Fit, settings: list[list[Level]]) -> Floats:
     fitted = fit.study.factors
     factors = tuple(f.including(levels) for f, levels in zip(fitted, settings, strict=True))
     codes = [list(map(f.code, levels)) for f, levels in zip(factors, settings, strict=True)]
-    alone = fit.for_study(replace(fit.study, plant=Plant())).posterior
-    data, conditions = with_conditions(alone.data, factors, np.array(codes, np.int16).T)
-    request = survey_request(data.study, conditions)
+    data, conditions = with_conditions(fit.posterior.data, factors, np.array(codes, np.int16).T)
+    # As single runs, so that none is averaged over the substrates or the tolerances.
+    request = replace(
+        survey_request(data.study, conditions), rows=np.full(len(conditions), NOT_RUN)
+    )
     try:
-        forecast = replace(alone, data=data).draw(request, stream=5)
+        forecast = replace(fit.posterior, data=data).draw(request, stream=5)
     except SamplerError:
         if factors == fitted:
             raise
