@@ -22,6 +22,15 @@ from screenvoi.models import forecast, prior
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
+# What `make quick` runs: the modules that fit little or nothing.
+QUICK = "bad_input cells design init layers other_machines pricing reading reference response roles"
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.module.__name__.removeprefix("test_") in QUICK.split():
+            item.add_marker("quick")
+
 
 def remembered(run):
     """Stan is deterministic, and many tests fit the same small screen."""

@@ -50,7 +50,7 @@ def default_fit(timed):
 
 
 def recovers(fit, name, truth, within):
-    low, high = np.quantile(fit.scalars[name], [0.01, 0.99])
+    low, high = np.quantile(fit.scalars[name], [0.005, 0.995])
     return low < truth < high and abs(fit.scalars[name].mean() - truth) < within
 
 

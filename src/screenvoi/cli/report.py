@@ -11,10 +11,11 @@ from screenvoi.errors import CHECKS_FAILED
 from screenvoi.models.model import compared_models
 from screenvoi.output.terminal import after_writing
 
-WRITER = "screenvoi.workflow.reporting"  # it brings plotnine and WeasyPrint
+WRITER = "screenvoi.workflow.reporting"  # it brings plotnine, which is slow to import
 
 
 def report(arguments: Namespace) -> int:
+    import_module("screenvoi.output.pdf")  # without Pango, stop before any work
     study, model, out = opened(arguments)
     compile_all(each.program for each in [model, *compared_models(study)])
     analysis = analyse_study(study, model, out)
