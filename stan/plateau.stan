@@ -80,6 +80,7 @@ functions {
 }
 data {
   int<lower=0> N;                              // fitted runs
+  int<lower=0> n_screened;                     // all the study's runs, fitted or held out
   int<lower=0> M;                              // runs to forecast; 0 while sampling
   int<lower=0> S;                              // joint forecasts for each posterior draw
   int<lower=1> K;                              // factors
@@ -130,7 +131,8 @@ transformed data {
   matrix[K, K] weight_cholesky
       = cholesky_decompose(add_diag(rep_matrix(square(prior_weight_shared), K, K), square(prior_weight[2])));
 
-  // A DoE varies numeric settings, and at most one choice between two reagents beside several.
+  // A DoE varies numeric settings, and at most one choice between two reagents beside several. It
+  // has runs to spare over a quadratic's terms; with fewer, a rough response can pass for a smooth one.
   vector[K] is_setting;
   int n_settings = 0;
   int n_choices = 0;
@@ -139,8 +141,9 @@ transformed data {
     n_settings += is_setting[k] > 0;
     n_choices += is_numeric[k] ? 0 : n_listed_levels[k] - 1;
   }
-  int is_doe = n_choices <= 1 && n_settings > n_choices;
-  matrix[N + M, is_doe * ((n_settings * (n_settings + 3)) %/% 2)] quadratic;
+  int n_terms = (n_settings * (n_settings + 3)) %/% 2;
+  int is_doe = n_choices <= 1 && n_settings > n_choices && n_screened >= n_terms + 5;
+  matrix[N + M, is_doe * n_terms] quadratic;
   if (is_doe && N + M > 0) {
     matrix[N + M, n_settings] x;
     int column = 0;

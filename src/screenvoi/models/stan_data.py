@@ -164,6 +164,7 @@ class StanData:
         pairs = np.array(self.model.pairs(study), int).reshape(-1, 2)
         data = {
             "N": len(self.order),
+            "n_screened": len(study.screen),
             "K": len(factors),
             "n_levels": [len(factor.levels) for factor in factors],
             "level": levels + 1,
