@@ -30,6 +30,7 @@ except OSError as error:
     ) from None
 
 PAGE_ONE_SCALES = (1.08, 0.98, 0.88, 0.76)
+FITS_THE_PAGE, FITS_IN_SMALL_TYPE = 96, 136  # a table's width, in characters
 
 
 @dataclass(frozen=True)
@@ -42,11 +43,13 @@ class PrintedTable:
     marked: int | None = None  # a row to pick out
 
     @property
-    def crowded(self) -> bool:
-        """Would its words not fit side by side, even with a line for each?"""
+    def crowding(self) -> str:
+        """Small type if its words would not fit side by side, and broken words as a last resort."""
         columns = zip(self.header, *self.rows, strict=True)
-        widths = [max(map(len, " ".join(cells).split()), default=0) + 3 for cells in columns]
-        return sum(widths) > 96
+        width = sum(max(map(len, " ".join(cells).split()), default=0) + 3 for cells in columns)
+        if width <= FITS_THE_PAGE:
+            return ""
+        return "crowded" if width <= FITS_IN_SMALL_TYPE else "crowded overfull"
 
 
 def render(name: str, content: dict[str, Any], own_template: Path | None = None) -> bytes:
