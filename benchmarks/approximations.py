@@ -54,9 +54,9 @@ def in_parts(tables: Path) -> None:
     """So large a random screen would hold the best. Keeping that out leaves a gain to price."""
     for family, size in IN_PARTS:
         study = screen(tables, family, size, without_the_best=0.03)
-        with patch.object(parts, "LARGEST_WHOLE", size):
-            whole = sv.fit(study)
-        cut = sv.fit(study)
+        whole = sv.fit(study)
+        with patch.multiple(parts, LARGEST_WHOLE=0, LARGEST_PART=384):
+            cut = sv.fit(study)
         compare(f"{len(cut.posterior.data.parts)} parts, {size} {family} reactions", cut, whole)
 
 

@@ -141,7 +141,7 @@ def test_a_laplace_fit_forecasts_like_the_sampled_one(tmp_path, monkeypatch, who
     monkeypatch.setattr(sampling, "SAMPLED_IF_NEED_BE", 50)
     if not whole:
         monkeypatch.setattr(parts, "LARGEST_WHOLE", 60)
-        monkeypatch.setattr(parts, "USUAL_PART", 60)
+        monkeypatch.setattr(parts, "LARGEST_PART", 60)
     rough, exact = (decided(sv.fit(study, exact=exact)) for exact in (False, True))
     assert (rough.fit.posterior.approximate, exact.fit.posterior.approximate) == (True, False)
     assert rough.fit.diagnostics.passed
@@ -194,7 +194,7 @@ def test_parts_hold_every_row_once():
     levels = np.random.default_rng(0).integers(0, 7, (3001, 4))
     found = parts.parts_of(levels)
     assert sorted(np.concatenate(found)) == list(range(3001))
-    assert sorted(map(len, found)) == [500] * 5 + [501]
+    assert max(map(len, found)) <= parts.LARGEST_PART
 
 
 def test_settings_in_the_study_reach_the_program(tmp_path):

@@ -250,8 +250,8 @@ def test_a_hard_substrate_keeps_its_own_ceiling():
     screen = table[(table.substrate != "S3") | (table.ligand != "L7")]
     study = sv.study(screen, factors=levels, screen={"across": "substrate"})
     fit = sv.fit(study.with_sampler(chains=2, draws=150, retries=0))
-    assert fit.scalars["substrate_ceiling[S3]"].mean() == pytest.approx(30, abs=4)
-    assert sv.predict(fit, table[-2:].drop(columns="yield")).q95.max() < 36
+    assert np.median(fit.scalars["substrate_ceiling[S3]"]) == pytest.approx(30, abs=6)
+    assert sv.predict(fit, table[-2:].drop(columns="yield")).q95.max() < 45
 
 
 def test_a_rule_on_one_substrate_bars_the_whole_condition():

@@ -1,20 +1,17 @@
-"""Cut large screens into parts, because the exact likelihood costs the cube of its runs."""
+"""Cut the largest screens into parts, because the exact likelihood costs the cube of its runs."""
 
 import numpy as np
 
 from screenvoi.arrays import Codes, Indices
 
-LARGEST_WHOLE = 512
-USUAL_PART = 384
-MOST_PARTS = 6
+LARGEST_WHOLE = 1536
+LARGEST_PART = 1024
 
 
 def parts_of(levels: Codes, largest: int | None = None) -> list[Indices]:
     """Row numbers in parts. Each part keeps near neighbours and varies every factor."""
     rows = np.arange(len(levels))
-    if not largest:
-        cut = len(rows) > LARGEST_WHOLE
-        largest = max(USUAL_PART, -(-len(rows) // MOST_PARTS)) if cut else LARGEST_WHOLE
+    largest = largest or (LARGEST_WHOLE if len(rows) <= LARGEST_WHOLE else LARGEST_PART)
     return _halve(levels, rows, -(-len(rows) // largest)) if len(rows) else []
 
 

@@ -103,6 +103,8 @@ def _over_the_plant(analysis: Analysis, best: Incumbent) -> str:
         f"The winner's {what} is partly forecast: likely {likely}. The chance that it is the best "
         f"of all the conditions is {chance(grid['p_best'][best.condition])}."
     )
+    if study.plant.across:
+        text += " In replays, such winners and rounds fell somewhat short of their forecasts."
     if study.limited:
         meets = np.prod([each["p_meets"][best.condition] for each in analysis.limit_grids.values()])
         text += f" The chance that it meets the limits throughout is {chance(meets)}."
