@@ -17,7 +17,7 @@ def setup(arguments: Namespace) -> int:
     toolchain = ensure_toolchain()
     if arguments.no_compile:
         return 0
-    compile_all(map(load_program, [*SHIPPED, PRECEDENT]))
+    compile_all([*map(load_program, SHIPPED), load_program(PRECEDENT)])
     if not arguments.quiet:
         print(f"CmdStan {toolchain.version} is at {toolchain.cmdstan}.")
         print(f"Compiled: {', '.join(SHIPPED)} and precedent.")
