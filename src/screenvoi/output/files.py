@@ -13,7 +13,7 @@ from screenvoi.models.fit import Fit, Posterior, fit_key
 from screenvoi.output.frames import predictions
 from screenvoi.output.records import decision_record, plan_record
 from screenvoi.saved import names
-from screenvoi.saved.fits import write_fit
+from screenvoi.saved.fits import posterior_of, write_fit
 from screenvoi.saved.folder import Outputs, outputs
 from screenvoi.saved.tables import write_table
 from screenvoi.studies.response import Response
@@ -99,7 +99,7 @@ def _rounded_predictions(analysis: Analysis) -> pd.DataFrame:
 def _stage(files: Outputs, contents: Contents) -> None:
     for name, content in contents.items():
         if isinstance(content, Fit | Posterior):
-            data = content.posterior.data if isinstance(content, Fit) else content.data
+            data = posterior_of(content).data
             if not files.is_current(name, fit_key(data.study, data.model)):
                 write_fit(content, files.stage(name), files.folder / names.FITS)
         elif isinstance(content, pd.DataFrame):

@@ -57,7 +57,7 @@ def write_fit(fit: Fit | Posterior, path: Path, home: Path) -> None:
         return value
 
     portable = _with_paths(fit, lambda file: Path(os.path.relpath(file.resolve(), home.resolve())))
-    data = _posterior_of(fit).data
+    data = posterior_of(fit).data
     described = {
         "format_version": FORMAT_VERSION,
         "key": fit_key(data.study, data.model),
@@ -115,7 +115,7 @@ def saved_fit(paths: Iterable[Path], study: Study, model: Model) -> Fit | None:
 
 def saved_posterior(paths: Iterable[Path], study: Study, model: Model) -> Posterior | None:
     found = _matching(paths, study, model)
-    return _posterior_of(found).for_study(study) if found else None
+    return posterior_of(found).for_study(study) if found else None
 
 
 def _matching(paths: Iterable[Path], study: Study, model: Model) -> Fit | Posterior | None:
@@ -135,14 +135,14 @@ def _schema(kind: type) -> TypeAdapter[Any]:
     return TypeAdapter(tuple[kind], config=ConfigDict(arbitrary_types_allowed=True))  # type: ignore[valid-type]
 
 
-def _posterior_of(fit: Fit | Posterior) -> Posterior:
+def posterior_of(fit: Fit | Posterior) -> Posterior:
     return fit.posterior if isinstance(fit, Fit) else fit
 
 
 def _with_paths(
     fit: Fit | Posterior, moved: Callable[[Path], Path], shipped_in: Path = Path()
 ) -> Fit | Posterior:
-    data = _posterior_of(fit).data
+    data = posterior_of(fit).data
     sources, program = data.study.sources, data.model.program
     sources = replace(
         sources,
@@ -153,5 +153,5 @@ def _with_paths(
     path = shipped_in / program.path.name if program.name in SHIPPED else moved(program.path)
     model = replace(data.model, program=replace(program, path=path))
     data = replace(data, study=replace(data.study, sources=sources), model=model)
-    posterior = replace(_posterior_of(fit), data=data)
+    posterior = replace(posterior_of(fit), data=data)
     return replace(fit, posterior=posterior) if isinstance(fit, Fit) else posterior
