@@ -11,6 +11,8 @@ endif
 
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --root-user-action ignore --no-compile
+# On every core, unlike pip. Where PYTHONDONTWRITEBYTECODE is set, nothing else would write it.
+BYTECODE := $(BIN)/python -m compileall -qq -j 0 -x '/tests/' .venv/lib/python*/site-packages src || true
 STUDY ?= data/arylation
 
 .PHONY: report quick test lint bench setup
@@ -42,10 +44,12 @@ setup: .venv/test-tools
 
 .venv/test-tools: .venv/installed
 	$(PIP) --editable ".[dev]"
+	@$(BYTECODE)
 	@touch $@
 
 .venv/installed: pyproject.toml .venv/built
 	$(PIP) --editable .
+	@$(BYTECODE)
 	@touch $@
 
 # Python 3.9, which macOS and RHEL 9 come with, gets the last py-rattler that supports it.

@@ -1,6 +1,6 @@
 //| about = "a rate law with a learned activation energy, orders and final yield"
 //| ceiling = "final_yield"
-//| sampler = { warmup = 100, draws = 400, adapt_delta = 0.75, exact = false }  # a large screen gets a Laplace fit
+//| sampler = { warmup = 100, draws = 400, adapt_delta = 0.75, warmup_depth = 4, exact = false }
 //| hidden = ["final_free", "shift_free", "weight_free", "kinship_free", "predictor_free", "carry_free",
 //|           "tail_z", "leader_z", "place", "link", "trend", "scale", "correlation", "run_noise"]
 //|

@@ -1,8 +1,8 @@
 //| about = "a censored logit with a learned ceiling and interactions of every order"
 //| ceiling = "ceiling"
-//| sampler = { warmup = 100, draws = 400, adapt_delta = 0.75, exact = false }  # a large screen gets a Laplace fit
+//| sampler = { warmup = 100, draws = 300, adapt_delta = 0.75, warmup_depth = 4, exact = false }
 //| hidden = ["ceiling_free", "weight_free", "kinship_free", "predictor_free", "carry_free", "tail_z",
-//|           "leader_z", "roughness_free", "block_z", "rough", "straight", "place", "link",
+//|           "leader_z", "roughness_free", "block_z", "repeats_density", "rough", "straight", "place", "link",
 //|           "substrate_free", "substrate_place", "height",
 //|           "trend", "scale", "correlation", "run_noise"]
 //|
@@ -21,7 +21,7 @@
 //| quadratic = 0.7              # sd of its coefficients, at a roughness of 0
 //| noise = [-1.1, 0.7]          # log
 //| repeat_noise = [-1.2, 0.9]   # log; only with replicates and no stated assay error
-//| block_spread = [-2.3, 0.7]   # log; only with several blocks
+//| block_spread = [-1.9, 0.7]   # log; only with several blocks
 //| kinship = [-0.3, 1.4]        # logit; only with a similarity between levels
 //| predictor = [0.3, 1]         # see predictor_parts; only with predictors
 //| carry = [1.1, 0.5]           # logit; only with an earlier screen
@@ -90,6 +90,8 @@ data {
   vector[sum(n_levels)] level_x;               // each factor's settings from 0 to 1, end to end
   vector[N] y;                                 // percent, or the limit of a censored run
   array[N] int<lower=-1, upper=1> cens;        // -1 below y, 0 equal, 1 above; censored runs come last
+  int<lower=0> n_held;                         // censored runs held still, for a large screen's Laplace fit
+  vector[n_held] held_z;                       // their `tail_z`
   int<lower=0, upper=1> noisy;                 // 1 to tell a condition's true yield from a run's
   real<lower=0> assay_error;                   // sd of repeats from 50% up, in points; 0 if unstated
 
@@ -161,8 +163,8 @@ transformed data {
   matrix[rows(repeat_contrasts(y, first_run, block, block_linked)), B] repeats
       = repeat_contrasts(y, first_run, block, block_linked);
   real usual_error = assay_error > 0 ? assay_error : exp(prior_repeat_noise[1]) * fmax(max(y), 1) / 4;
-  vector[N] corrected = y ./ gains_from(
-      log_gains(repeats, exp(sum(prior_block_spread)), usual_error, zeros_vector(B - 1)).1, block_linked)[block];
+  vector[N] corrected = y ./ every_gain(
+      gains_given(repeats, exp(sum(prior_block_spread)), usual_error, zeros_vector(B - 1)).1, block_linked)[block];
 
   vector[n_substrates + 1] substrate_best = zeros_vector(n_substrates + 1);
   for (i in 1:N) {
@@ -187,7 +189,7 @@ parameters {
   vector[n_predictors] predictor_free;
   vector[any_earlier] carry_free;
   vector[n_leaders] leader_z;                     // the error in each leading condition's result
-  vector[n_censored] tail_z;                      // where each censored run lies beyond its limit
+  vector[n_censored - n_held] tail_z;             // where each censored run lies beyond its limit
 }
 transformed parameters {
   real place = n_substrates ? ceiling_free : place_jacobian(ceiling_free, corrected, noisy);
@@ -207,7 +209,9 @@ transformed parameters {
   vector[any_earlier] carry = inv_logit(carry_free);    // how far an earlier screen's top carries over
 
   // How each later block reads, as a multiple of the first.
-  vector[B - 1] block_gain = exp(log_gains(repeats, sum(block_spread), sum(block_error), block_z).1);
+  vector[B - 1] block_gain;
+  real repeats_density;
+  (block_gain, repeats_density) = gains_given(repeats, sum(block_spread), sum(block_error), block_z);
 
   // The likelihood and the forecasts both follow from link, trend, scale, correlation and run_noise.
   // Only the scatter of the new runs is drawn apart, in generated quantities.
@@ -236,7 +240,7 @@ transformed parameters {
                 + lognormal_lpdf(length_scale | prior_length_scale[1], prior_length_scale[2])
                 + normal_lpdf(roughness_free | prior_roughness[1], prior_roughness[2])
                 + lognormal_lpdf(block_spread | prior_block_spread[1], prior_block_spread[2])
-                + lognormal_lpdf(block_error | log(usual_error), assay_error > 0 ? 0.3 : prior_repeat_noise[2])
+                + lognormal_lpdf(block_error | log(usual_error), assay_error > 0 ? 0.3 : 0.6)
                 + normal_lpdf(kinship_free | prior_kinship[1], prior_kinship[2])
                 + normal_lpdf(predictor_free | prior_predictor[1], prior_predictor[2])
                 + normal_lpdf(carry_free | prior_carry[1], prior_carry[2]);
@@ -245,7 +249,7 @@ model {
   target += lprior;
   block_z ~ std_normal();
   tail_z ~ std_normal();
-  target += log_gains(repeats, sum(block_spread), sum(block_error), block_z).2;
+  target += repeats_density;
 
   vector[N] latent, log_jacobian, noise_share;
   real leader_density;
@@ -253,7 +257,7 @@ model {
       = as_latent(corrected ./ height[substrate[1:N]], link, noise, noisy, first_run, leaders, leader_z);
   target += censored_multi_normal_lpdf(latent | trend[1:N], gp_covariance(scale, correlation, patterns),
                                                 quadratic[1:N], scale[4], run_noise .* noise_share,
-                                                cens, tail_z, run_patterns);
+                                                cens, append_row(held_z, tail_z), run_patterns);
   target += leader_density + sum(log_jacobian[observed] - log(height)[substrate[observed]]);
 }
 generated quantities {
@@ -262,7 +266,7 @@ generated quantities {
   vector[M > 0 ? N : 0] y_filled, log_lik, pit;  // see forecast_rng; the last two leave the run out
   vector[n_simulated > 0 ? S : 0] simulated_log_lik;
   if (M > 0) {
-    vector[B] gain = gains_from(log(block_gain), block_linked);
+    vector[B] gain = every_gain(block_gain, block_linked);
     vector[N] multiple = gain[block] .* height[substrate[1:N]];
     tuple(vector[N], vector[N], vector[N], real) fitted
         = as_latent(y ./ multiple, link, noise, noisy, first_run, leaders, leader_z);

@@ -1,7 +1,7 @@
 //| about = "a censored normal model with main effects and pair interactions"
 //| interactions = "categorical"
 //| priors = { intercept = [30, 20], main_scale = 20, pair_scale = 10, noise = 20 }
-//| sampler = { warmup = 100, draws = 400, adapt_delta = 0.75, exact = false }  # a large screen gets a Laplace fit
+//| sampler = { warmup = 100, draws = 400, adapt_delta = 0.75, warmup_depth = 4, exact = false }
 //| hidden = ["main_free", "pair_free", "noise_free", "tail_z"]
 //|
 //| [labels]
@@ -93,13 +93,16 @@ generated quantities {
   vector[sum(n_levels)] main_effect;
   vector[count_interactions(n_levels, pair)] interaction;
   array[S] vector[M] y_new;                      // joint draws of the new runs
-  vector[M > 0 ? N : 0] y_filled, log_lik, pit;  // see filled_screen_rng and leave_one_out_rng
+  vector[M > 0 ? N : 0] y_filled, log_lik, pit;  // see filled_screen and leave_one_out_rng
   if (S > 0) {
     tuple(real, vector[K], vector[n_pairs]) scale = (prior_intercept[2], main_scale, pair_scale);
     matrix[N, N] cov = screen_covariance(scale, noise, level, n_levels, pair);
     matrix[N, N] L = cholesky_decompose(cov);
     vector[N] residual = y - prior_intercept[1];
-    vector[N] filled = filled_screen_rng(residual, cens, tail_z, cov, run_patterns.1);
+    vector[N] filled = filled_screen(residual, cens, tail_z, cov, run_patterns.1);
+    if (n_parts > 1) {
+      filled = censored_gibbs_rng(filled, residual, cens, chol2inv(L), 30);
+    }
 
     for (s in 1:S) {
       (intercept, main_effect, interaction)

@@ -14,9 +14,10 @@ import numpy as np
 import pytest
 from helpers import COMMAND, stan_data, write_study
 
-from screenvoi.engine import cmdstan, compiler, sampling
+from screenvoi.engine import cmdstan, compiler, laplace, sampling
 from screenvoi.engine.loading import load_program
 from screenvoi.engine.settings import SamplerSettings
+from screenvoi.engine.stan_files import workspace
 from screenvoi.errors import SamplerError, ScreenvoiError
 from screenvoi.files import TEMPLATES
 from screenvoi.output.pdf import render
@@ -50,7 +51,8 @@ def stan_as(tmp_path, monkeypatch):
             'for word; do case $word in file=*.csv) out="${word#file=}";; esac; done\n' + script
         )
         wrapper.chmod(0o755)
-        monkeypatch.setattr(cmdstan, "executable", lambda program: wrapper)
+        for module in (cmdstan, laplace):
+            monkeypatch.setattr(module, "executable", lambda program: wrapper)
 
     return replace
 
@@ -81,7 +83,7 @@ def test_a_full_disk_is_named(temporary, data, stan_as):
     stan_as('ln -s /dev/full "$out"; stan "$@"')
     words = f"{temporary}: a write by Stan failed"
     assert_blames_the_machine(words, cmdstan.sample, PROGRAM, data, BRIEF)
-    assert_blames_the_machine(words, cmdstan.laplace, PROGRAM, data, BRIEF, 2)
+    assert_blames_the_machine(words, laplace.laplace_fit, PROGRAM, data, BRIEF, 2)
 
 
 @pytest.mark.parametrize("kept", ["rows[:-3]", "rows[: rows.rindex(chr(10), 0, -1) + 1]", "''"])
@@ -95,14 +97,14 @@ def test_output_that_was_cut_short_is_never_used(data, stan_as, kept):
     assert_blames_the_machine("cut short", cmdstan.sample, PROGRAM, data, BRIEF)
     assert_blames_the_machine("cut short", cmdstan.generate, PROGRAM, data, chains, 1)
     assert_blames_the_machine("cut short", cmdstan.log_density, PROGRAM, data, chains)
-    assert_blames_the_machine("cut short", cmdstan.laplace, PROGRAM, data, BRIEF, 2)
+    assert_blames_the_machine("cut short", laplace.laplace_fit, PROGRAM, data, BRIEF, 2)
 
 
 @pytest.mark.parametrize(("name", "words"), [("KILL", "SIGKILL.*memory"), ("TERM", "SIGTERM")])
 def test_a_signal_is_named(data, stan_as, name, words):
     stan_as(f"echo Gradient evaluation took 1 second; kill -{name} $$")
     assert_blames_the_machine(words, cmdstan.sample, PROGRAM, data, BRIEF)
-    assert_blames_the_machine(words, cmdstan.laplace, PROGRAM, data, BRIEF, 2)
+    assert_blames_the_machine(words, laplace.laplace_fit, PROGRAM, data, BRIEF, 2)
 
 
 def test_a_crash_is_named_as_the_fault_of_the_program(data, stan_as):
@@ -111,7 +113,8 @@ def test_a_crash_is_named_as_the_fault_of_the_program(data, stan_as):
         cmdstan.sample(PROGRAM, data, BRIEF)
 
 
-def test_a_bad_laplace_draw_is_replaced(data, stan_as):
+def test_a_bad_laplace_draw_is_replaced(data, stan_as, monkeypatch):
+    monkeypatch.setattr(laplace, "corrected", lambda proposal, _: (proposal, None))
     # As CmdStan does at a bad eighth draw: seven rows, the exception, and status 78.
     stan_as("""
         stan "$@"
@@ -119,7 +122,7 @@ def test_a_bad_laplace_draw_is_replaced(data, stan_as):
         grep -v '^#' "$out" | head -8 > "$out.part"; mv "$out.part" "$out"
         echo "Exception: not positive definite"; exit 78
     """)
-    values = cmdstan.laplace(PROGRAM, data, BRIEF, 2).values
+    values = laplace.laplace_fit(PROGRAM, data, BRIEF, 2)[0].values
     assert values.shape[:2] == (2, 20)
     assert len(np.unique(values[..., 0])) == 40
 
@@ -137,7 +140,8 @@ def test_a_hopeless_laplace_fit_gives_way_to_sampling_or_says_why(data, stan_as,
 HOLDER = """
 import sys
 from pathlib import Path
-from screenvoi.engine import cmdstan, compiler
+from screenvoi.engine import compiler
+from screenvoi.engine.stan_files import workspace
 from screenvoi.engine.loading import load_program
 from screenvoi.saved.folder import outputs
 
@@ -146,7 +150,7 @@ def wait(*_):
     sys.stdin.read()
 
 compiler.build_folder, compiler._build = lambda _: Path(sys.argv[2]), wait
-with cmdstan._workspace({}), outputs(Path(sys.argv[1])) as files:
+with workspace({}), outputs(Path(sys.argv[1])) as files:
     files.stage("memo.pdf").touch()
     compiler.executable(load_program("plateau"))
 """
@@ -171,7 +175,7 @@ def test_a_later_run_removes_only_what_a_dead_one_left(tmp_path, temporary, monk
         return {x for place in (temporary, out, cache) for x in place.iterdir() if x.is_dir()}
 
     def later_run():
-        with cmdstan._workspace({}), outputs(out):
+        with workspace({}), outputs(out):
             compiler.executable(PROGRAM)
 
     with run_under_way(out, cache):
@@ -194,7 +198,7 @@ def test_a_later_run_removes_only_what_a_dead_one_left(tmp_path, temporary, monk
 
 
 def test_a_run_spares_its_own_folders(temporary):
-    with cmdstan._workspace({}) as first, cmdstan._workspace({}):
+    with workspace({}) as first, workspace({}):
         assert (first / "data.json").exists()
     assert not list(temporary.iterdir())
 

@@ -20,7 +20,7 @@ from scipy.special import expit, logit
 
 import screenvoi as sv
 from screenvoi.engine import sampling
-from screenvoi.engine.cmdstan import Chains
+from screenvoi.engine.chains import Chains
 from screenvoi.engine.importance import corrected
 from screenvoi.models import lattice, parts
 from screenvoi.models.fit import sample_posterior

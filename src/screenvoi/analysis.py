@@ -339,7 +339,9 @@ def _assay_error(analysis: Analysis, out: Path) -> Iterator[Scenario]:
         return
     if not decision.diagnostics.passed:
         return
-    noisy = saved_posterior([out / NOISY_FIT], study, data.model) or sample_posterior(data)
+    noisy = saved_posterior([out / NOISY_FIT], study, data.model) or sample_posterior(
+        data, brief=True
+    )
     decided = decided_again(analysis, forecast_briefly(analysis, noisy))
     label = study.response.difference(SUPPOSED_ERROR)
     yield Scenario("assay error", label, decided, fits={NOISY_FIT: noisy})

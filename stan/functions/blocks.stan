@@ -35,22 +35,22 @@ matrix repeat_contrasts(vector y, array[] int first_run, array[] int block, arra
  *
  * @param error The sd of a repeat, in points
  * @param z Standard normals; zeros give the posterior mean
- * @return A posterior draw of the log gains, and the log density of the contrasts
+ * @return A posterior draw of the gains, and the log density of the contrasts
  */
-tuple(vector, real) log_gains(data matrix contrasts, real spread, real error, vector z) {
+tuple(vector, real) gains_given(data matrix contrasts, real spread, real error, vector z) {
   int B = cols(contrasts);
   if (rows(contrasts) == 0) {
-    return (spread * z, 0);
+    return (exp(spread * z), 0);
   }
   matrix[B - 1, B - 1] L
       = cholesky_decompose(add_diag(crossprod(contrasts[, 2:]) / square(error), inv_square(spread)));
   vector[B - 1] whitened = mdivide_left_tri_low(L, contrasts[, 2:]' * contrasts[, 1] / square(error));
-  return (mdivide_right_tri_low((whitened + z)', L)',
+  return (exp(mdivide_right_tri_low((whitened + z)', L)'),
           0.5 * (dot_self(whitened) - dot_self(contrasts[, 1]) / square(error))
           - rows(contrasts) * log(error) - (B - 1) * log(spread) - sum(log(diagonal(L))));
 }
 
 /** Every block's gain. One that shares no condition with an earlier block is taken as it reads. */
-vector gains_from(vector log_gain, array[] int linked) {
-  return exp(to_vector(linked) .* append_row(0, log_gain));
+vector every_gain(vector later_gain, array[] int linked) {
+  return 1 + to_vector(linked) .* append_row(0, later_gain - 1);
 }

@@ -73,8 +73,10 @@ real censored_multi_normal_lpdf(vector latent, vector mu, vector covariance,
   int first_entry = 1;
   for (n in run_patterns.1) {
     int last = first + n - 1;
-    matrix[n, n] cov = add_diag(to_matrix(covariance[segment(run_patterns.2, first_entry, n * n)], n, n),
-                                square(noise[first:last]));
+    matrix[n, n] cov = to_matrix(covariance[run_patterns.2[first_entry:first_entry + n * n - 1]], n, n);
+    for (i in 1:n) {
+      cov[i, i] += square(noise[first + i - 1]);
+    }
     if (cols(terms) > 0) {
       cov += square(terms_scale) * tcrossprod(terms[first:last]);
     }
@@ -121,13 +123,13 @@ vector censored_gibbs_rng(vector value, vector limit, array[] int cens, matrix p
 }
 
 /**
- * The screen's residuals, with each censored one where the likelihood placed it.
+ * The screen's residuals, with each censored one where the likelihood placed it. An approximate fit
+ * places them only roughly, and `censored_gibbs_rng` then revises them in the light of each other.
  *
  * @param cov Of all the runs, noise included
- * @param part_size As in the likelihood. Several parts are revised in the light of each other
+ * @param part_size As in the likelihood
  */
-vector filled_screen_rng(vector residual, array[] int cens, vector tail_z, matrix cov,
-                         array[] int part_size) {
+vector filled_screen(vector residual, array[] int cens, vector tail_z, matrix cov, array[] int part_size) {
   if (rows(tail_z) == 0) {
     return residual;
   }
@@ -139,9 +141,6 @@ vector filled_screen_rng(vector residual, array[] int cens, vector tail_z, matri
                                        tail_z[censored_among(cens, first, last)],
                                        cov[first:last, first:last]).1;
     first += n;
-  }
-  if (size(part_size) > 1) {
-    filled = censored_gibbs_rng(filled, residual, cens, precision_of(cov), 30);
   }
   return filled;
 }

@@ -214,8 +214,11 @@ tuple(matrix, vector, vector, vector, vector) forecast_rng(
     cov += square(scale[4]) * tcrossprod(terms[1:n_known]);
   }
   vector[N] residual = fitted.1 - trend[1:N];
-  vector[N] filled = filled_screen_rng(residual, cens, tail_z, cov[1:N, 1:N], lattice.1);
   matrix[N, N] precision = precision_of(cov[1:N, 1:N]);
+  vector[N] filled = filled_screen(residual, cens, tail_z, cov[1:N, 1:N], lattice.1);
+  if (N > 256 || size(lattice.1) > 1) {  // large enough for an approximate fit
+    filled = censored_gibbs_rng(filled, residual, cens, precision, 30);
+  }
   vector[N] log_lik, pit;
   if (N > 0) {
     (log_lik, pit) = leave_one_out_rng(residual, filled, cens, precision, fitted.2);

@@ -56,8 +56,8 @@ generated quantities {
   matrix[1, 5] terms = quadratic_terms([[0.75, 0]]);
   vector[3] means = condition_means([1, 5, 2]', {1, 2, 1});
   matrix[2, 2] contrasts = repeat_contrasts([60, 40, 2, 50, 52, 3]', {1, 2, 3, 1, 1, 3}, {1, 1, 1, 2, 2, 2}, {0, 1});
-  tuple(vector[1], real) regression_on_them = log_gains(REPEATS, 0.1, 3, normals_rng(1, 1)[, 1]);
-  real log_gain = regression_on_them.1[1];
+  tuple(vector[1], real) regression_on_them = gains_given(REPEATS, 0.1, 3, normals_rng(1, 1)[, 1]);
+  real log_gain = log(regression_on_them.1[1]);
   real contrasts_density = regression_on_them.2;
   real out_of_reach = censored_log_density(positive_infinity(), -1, 0);
 }

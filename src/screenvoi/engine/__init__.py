@@ -1,8 +1,9 @@
 """Compile and run Stan. It knows no study: programs and dictionaries go in, and arrays come out.
 
 `program` reads a .stan file, `toolchain` finds CmdStan, and `compiler` builds through cmdstanpy.
-`cmdstan` and `processes` run the binaries. `sampling` retries until `diagnostics` pass, and
-`importance` corrects a Laplace fit.
+`cmdstan` and `processes` run the binaries, and `stan_files` reads their output into `chains`.
+`sampling` retries until `diagnostics` pass. A large screen goes to `laplace`, which `importance`
+corrects.
 """
 
 import sys

@@ -22,13 +22,15 @@ from screenvoi.scratch import UNFINISHED, remove_abandoned, working_folder
 
 # The time goes into Cholesky factors, which this processor's vector instructions speed up.
 FLAGS = "-march=native -fno-math-errno"
+# An edited program is waited for, so it is optimised less. It may also index out of range.
+FOR_SHIPPED, FOR_EDITED = "-O2 -DSTAN_NO_RANGE_CHECKS", "-O1"
 MAIN = "main.o"
 MOVE_CACHE = "set SCREENVOI_CACHE to another folder"
 
 
 def build_folder(toolchain: Toolchain) -> Path:
     processor = np.show_config(mode="dicts")["SIMD Extensions"]
-    key = json.dumps([str(toolchain.cmdstan), toolchain.version, FLAGS, processor])
+    key = json.dumps([str(toolchain.cmdstan), toolchain.version, FLAGS, FOR_SHIPPED, processor])
     return cache_folder() / "programs" / hashlib.sha256(key.encode()).hexdigest()[:12]
 
 
@@ -62,10 +64,10 @@ def _build(program: Program, toolchain: Toolchain, binary: Path, scratch: Path) 
     # CmdStan's own main.o was built without FLAGS, and Eigen cannot mix the two.
     shared = binary.parent / MAIN
     main = shared if shared.exists() else scratch / shared.name
-    # The shipped programs are tested not to index out of range; an edited one may.
-    flags = f"{FLAGS} -DSTAN_NO_RANGE_CHECKS" if program.is_shipped() else FLAGS
     options = toolchain.make_variables() | {
-        "CXXFLAGS_OPTIM": flags,
+        "O": "1",  # for main.o, in which little time is spent
+        "CXXFLAGS_OPTIM": FLAGS,
+        "CXXFLAGS_PROGRAM": FOR_SHIPPED if program.is_shipped() else FOR_EDITED,
         "CMDSTAN_MAIN_O": str(main),
         "MAKEFLAGS": "-j2",  # main.o beside the program
         "PRECOMPILED_HEADERS": "false",

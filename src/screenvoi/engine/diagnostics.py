@@ -7,11 +7,21 @@ from typing import Any
 import numpy as np
 
 from screenvoi.arrays import Floats
-from screenvoi.engine.cmdstan import Chains
+from screenvoi.engine.chains import Chains
 
-MOST_DIVERGENT = 0.001
-HIGHEST_RHAT = 1.01
-LOWEST_ESS = 400
+
+@dataclass(frozen=True)
+class Standard:
+    """What a sampled fit must meet."""
+
+    most_divergent: float
+    highest_rhat: float
+    lowest_ess: int
+
+
+FULL = Standard(0.001, 1.01, 400)
+# For a refit that only tests the advice: a scenario, or a fold of a cross-validation.
+BRIEF = Standard(0.005, 1.05, 100)
 LARGEST_MISMATCH = 2  # between the screen and its replicates, in times over
 # The checks of an approximate fit.
 COVERAGE_RANGE = (0.80, 0.98)  # of leave-one-out 90% intervals
@@ -32,6 +42,7 @@ class Diagnostics:
     pareto_k: float | None = None
     tempering_power: float | None = None  # 1 uses the weights in full, 0 would ignore them
     mismatch: float | None = None  # see models/replicates.py
+    brief: bool = False
 
     @property
     def laplace(self) -> bool:
@@ -66,12 +77,13 @@ class Diagnostics:
 
         rhat, ess, shift = self.max_rhat, self.min_ess, self.shift
         if shift is None:
-            count, few = f"{self.divergences:,} of {self.draws:,}", MOST_DIVERGENT * self.draws
-            needed = f"at most {MOST_DIVERGENT:.1%}"
-            check("divergent transitions", count, needed, self.divergences <= few)
-            check("highest R-hat", f"{rhat:.3f}", f"at most {HIGHEST_RHAT}", rhat <= HIGHEST_RHAT)
-            needed = f"at least {LOWEST_ESS}"
-            check("lowest effective sample size", f"{ess:,.0f}", needed, ess >= LOWEST_ESS)
+            bar, count = BRIEF if self.brief else FULL, f"{self.divergences:,} of {self.draws:,}"
+            few = self.divergences <= bar.most_divergent * self.draws
+            check("divergent transitions", count, f"at most {bar.most_divergent:.1%}", few)
+            needed = f"at most {bar.highest_rhat}"
+            check("highest R-hat", f"{rhat:.3f}", needed, rhat <= bar.highest_rhat)
+            needed = f"at least {bar.lowest_ess}"
+            check("lowest effective sample size", f"{ess:,.0f}", needed, ess >= bar.lowest_ess)
         else:
             name, needed = "largest importance correction", f"at most {LARGEST_SHIFT}"
             check(name, f"{shift:.2f} sd", needed, shift <= LARGEST_SHIFT)
@@ -130,10 +142,12 @@ def rhat_and_ess(draws: Floats) -> tuple[Floats, Floats]:
     return np.nan_to_num(rhat, nan=99.0, posinf=99.0), np.nan_to_num(ess)
 
 
-def diagnose(chains: Chains, parameters: Collection[str]) -> Diagnostics:
+def diagnose(chains: Chains, parameters: Collection[str], brief: bool = False) -> Diagnostics:
     divergent = chains.values[..., chains.columns.index("divergent__")]
     rhat, ess = rhat_and_ess(chains.values[..., chains.columns_of(parameters)])
-    return Diagnostics(int(divergent.sum()), divergent.size, float(rhat.max()), float(ess.min()))
+    return Diagnostics(
+        int(divergent.sum()), divergent.size, float(rhat.max()), float(ess.min()), brief=brief
+    )
 
 
 def inside_90(pit: Any) -> Any:

@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 
 from screenvoi.arrays import Floats, Indices
-from screenvoi.engine.cmdstan import Chains
+from screenvoi.engine.chains import Chains
 from screenvoi.engine.diagnostics import Diagnostics, rhat_and_ess
 
 LEAST_EFFECTIVE_SHARE = 0.12

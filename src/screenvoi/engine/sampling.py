@@ -4,18 +4,19 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from screenvoi.engine.cmdstan import Chains, laplace, sample
+from screenvoi.engine.chains import Chains
+from screenvoi.engine.cmdstan import sample
 from screenvoi.engine.diagnostics import Diagnostics, diagnose
-from screenvoi.engine.importance import corrected
+from screenvoi.engine.laplace import laplace_fit
 from screenvoi.engine.processes import import_meanwhile
-from screenvoi.engine.program import CENSORED, Program
-from screenvoi.engine.settings import SamplerSettings
+from screenvoi.engine.program import Program
+from screenvoi.engine.settings import USUAL_DEPTH, SamplerSettings
 from screenvoi.errors import SamplerError
 from screenvoi.progress import log
 
 ALWAYS_SAMPLED = 256  # reactions; more get a Laplace fit
 SAMPLED_IF_NEED_BE = 512  # when that fit fails its checks
-LONGEST = 3  # times their first length, to which chains are extended before they are given up
+LONGEST = 4  # times their first length, to which chains are extended before they are given up
 
 
 def sample_checked(
@@ -23,9 +24,15 @@ def sample_checked(
     inputs: dict[str, Any],
     usual: SamplerSettings,
     after: Diagnostics | None = None,
+    brief: bool = False,
 ) -> tuple[Chains, SamplerSettings, Diagnostics]:
-    """The last attempt, which has passed unless the retries ran out."""
+    """The last attempt, which has passed unless the retries ran out.
+
+    A `brief` fit has half the chains, and a lower standard to meet.
+    """
     rows, usual = inputs.get("N", 0), program.sampler(usual)
+    if brief:
+        usual = usual.model_copy(update={"chains": max(2, usual.chains // 2)})
     exact = usual.exact
     import_meanwhile("arviz_stats.base")
     while True:
@@ -34,32 +41,30 @@ def sample_checked(
         attempts = after.attempts + 1 if after else 1
         if exact or rows <= (SAMPLED_IF_NEED_BE if after else ALWAYS_SAMPLED):
             settings = _with_effort(usual, after if after and not after.laplace else None)
-            longer = partial(_more_draws, program, settings.draws) if usual.retries else None
+            longer = partial(_more_draws, program, settings.draws, brief) if usual.retries else None
             chains = sample(program, inputs, settings, longer)
             settings = settings.model_copy(update={"draws": chains.length})
-            found = diagnose(chains, program.declared.parameters)
+            found = diagnose(chains, program.declared.parameters, brief)
         else:
             settings = _with_effort(usual, after)
-            starts = attempts * (8 if rows <= SAMPLED_IF_NEED_BE else 4)
+            starts = attempts * (8 if rows <= SAMPLED_IF_NEED_BE else 2)
             try:
-                proposal = laplace(program, inputs, settings, starts)
+                chains, found = laplace_fit(program, inputs, settings, starts)
             except SamplerError:
                 if rows > SAMPLED_IF_NEED_BE:
                     raise
                 log.info("Sampling %s, because its Laplace fit failed", program.name)
                 exact = True
                 continue
-            chains, found = corrected(
-                proposal, program.declared.parameters.keys() - program.labelled(CENSORED)
-            )
         after = replace(found, attempts=attempts)
         if after.passed or attempts > usual.retries:
             return chains, settings, after
 
 
-def _more_draws(program: Program, first: int, chains: Chains) -> int:
+def _more_draws(program: Program, first: int, brief: bool, chains: Chains) -> int:
     """How many to add to each chain. None once they pass, or if more of the same would not."""
-    found, room = diagnose(chains, program.declared.parameters), LONGEST * first / chains.length
+    found = diagnose(chains, program.declared.parameters, brief)
+    room = LONGEST * first / chains.length
     if found.passed or room <= 1:
         return 0
     # What the checks would show at full length, if only chance were at fault.
@@ -80,4 +85,4 @@ def _with_effort(usual: SamplerSettings, failed: Diagnostics | None) -> SamplerS
     cautious = failed.divergences > 0 or failed.attempts > 1
     delta = 1 - (1 - usual.adapt_delta) / (effort**2 if cautious else 1)
     longer = {"warmup": usual.warmup * effort, "draws": usual.draws * effort}
-    return usual.model_copy(update=longer | {"adapt_delta": delta})
+    return usual.model_copy(update=longer | {"adapt_delta": delta, "warmup_depth": USUAL_DEPTH})

@@ -6,6 +6,8 @@ from pydantic import Field, model_validator
 
 from screenvoi.validation import Section
 
+USUAL_DEPTH = 10
+
 Limit = Annotated[float, Field(gt=0, lt=100)]  # on the scale of Stan's `y`
 
 
@@ -16,6 +18,8 @@ class SamplerSettings(Section):
     warmup: Annotated[int, Field(ge=0, le=20_000)] = 500
     draws: Annotated[int, Field(ge=8, le=20_000)] = 1000
     adapt_delta: Annotated[float, Field(gt=0, lt=1)] = 0.95
+    # The deepest tree in the warm-up of a first attempt, where steps are at first far too short.
+    warmup_depth: Annotated[int, Field(ge=1, le=USUAL_DEPTH)] = USUAL_DEPTH
     retries: Annotated[int, Field(ge=0, le=3)] = 2
     exact: bool = True  # sample even a large screen, however long that takes
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 1

@@ -41,7 +41,7 @@ def k_fold(study: Study, model: Model, folds: Sequence[Fold], scoring: Detection
     truth = np.where(screen.side == EXACT, scoring.read(screen.value), np.nan)
     truth[(side == BELOW) & (value <= scoring.lowest)] = WORST
     for fold in progress_bar(f"Cross-validating {model.name}", over=folds):
-        posteriors.append(sample_posterior(StanData(study, model, fold.train)))
+        posteriors.append(sample_posterior(StanData(study, model, fold.train), brief=True))
         rows = np.flatnonzero(fold.test)
         draws = (
             posteriors[-1].draw(Request(screen.condition[rows], *SCORING_DRAWS, rows=rows)).yields

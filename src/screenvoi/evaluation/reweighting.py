@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from screenvoi.engine.cmdstan import Chains, log_density
+from screenvoi.engine.chains import Chains
+from screenvoi.engine.cmdstan import log_density
 from screenvoi.engine.diagnostics import HIGHEST_K
 from screenvoi.engine.importance import by_weight, effective_size, pareto_smoothed
 from screenvoi.engine.program import CENSORED

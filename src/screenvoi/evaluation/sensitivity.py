@@ -56,7 +56,7 @@ def _scenarios(analysis: Analysis) -> Iterator[tuple[Scenario, str]]:
     reweighter = Reweighter(analysis.fit.posterior, SCENARIO_POSTERIOR_DRAWS)
     for change in progress_bar("Testing sensitivity", over=changes):
         moved = None if change.refit else reweighter.moved(change.data, change.dropped)
-        brief = forecast_briefly(analysis, moved or sample_posterior(change.data))
+        brief = forecast_briefly(analysis, moved or sample_posterior(change.data, brief=True))
         scenario = Scenario(change.kind, change.text, decided_again(analysis, brief))
         yield scenario, "reweighted" if moved else "refitted"
 

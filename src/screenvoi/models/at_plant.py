@@ -5,7 +5,7 @@ from functools import reduce
 
 import numpy as np
 
-from screenvoi.engine.cmdstan import Chains
+from screenvoi.engine.chains import Chains
 from screenvoi.errors import InputError, SamplerError
 from screenvoi.models.forecast import Forecast, Request, draw
 from screenvoi.models.off_grid import with_conditions

@@ -13,7 +13,7 @@ import pandas as pd
 from screenvoi import __version__
 from screenvoi.arguments import checked
 from screenvoi.arrays import NO_CONDITIONS, Floats, Indices
-from screenvoi.engine.cmdstan import Arrays, Chains
+from screenvoi.engine.chains import Arrays, Chains
 from screenvoi.engine.diagnostics import Diagnostics, inside_90, rhat_and_ess
 from screenvoi.engine.loading import load_program
 from screenvoi.engine.program import SHIPPED
@@ -176,10 +176,12 @@ def up_to_date(saved: Fit) -> Fit:
     return fit(saved.study, model if program.takes("pair") else replace(model, interactions="none"))
 
 
-def sample_posterior(data: StanData, after: Diagnostics | None = None) -> Posterior:
+def sample_posterior(
+    data: StanData, after: Diagnostics | None = None, brief: bool = False
+) -> Posterior:
     check_contract(data)
     check_that_it_reads_the_screen(data)
-    found = sample_checked(data.model.program, data.for_sampling(), data.sampler, after)
+    found = sample_checked(data.model.program, data.for_sampling(), data.sampler, after, brief)
     return Posterior(data, *found)
 
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from screenvoi.arrays import Floats, Indices, Mask
-from screenvoi.engine.cmdstan import Arrays, Chains, generate
+from screenvoi.engine.chains import Arrays, Chains
+from screenvoi.engine.cmdstan import generate
 from screenvoi.errors import InputError
 from screenvoi.models.replicates import filled_in, share_below
 from screenvoi.models.stan_data import NOT_RUN, NewRuns, StanData
@@ -15,7 +16,7 @@ from screenvoi.studies.study import Study
 SURVEY_DRAWS = (100, 800)
 SURVEY_NUMBERS = 24_000_000  # conditions times draws, which is what the survey's time follows
 SLICE = 4096
-PRICING_DRAWS = 6000
+PRICING_DRAWS = 4800
 MOST_POSTERIOR_DRAWS = 10_000
 FEWEST_POSTERIOR_DRAWS = 72
 WORK = 1e10  # posterior draws times the cube of the screen's size
@@ -146,7 +147,7 @@ def _in_steps(yields: Floats) -> Floats:
 
 
 def _posterior_draws(data: StanData, chains: Chains, request: Request) -> Indices:
-    n_chains, length = chains.values.shape[:2]
+    n_chains, length = len(chains.values), chains.length
     wanted = request.posterior_draws
     sampled = "divergent__" in chains.columns
     # With the effects integrated out, each posterior draw costs a factorisation of the screen, and

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from screenvoi.engine.cmdstan import Arrays, Chains
+from screenvoi.engine.chains import Arrays, Chains
 from screenvoi.engine.diagnostics import rhat_and_ess
 from screenvoi.engine.program import CENSORED
 from screenvoi.errors import InputError

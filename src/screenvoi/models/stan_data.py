@@ -171,6 +171,8 @@ class StanData:
             "x": self._scaled(levels),
             "y": value[self.order],
             "cens": side[self.order],
+            "n_held": 0,
+            "held_z": [],
             "B": study.block_count,
             "block": study.screen.block[self.order] + 1,
             "block_linked": study.linked_blocks.astype(int),

@@ -109,7 +109,7 @@ def saved_fit(paths: Iterable[Path], study: Study, model: Model) -> Fit | None:
     """The first of these fits that sampling again would only reproduce."""
     found = _matching(paths, study, model)
     if isinstance(found, Posterior):
-        return with_forecasts(found.for_study(study))
+        return None if found.diagnostics.brief else with_forecasts(found.for_study(study))
     return found and found.for_study(study)
 
 

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from screenvoi.arrays import Codes, Floats, Indices
-from screenvoi.engine.cmdstan import Arrays, Chains, generate, sample
+from screenvoi.engine.chains import Arrays, Chains
+from screenvoi.engine.cmdstan import generate, sample
 from screenvoi.engine.diagnostics import Diagnostics
 from screenvoi.engine.loading import load_program
 from screenvoi.engine.program import PRECEDENT, Program
