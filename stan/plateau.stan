@@ -10,13 +10,13 @@
 //| intercept = [-1, 1.7]        # latent
 //| ceiling = [0.9, 1.8]         # logit of its place from 2% to 105%
 //| ceiling_spread = 1           # sd of that place between substrates; only with `across`
-//| sharpness = [3.8, 0.5]       # log
+//| sharpness = [4.1, 0.45]      # log
 //| floor_gap = [1.3, 1.3]       # log, in percent of the ceiling
 //| product_scale = [1.1, 0.4]   # log
 //| weight = [-0.4, 1.1]         # logit; the mean is for a study of three factors
 //| weight_shared = 0.8          # sd of a shift common to all the weights
 //| numeric_weight = 1.5         # added to that mean for a numeric factor
-//| length_scale = [0.6, 0.8]    # log, in shares of a numeric factor's range
+//| length_scale = [0, 0.8]      # log, in shares of a numeric factor's range
 //| roughness = [1.5, 3]         # logit; only for a DoE
 //| quadratic = 0.7              # sd of its coefficients, at a roughness of 0
 //| noise = [-1.1, 0.7]          # log
