@@ -17,8 +17,8 @@ from screenvoi.evaluation.workers import run_jobs
 from screenvoi.models.shifts import shifts
 from screenvoi.studies.screen import exact_screen
 
-SCREENS = {"chan_lam": 60, "merck_triplicate": 30}
-SHIFTED_TABLES, SHIFTED_SCREENS = ("arylation", "suzuki", "amination", "amide"), 12
+SCREENS = {"chan_lam": 200, "merck_triplicate": 30}
+SHIFTED_TABLES, SHIFTED_SCREENS = ("arylation", "suzuki", "amination", "amide"), 30
 LARGEST_SHIFT, RUN_ERROR, REFERENCES, NEW = 12, 3, 3, 9
 
 

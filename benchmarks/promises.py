@@ -17,10 +17,11 @@ from screenvoi.track_record import RECORD, fingerprint
 RESULTS = Path(__file__).with_name("results")
 # The default model's form was chosen on these.
 SEEN = ("arylation", "suzuki", "amination", "amide", "buchwald", "chan_lam", "elimination")
+SCREENS = 20
 PLANS = {
-    "random": {"screens": 40},
-    "plate": {"screens": 20, "start": "plate"},
-    "blind": {"screens": 20, "start": "plate", "blind": True},
+    "random": {"screens": SCREENS},
+    "plate": {"screens": SCREENS, "start": "plate"},
+    "blind": {"screens": SCREENS, "start": "plate", "blind": True},
     "logit": {"screens": 5, "models": [PLATEAU, "logit"]},
 }
 

@@ -167,7 +167,7 @@ def test_report_quotes_a_check_while_it_is_current(cli, tmp_path):
     cli("report", tmp_path)
     text = pages(out / "memo.pdf")
     assert "if the best result were set aside" in text[0]
-    assert "does not extend to a chosen batch" in text[4]
+    assert "does not extend to a chosen batch" in " ".join(text[1:])
     assert (pd.read_csv(out / "predictions.csv").eval("conformal_low <= conformal_high")).all()
 
     issued = decision(out)
@@ -177,7 +177,7 @@ def test_report_quotes_a_check_while_it_is_current(cli, tmp_path):
 
     edit(tmp_path / "study.toml", "= 5000", "= 6000")
     cli("report", tmp_path)
-    assert "Not run for these data" in pages(out / "memo.pdf")[4]
+    assert "Not run for these data" in " ".join(pages(out / "memo.pdf"))
     assert "conformal_low" not in pd.read_csv(out / "predictions.csv")
 
 

@@ -14,8 +14,9 @@ import pytest
 from helpers import ROOT, loaded, pages, small_screen
 
 import screenvoi as sv
-from screenvoi.analysis import for_the_memo
+from screenvoi.analysis import with_evidence, with_scenarios
 from screenvoi.decision.decision import Decision
+from screenvoi.output.memo import evidence_pages
 from screenvoi.output.terminal import after_writing
 from screenvoi.workflow.reporting import write_report
 
@@ -94,7 +95,7 @@ def analysis(tmp_path_factory):
     economics = "value_per_point = 5000\nvalue_per_point_low = 50\ncost_per_reaction = 500\n"
     rest = '[round]\nwells = 6\n[costs.base]\nDBU = { once = 90 }\n[model]\ncompare = ["tobit"]'
     study = loaded(folder, small_screen(), economics=f"{economics}cost_per_round = 0", rest=rest)
-    return for_the_memo(sv.decide(sv.fit(study)), folder / "out")
+    return with_scenarios(with_evidence(sv.decide(sv.fit(study))), folder / "out")
 
 
 def test_rendering_never_reaches_stan_or_the_pricing(analysis, tmp_path):
@@ -118,7 +119,9 @@ def test_rendering_never_reaches_stan_or_the_pricing(analysis, tmp_path):
     monitoring.set_events(tool, monitoring.events.PY_START)
     try:
         plain = dataclasses.replace(analysis, appraisal=None)
-        said = after_writing(plain, written := write_report(plain, tmp_path), tmp_path)
+        said = after_writing(
+            plain, written := write_report(plain, evidence_pages(plain), tmp_path), tmp_path
+        )
     finally:
         monitoring.set_events(tool, 0)
         monitoring.free_tool_id(tool)
@@ -140,7 +143,7 @@ def test_a_decision_holds_only_plain_data(analysis):
 
 
 def test_a_compared_fit_is_saved_small_and_decides_as_before(analysis, tmp_path):
-    write_report(analysis, tmp_path)
+    write_report(analysis, evidence_pages(analysis), tmp_path)
     main, compared = (tmp_path / "fits" / f"{name}.npz" for name in ("fit", "compared-1"))
     assert compared.stat().st_size < main.stat().st_size
     again, (before,) = sv.decide(sv.load_fit(compared)), analysis.scenarios_of("model")

@@ -18,6 +18,7 @@ from helpers import (
     example_fit,
     loaded,
     pages,
+    section,
     small_screen,
     write_study,
 )
@@ -48,7 +49,7 @@ def memo(cli, folder):
 
 def test_the_example(cli, tmp_path):
     assert cli("report", EXAMPLE, "--out", tmp_path)[0] == 0
-    first, bench, screen, drivers, window, model, method = pages(tmp_path / "memo.pdf")
+    first, bench, *_ = text = pages(tmp_path / "memo.pdf")
     found = decision(tmp_path)
     best = next(row for row in found["value_table"] if f", {row['k']} reaction" in first)
     for figure in (
@@ -63,11 +64,13 @@ def test_the_example(cli, tmp_path):
     assert "In replays of published screens" in first
     assert not re.search(r"[α-ω]|\b(EVPI|MCMC|CRPS|ESS|R-hat|posterior)\b", first)
     assert found["batch"][0]["ligand"] in bench
-    assert "18 of the 60" in screen
-    assert "ligand matters most" in drivers
+    assert "18 of the 60" in " ".join(text[1:])
+    assert "ligand matters most" in " ".join(text[1:])
+    window = section(text, "One setting at a time", "Predictive checks")
     assert all(name in window for name in ("Map of", "temperature", "concentration"))
+    model = section(text, "What other models would advise", "Track record")
     assert all(name in model for name in ("gaussian", "tobit", "logit-additive", "beyond 100%"))
-    assert found["provenance"]["stan_source_hash"][:16] in method
+    assert found["provenance"]["stan_source_hash"][:16] in section(text, "Provenance")
 
 
 def test_the_lock_in_example(cli, tmp_path):
@@ -121,7 +124,8 @@ def test_names_stay_text(cli, tmp_path):
     names = ["<b>", "$x$", "{{ 1 }}", "=1+1", "α-Ω", r"$\oops{$", "<img src=x>"]
     levels = {"<i>": names, "b": [1, 2]}
     text = memo(cli, write_study(tmp_path, small_screen(levels, 11), levels))
-    assert all(name in text[2] and name in text[3] for name in names)
+    for figure, end in ("Results by level", "Coverage"), ("Effect of each", "likeliest winners"):
+        assert all(name in section(text, figure, end) for name in names)
 
 
 def test_factors_that_change_together_are_pointed_out(tmp_path):

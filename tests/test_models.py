@@ -19,7 +19,7 @@ from helpers import (
 from scipy.special import expit, logit
 
 import screenvoi as sv
-from screenvoi.engine import sampling
+from screenvoi.engine import laplace, sampling
 from screenvoi.engine.chains import Chains
 from screenvoi.engine.importance import corrected
 from screenvoi.models import lattice, parts
@@ -132,6 +132,22 @@ def test_plateau_draws_are_exact_on_any_lattice(tmp_path, monkeypatch, grouping,
     cov += at["noise"] ** 2 * np.eye(len(table))
     draws = to_latent(posterior.draw(Request(study.untried, 40_000, 1)).yields.astype(float))
     assert_conditional_normal(draws, cov, study.tried, to_latent(study.screen.value), -1)
+
+
+def test_holding_the_censored_runs_gives_the_sampled_scales(tmp_path, monkeypatch):
+    study, _ = simulated(tmp_path, lambda z: 85 * expit(z - 1.5) - 9, 90, pairs=0.4)
+    data = StanData(study, chosen_model(study))
+    assert np.count_nonzero(data.censored[1]) > 25
+    exact = sample_posterior(data).chains.variables()
+    monkeypatch.setattr(sampling, "ALWAYS_SAMPLED", 50)
+    monkeypatch.setattr(laplace, "MOST_FREE", 10)
+    fit = sv.fit(study)
+    assert fit.diagnostics.laplace and fit.diagnostics.passed
+    held = fit.posterior.chains.variables()
+    assert held["tail_z"].shape[-1] == exact["tail_z"].shape[-1]
+    assert not np.ptp(held["tail_z"], axis=(0, 1)).any()
+    for name in ("noise", "product_scale", "floor_gap"):
+        assert held[name].mean() == pytest.approx(exact[name].mean(), abs=0.5 * exact[name].std())
 
 
 @pytest.mark.parametrize("whole", [True, False])

@@ -250,9 +250,9 @@ def test_constants_are_named_with_the_winner_and_the_round(cli, drafted, tmp_pat
     edit(tmp_path / "study.toml", "= 5000", "= 500000")
     edit(tmp_path / "study.toml", "widen = true", "widen = false")
     said = cli("report", tmp_path)[1]
-    first, bench, *_, last = pages(tmp_path / "out" / "memo.pdf")
+    first, bench, *rest = pages(tmp_path / "out" / "memo.pdf")
     assert all("0.15 M, 16 h" in text for text in (said, first, bench))
-    assert "Vial identifier" in last
+    assert "Vial identifier" in " ".join(rest)
     assert decision(tmp_path / "out")["constants"] == {"Conc (M)": 0.15, "time": 16}
     assert (
         sv.load_fit(tmp_path / "out").study.space.constants

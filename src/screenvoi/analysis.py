@@ -1,7 +1,7 @@
 """The one place that orders fits and decisions. Everything that is written comes from an Analysis.
 
-`analyse` decides. `with_history` adds what an output folder remembers, and `for_the_memo` adds the
-two-round plan, the evidence, and each kind of scenario in `MEMO_SCENARIOS`.
+`analyse` decides. `with_history` adds what an output folder remembers. A memo also needs
+`with_evidence`, and then `with_scenarios`: the two-round plan and each kind in `MEMO_SCENARIOS`.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -104,10 +104,10 @@ class Analysis:
     last_round: dict[str, Any] | None = None
     unlisted_sheets: Sequence[str] = ()
     sheet_names: dict[str, str] = field(default_factory=dict)  # what each new sheet will be called
-    # From `for_the_memo`.
+    evidence: Evidence | None = None  # from `with_evidence`
+    # From `with_scenarios`.
     two_rounds: TwoRounds | None = None
     scenarios: Sequence[Scenario] = ()
-    evidence: Evidence | None = None
 
     @property
     def study(self) -> Study:
@@ -262,8 +262,12 @@ def with_two_rounds(analysis: Analysis) -> Analysis:
     return replace(analysis, two_rounds=price_two_rounds(appraisal, decision, first, after))
 
 
-def for_the_memo(analysis: Analysis, out: Path) -> Analysis:
+def with_scenarios(analysis: Analysis, out: Path) -> Analysis:
     scenarios = [each for kind in MEMO_SCENARIOS for each in kind(analysis, out)]
+    return replace(with_two_rounds(with_history(analysis, out)), scenarios=scenarios)
+
+
+def with_evidence(analysis: Analysis) -> Analysis:
     fitted, decision = with_prior_screens(analysis.fit), analysis.decision
     leaders, reruns = decision.tried.leaders[:3], {}
     if decision.noisy and np.isin(leaders, decision.candidates).sum() == 3:
@@ -278,8 +282,7 @@ def for_the_memo(analysis: Analysis, out: Path) -> Analysis:
         priors=priors_in_use(fitted),
         reruns=reruns,
     )
-    analysis = with_two_rounds(with_history(analysis, out))
-    return replace(analysis, fit=fitted, scenarios=scenarios, evidence=evidence)
+    return replace(analysis, fit=fitted, evidence=evidence)
 
 
 def _window(analysis: Analysis) -> Window | None:
@@ -401,14 +404,16 @@ MEMO_SCENARIOS: list[Callable[[Analysis, Path], Iterator[Scenario]]] = [
 ]
 
 
-def forecast_briefly(analysis: Analysis, posterior: Posterior) -> Fit:
+def forecast_briefly(
+    analysis: Analysis, posterior: Posterior, posterior_draws: int = SCENARIO_POSTERIOR_DRAWS
+) -> Fit:
     """Every scenario uses one random stream, so that their differences are not noise."""
     tried = posterior.data.study.tried
     conditions = np.setdiff1d(shortlisting.for_a_scenario(analysis.appraisal), tried)
     if posterior.data.inferred:
         conditions = np.concatenate([conditions, tried])
-    count = np.clip(SCENARIO_NUMBERS / max(1, len(conditions)), 600, 6 * SCENARIO_POSTERIOR_DRAWS)
-    forecast = posterior.draw(Request(conditions, int(count), SCENARIO_POSTERIOR_DRAWS), stream=6)
+    count = np.clip(SCENARIO_NUMBERS / max(1, len(conditions)), 600, 6 * posterior_draws)
+    forecast = posterior.draw(Request(conditions, int(count), posterior_draws), stream=6)
     return Fit(posterior, forecast, forecast)
 
 

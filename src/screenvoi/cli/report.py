@@ -3,7 +3,7 @@
 from argparse import Namespace
 from importlib import import_module
 
-from screenvoi.analysis import analyse_study, for_the_memo
+from screenvoi.analysis import analyse_study
 from screenvoi.cli.opening import opened
 from screenvoi.engine.compiler import compile_all
 from screenvoi.engine.processes import import_meanwhile
@@ -18,8 +18,8 @@ def report(arguments: Namespace) -> int:
     import_module("screenvoi.output.pdf")  # without Pango, stop before any work
     study, model, out = opened(arguments)
     compile_all(each.program for each in [model, *compared_models(study)])
-    analysis = analyse_study(study, model, out)
     import_meanwhile(WRITER)
-    analysis = for_the_memo(analysis, out)
-    print(after_writing(analysis, import_module(WRITER).write_report(analysis, out), out))
+    analysis, writer = analyse_study(study, model, out), import_module(WRITER)
+    analysis, pages = writer.with_pages(analysis, out)
+    print(after_writing(analysis, writer.write_report(analysis, pages, out), out))
     return 0 if analysis.decision.diagnostics.passed else CHECKS_FAILED

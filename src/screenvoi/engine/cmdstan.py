@@ -46,6 +46,7 @@ def sample(
                 lambda n: read_chain(folder / f"{n}.csv", draws, unread_variables(program)),
                 bar.update,
                 per_core=2,
+                brief=draws == 1,
             )
             return Chains(parts[0][0], np.stack([values for _, values in parts]))
 

@@ -42,7 +42,8 @@ class Diagnostics:
     pareto_k: float | None = None
     tempering_power: float | None = None  # 1 uses the weights in full, 0 would ignore them
     mismatch: float | None = None  # see models/replicates.py
-    brief: bool = False
+    brief: bool = False  # judged by the BRIEF standard
+    held: int = 0  # censored runs that a Laplace fit held at the mode
 
     @property
     def laplace(self) -> bool:

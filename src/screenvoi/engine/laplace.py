@@ -1,5 +1,6 @@
 """Fit a large screen by a normal at the posterior mode, corrected by importance weights."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +50,7 @@ def laplace_fit(
             write_stan_json(str(folder / "mode.json"), start)
             proposal = _normal_draws(program, folder / "mode.json", settings)
     chains, found = corrected(proposal, checked)
-    return _with_held(chains, held, mode.columns), found
+    return _with_held(chains, held, mode.columns), replace(found, held=len(held))
 
 
 def _best_mode(program: Program, data: dict[str, Any], seed: int, starts: int) -> Chains:

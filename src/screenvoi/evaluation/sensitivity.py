@@ -23,6 +23,7 @@ from screenvoi.studies.naming import condition_text
 from screenvoi.studies.response import DetectionLimits
 
 MOST_LEFT_OUT = 100
+FIRST_LOOK = 160  # posterior draws; most changes clearly leave the verdict as it is
 
 
 @dataclass(frozen=True)
@@ -56,9 +57,11 @@ def _scenarios(analysis: Analysis) -> Iterator[tuple[Scenario, str]]:
     reweighter = Reweighter(analysis.fit.posterior, SCENARIO_POSTERIOR_DRAWS)
     for change in progress_bar("Testing sensitivity", over=changes):
         moved = None if change.refit else reweighter.moved(change.data, change.dropped)
-        brief = forecast_briefly(analysis, moved or sample_posterior(change.data, brief=True))
-        scenario = Scenario(change.kind, change.text, decided_again(analysis, brief))
-        yield scenario, "reweighted" if moved else "refitted"
+        posterior = moved or sample_posterior(change.data, brief=True)
+        decision = decided_again(analysis, forecast_briefly(analysis, posterior, FIRST_LOOK))
+        if decision.verdict != analysis.decision.verdict or decision.verdict == "too_close":
+            decision = decided_again(analysis, forecast_briefly(analysis, posterior))
+        yield Scenario(change.kind, change.text, decision), "reweighted" if moved else "refitted"
 
 
 def _priors(fit: Fit) -> Iterator[Change]:

@@ -15,6 +15,7 @@ from screenvoi.output.records import decision_record, plan_record
 from screenvoi.saved import names
 from screenvoi.saved.fits import posterior_of, write_fit
 from screenvoi.saved.folder import Outputs, outputs
+from screenvoi.saved.netcdf import write_netcdf
 from screenvoi.saved.tables import write_table
 from screenvoi.studies.response import Response
 from screenvoi.studies.worksheet import sheet_to_fill
@@ -43,7 +44,9 @@ def write_analysis(analysis: Analysis, out: Path, besides: Contents) -> dict[str
     with outputs(out, study.sources.inputs) as files:
         _stage(files, contents)
         if not files.is_current(names.POSTERIOR, fit_key(study, analysis.fit.model)):
-            _write_netcdf(analysis.fit, files.stage(names.POSTERIOR))
+            # xarray is slow to import, and comes with ArviZ while Stan runs.
+            tree = import_module("screenvoi.models.labelled").to_arviz(analysis.fit)
+            write_netcdf(tree, files.stage(names.POSTERIOR))
         # The main fit is always saved afresh, because it carries the study's economics.
         write_fit(analysis.fit, files.stage(names.MAIN_FIT), out / names.FITS)
         if contradicts := holds_another_decision(out, record):
@@ -53,14 +56,6 @@ def write_analysis(analysis: Analysis, out: Path, besides: Contents) -> dict[str
         if contradicts or names.MEMO in contents:
             files.discard += [names.FIRST_SHEET.replace(".", "*."), names.PLAN, names.WINDOW]
     return files.written
-
-
-def _write_netcdf(fit: Fit, path: Path) -> None:
-    # xarray is slow to import, and comes with ArviZ while Stan runs.
-    tree = import_module("screenvoi.models.labelled").to_arviz(fit)
-    packed = {"compression": "gzip", "compression_opts": 1, "shuffle": True}
-    encoding = {f"/{name}": {"yield": packed} for name in tree if "yield" in tree[name].data_vars}
-    tree.to_netcdf(path, engine="h5netcdf", encoding=encoding)
 
 
 def plan_files(analysis: Analysis) -> Contents:

@@ -1,5 +1,7 @@
 """The decision memo: what each block of `reports/templates/memo.html` is given."""
 
+from typing import Any
+
 from screenvoi.analysis import Analysis
 from screenvoi.output.pages.bench import bench_page
 from screenvoi.output.pages.decision import decision_page
@@ -20,19 +22,25 @@ NOT_CHECKED = (
 )
 
 
-def decision_memo(analysis: Analysis) -> bytes:
-    """From an analysis that has been through `for_the_memo`."""
-    content = {
+def evidence_pages(analysis: Analysis) -> dict[str, Any]:
+    """These hold most of the figures, and need no scenario."""
+    return {
+        "screen": screen_page(analysis),
+        "drivers": drivers_page(analysis),
+        "substrates": substrates_page(analysis),
+        "window": window_page(analysis),
+    }
+
+
+def decision_memo(analysis: Analysis, evidence: dict[str, Any]) -> bytes:
+    """From an analysis with its scenarios, and its `evidence_pages`."""
+    content = evidence | {
         "title": analysis.study.title,
         "unlisted": unlisted_text(analysis),
         "last_round": last_round_text(analysis),
         "decision": decision_page(analysis),
         "bench": bench_page(analysis),
-        "screen": screen_page(analysis),
-        "drivers": drivers_page(analysis),
-        "substrates": substrates_page(analysis),
         "limits": limits_page(analysis),
-        "window": window_page(analysis),
         "model": model_page(analysis),
         "knowledge": knowledge_table(analysis.fit),
         "checks": analysis.findings.verdicts if analysis.findings else [NOT_CHECKED],

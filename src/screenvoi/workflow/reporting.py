@@ -1,11 +1,13 @@
 """The calls that end in a PDF or a figure."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 from plotnine import ggplot
 
-from screenvoi.analysis import Analysis, for_the_memo
+from screenvoi.analysis import Analysis, with_evidence, with_scenarios
 from screenvoi.arguments import checked
 from screenvoi.errors import InputError, unknown
 from screenvoi.models.effects import effects
@@ -13,7 +15,7 @@ from screenvoi.models.fit import Fit, up_to_date
 from screenvoi.models.predictive import predictive_checks
 from screenvoi.output import figures, plots, posterior_plots
 from screenvoi.output.files import fit_files, plan_files, write_analysis
-from screenvoi.output.memo import decision_memo
+from screenvoi.output.memo import decision_memo, evidence_pages
 from screenvoi.output.records import window_record
 from screenvoi.phrases import in_words
 from screenvoi.progress import log
@@ -42,15 +44,23 @@ WITH_NAMES = ["trace", "pairs", "interaction"]
 @checked
 def report(analysis: Analysis, out: str | Path) -> dict[str, Path]:
     """Write the data files and the memo, which also weighs other models, noise and two rounds."""
-    return write_report(for_the_memo(analysis, Path(out)), Path(out))
+    return write_report(*with_pages(analysis, Path(out)), Path(out))
 
 
-def write_report(analysis: Analysis, out: Path) -> dict[str, Path]:
+def with_pages(analysis: Analysis, out: Path) -> tuple[Analysis, dict[str, Any]]:
+    """The analysis with all that a memo shows, and the pages that were drawn while Stan ran."""
+    analysis = with_evidence(analysis)
+    with ThreadPoolExecutor(1) as helper:
+        pages = helper.submit(evidence_pages, analysis)
+        # Stan stays in this thread, where an interrupt stops it.
+        return with_scenarios(analysis, out), pages.result()
+
+
+def write_report(analysis: Analysis, pages: dict[str, Any], out: Path) -> dict[str, Path]:
     log.info("Writing the memo")
-    contents = {MEMO: decision_memo(analysis), WINDOW: window_record(analysis)} | plan_files(
-        analysis
-    )
-    return write_analysis(analysis, out, contents | fit_files(analysis.scenarios))
+    contents = {MEMO: decision_memo(analysis, pages), WINDOW: window_record(analysis)}
+    contents |= plan_files(analysis) | fit_files(analysis.scenarios)
+    return write_analysis(analysis, out, contents)
 
 
 @checked

@@ -91,6 +91,11 @@ def _method(analysis: Analysis) -> list[str]:
         )
     if fit.diagnostics.laplace:
         texts.append(_laplace(fit.diagnostics))
+    if fit.diagnostics.held:
+        texts[-1] += (
+            f" The {fit.diagnostics.held:,} censored results were held at their likeliest places "
+            "while the parameters were drawn, and then drawn afresh for each forecast."
+        )
     if parts > 1:
         texts.append(
             f"The likelihood was cut into {parts} parts of neighbouring reactions, treated as "
