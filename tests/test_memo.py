@@ -124,7 +124,7 @@ def test_names_stay_text(cli, tmp_path):
     names = ["<b>", "$x$", "{{ 1 }}", "=1+1", "α-Ω", r"$\oops{$", "<img src=x>"]
     levels = {"<i>": names, "b": [1, 2]}
     text = memo(cli, write_study(tmp_path, small_screen(levels, 11), levels))
-    for figure, end in ("Results by level", "Coverage"), ("Effect of each", "likeliest winners"):
+    for figure, end in ("Results by level", "Coverage"), ("Effect of each", "Predictive checks"):
         assert all(name in section(text, figure, end) for name in names)
 
 

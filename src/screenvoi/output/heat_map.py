@@ -21,10 +21,13 @@ def heat_map(study: Study) -> p9.ggplot:
     order = sorted(range(len(codes)), key=lambda column: -len(np.unique(codes[column])))
     across = _labels(study.factors[order[0]], codes[order[0]], MOST_COLUMNS, 16)
     down, names = pd.Series([""] * len(values)), list[str]()
+    # A lone numeric factor keeps its own order. Anything else is ranked by its best result.
+    in_order = {"across": across if study.factors[order[0]].numeric else None, "down": None}
     for column in (each for each in order[1:] if np.ptp(codes[each])):
         labels = _labels(study.factors[column], codes[column], MOST_ROWS, 18)
         joined = down + ", " + labels.astype(str) if names else labels
         if not names or joined.nunique() <= MOST_ROWS:
+            in_order["down"] = labels if study.factors[column].numeric and not names else None
             down, names = joined.astype(str), [*names, study.factors[column].name]
 
     runs = pd.DataFrame({"across": across, "down": down, "value": values})
@@ -42,8 +45,8 @@ def heat_map(study: Study) -> p9.ggplot:
             notes.append(
                 f"the best {most} of {len(ranked)} {'columns' if side == 'across' else 'rows'}"
             )
-        if side == "across" and study.factors[order[0]].numeric:
-            kept = [label for label in across.cat.categories if label in kept]
+        if (settings := in_order[side]) is not None:
+            kept = [label for label in settings.cat.categories if label in kept]
         cells = cells[cells[side].isin(kept)]
         cells[side] = pd.Categorical(
             cells[side].astype(str), kept if side == "across" else kept[::-1]

@@ -35,7 +35,7 @@ def bench_page(analysis: Analysis) -> dict[str, Any] | None:
     title = "If you ran a round anyway"
     text = "No round is expected to do clearly better than this one. It is not recommended."
     if len(decision.to_run):
-        title = f"The {counted(best.size, 'reaction')} to run"
+        title = f"The {best.size:,} reactions to run" if best.size > 1 else "The reaction to run"
         text = f"The same list is in {analysis.sheet_names[SHEET]}, ready to fill in."
         if study.space.is_new[best.conditions].any():
             text += " Write over each new level with your choice: one number is one reagent."
