@@ -1,6 +1,6 @@
 """How far the Laplace fit, the parts and the shortlist move the price, against exact answers.
 
-Usage: python benchmarks/approximations.py TABLES_FOLDER [laplace] [shortlist] [in_parts]
+Usage: python benchmarks/approximations.py TABLES_FOLDER [laplace] [held] [shortlist] [in_parts]
 """
 
 import tempfile
@@ -17,7 +17,8 @@ from screenvoi.models import parts
 from screenvoi.models.forecast import pricing_request
 
 SCREENS = [("suzuki", 288), ("amination", 288), ("chan_lam", 288), (None, 288), ("suzuki", 384)]
-IN_PARTS = [("amination", 800), ("arylation", 800), ("chan_lam", 800)]
+WITH_FAILURES = [("arylation", 300), ("ni_photoredox", 300)]
+IN_PARTS = [("amination", 1600), ("suzuki", 1600)]  # the parts are smallest just over the limit
 SCRATCH = tempfile.TemporaryDirectory()
 
 
@@ -44,6 +45,13 @@ def laplace(tables: Path) -> None:
         compare(label, sv.fit(study), sv.fit(study, exact=True))
 
 
+def held(tables: Path) -> None:
+    """A third of these reactions failed, so the Laplace fit holds their values at the mode."""
+    for family, size in WITH_FAILURES:
+        study = screen(tables, family, size, without_the_best=0.03)
+        compare(f"Held, {size} {family} reactions", sv.fit(study), sv.fit(study, exact=True))
+
+
 def shortlist(tables: Path) -> None:
     fit = sv.fit(screen(tables, None, 96))
     whole = replace(fit, shortlist=fit.posterior.draw(pricing_request(fit.study.untried), 9))
@@ -54,12 +62,12 @@ def in_parts(tables: Path) -> None:
     """So large a random screen would hold the best. Keeping that out leaves a gain to price."""
     for family, size in IN_PARTS:
         study = screen(tables, family, size, without_the_best=0.03)
-        whole = sv.fit(study)
-        with patch.multiple(parts, LARGEST_WHOLE=0, LARGEST_PART=384):
-            cut = sv.fit(study)
+        cut = sv.fit(study)
+        with patch.object(parts, "LARGEST_WHOLE", size):
+            whole = sv.fit(study)
         compare(f"{len(cut.posterior.data.parts)} parts, {size} {family} reactions", cut, whole)
 
 
 if __name__ == "__main__":
     print("| approximation | approximate | exact | difference (Monte Carlo error) |")
-    run_parts(laplace, shortlist, in_parts)
+    run_parts(laplace, held, shortlist, in_parts)

@@ -5,6 +5,7 @@ With --tables, the plates are screens of its suzuki.csv; without, they are simul
 """
 
 import argparse
+import compileall
 import json
 import shutil
 import statistics
@@ -22,6 +23,7 @@ from studies import from_table, simulated
 DATA = Path(__file__).parents[1] / "data"
 COMMAND = str(Path(sys.executable).with_name("screenvoi"))
 SEEDS = [101, 102, 103, 104, 105]
+RELEASE = "e014e51"
 
 
 @dataclass
@@ -101,24 +103,58 @@ def against_rivals(work: Path, _: Path | None) -> None:
     show("`decide --model logit`", runs["logit"], note)
 
 
+def alone(work: Path) -> Path:
+    """The example with no compared models."""
+    study = shutil.copytree(DATA / "arylation", work / "alone", dirs_exist_ok=True)
+    (study / "study.toml").write_text((study / "study.toml").read_text().split("[model]")[0])
+    return study
+
+
+def megabytes(folder: Path) -> str:
+    return f"{sum(file.stat().st_size for file in folder.rglob('*')) / 1e6:.1f} MB"
+
+
+def against_the_release(work: Path, _: Path | None) -> None:
+    """That commit runs in this environment, which needs chardet for it."""
+    (old := work / RELEASE).mkdir()
+    archive = subprocess.check_output(["git", "archive", RELEASE], cwd=DATA.parent)
+    subprocess.run(["tar", "-x", "-C", old], input=archive, check=True)
+    compileall.compile_dir(old / "src", quiet=2)
+    start = f"import sys; sys.path[0] = '{old}/src'; from screenvoi.cli.main import main; main()"
+    study, out = alone(work), work / "out"
+    timed(sys.executable, "-c", start, "decide", study, "--out", out)  # compile
+    for command, tried in (("report", SEEDS[:3]), ("check", SEEDS[:1])):
+        before, now = [], []
+        for seed in tried:
+            shutil.rmtree(out)
+            before.append(
+                timed(sys.executable, "-c", start, command, study, "--out", out, "--seed", seed)
+            )
+            size_before = megabytes(out)
+            now.append(fresh(command, study, out, "--seed", seed))
+        theirs = show(f"`{command}` at {RELEASE}", before, size_before)
+        share = statistics.median(run.seconds for run in now) / theirs
+        show(f"`{command}`, no compared models", now, f"{share:.2f} of that; {megabytes(out)}")
+
+
+def seeds(work: Path, _: Path | None) -> None:
+    runs = [fresh("decide", alone(work), work / "out", "--seed", 200 + n) for n in range(20)]
+    times = [run.seconds for run in runs]
+    note = f"the slowest is {max(times) / statistics.median(times):.2f} times the median"
+    show("`decide`, 20 seeds", runs, note)
+
+
 def everyday(work: Path, _: Path | None) -> None:
     study, out = shutil.copytree(DATA / "arylation", work / "example"), work / "out"
     toml = study / "study.toml"
     text = toml.read_text()
-    show(
-        "`report`, with four compared models",
-        [fresh("report", study, out, "--seed", s) for s in SEEDS[:2]],
-    )
+    runs = [fresh("report", study, out, "--seed", seed) for seed in SEEDS[:2]]
+    show("`report`, with four compared models", runs, megabytes(out))
     again = []
     for value in (6000, 7000, 8000):
         toml.write_text(text.replace("= 5000", f"= {value}"))
         again.append(timed(COMMAND, "report", study, "--out", out, "--seed", SEEDS[1]))
     show("the same with only the economics changed", again)
-    toml.write_text(text.split("[model]")[0])
-    show(
-        "`report`, no compared models",
-        [fresh("report", study, out, "--seed", s) for s in SEEDS],
-    )
     show("`--help`", [timed(COMMAND, "--help") for _ in SEEDS])
     toml.write_text(text.replace("= 1500", "= -1"))
     show("refusing a bad study file", [timed(COMMAND, "decide", study, status=2) for _ in SEEDS])
@@ -159,6 +195,11 @@ def plates(work: Path, tables: Path | None) -> None:
         sized(f"{size:,} reactions", made)
 
 
+def failures(work: Path, _: Path | None) -> None:
+    study = from_table(work / "failures", DATA / "arylation" / "all_yields.csv", 1536, SEEDS[0])
+    sized("1,536 arylations, a third of them failures", study)
+
+
 def grids(work: Path, _: Path | None) -> None:
     for factors in (5, 6):
         sized(
@@ -172,10 +213,8 @@ def largest(work: Path, _: Path | None) -> None:
 
 
 if __name__ == "__main__":
-    parts = {
-        f.__name__: f
-        for f in (against_rivals, everyday, checks, constraints, plates, grids, largest)
-    }
+    comparisons = (against_rivals, against_the_release, seeds, everyday, checks, constraints)
+    parts = {f.__name__: f for f in (*comparisons, plates, failures, grids, largest)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tables", type=Path)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))

@@ -62,7 +62,8 @@ def assumption_text(analysis: Analysis) -> str:
     if not (study.space.is_new.any() and decision.best_round.size and decision.diagnostics.passed):
         return ""
     text = (
-        "New levels are assumed to be as good, on average, as those already chosen, and no dearer."
+        "New reagents and settings are assumed to be as good, on average, as those already "
+        "chosen, and no dearer."
     )
     if not decision.buying:
         return f"{text} A well-founded idea could do better than that."

@@ -115,7 +115,7 @@ def best_setting_text(analysis: Analysis) -> str:
         return ""
     prefix = "overall_" if study.plant.varies else ""
     mean, low, high = (grid[prefix + name][best] for name in ("mean", "q05", "q95"))
-    step = "The round confirms it."
+    step = "The round includes it, to test that forecast."
     if study.group[best] not in study.group[analysis.decision.to_run]:
         step = "It has not been run, and must be before it could go to the plant."
     return (

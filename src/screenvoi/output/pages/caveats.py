@@ -69,9 +69,9 @@ def _on_the_best(analysis: Analysis) -> str:
     if decision.noisy:
         truth = response.range_text(*(analysis.grid[end][best.condition] for end in ("q05", "q95")))
         return (
-            "The model has repeats of the best scattering by "
-            f"{response.gain_text(best.repeat_sd)}, and its true {response.quantity} at {truth}. "
-            "If they scatter more, it is flattered and a round is worth more."
+            f"The best condition's true {response.quantity} is likely to be {truth}, if repeats "
+            f"of it vary by about {response.gain_text(best.repeat_sd)}. If they vary more, it is "
+            "overrated and a round is worth more."
         )
     if best.censored:
         return (

@@ -211,7 +211,7 @@ def _what_a_round_adds(analysis: Analysis) -> str:
     if study.space.is_new[best.conditions].any():
         size += " that brings in new levels"
     gain = study.response.improvement(best.expected_gain, only=decision.verdict == "lock_in")
-    counting = ", counting plant costs" if study.lab.costs_of("plant") else ""
+    counting = ", with any change in plant costs counted in" if study.lab.costs_of("plant") else ""
     returns = f"{gain}{counting}, at a cost of {study.economics.exact(best.cost)}"
     if decision.verdict in BUYING:
         return f"A round of {size} is expected to {returns}."
@@ -236,7 +236,7 @@ def _key_figures(analysis: Analysis) -> list[tuple[str, str, str]]:
     if (replayed := analysis.replayed_odds) and replayed.overstated:
         odds, note = f"about {replayed.paid:.0%}", f"going by replays; the model says {odds}"
         spread = f"by the model, {spread}"
-    label = "Cost of the round" if analysis.decision.buying else "Cost of the best round"
+    label = "Cost of the round" if analysis.decision.buying else "Another round would cost"
     size = f"for {counted(best.size, 'reaction')}, set-up included"
     return [
         (label, economics.exact(best.cost), size),

@@ -31,7 +31,10 @@ def firmness(analysis: Analysis) -> list[str]:
         texts = ["The margin is too thin to rely on."]
     if best.net_error >= 5:
         error = study.economics.estimate(2 * best.net_error, 1)
-        texts.append(f"The arithmetic is good to about {error}; the chemistry is far less certain.")
+        texts.append(
+            f"Recomputing could move the expected return by {error}."
+            " The real outcome is far less certain."
+        )
     if analysis.two_rounds and analysis.two_rounds.clearly_better:
         texts.append("With time for two rounds, see the aside on page two.")
     return [" ".join(texts), _track_record(analysis)]
