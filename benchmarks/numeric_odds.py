@@ -13,7 +13,7 @@ from paired import JOURNAL, jobs
 from screenvoi.evaluation.replay import played
 
 TABLES = ["elimination", "ugi", "fullerene", "merck_doe"]
-SCREENS = 100
+SCREENS = 60
 
 if __name__ == "__main__":
     screens = played(jobs(Path(sys.argv[1]), TABLES, screens=SCREENS), JOURNAL).screens

@@ -9,6 +9,7 @@
 //| [priors]                     # [mean, sd] of a normal on the scale noted
 //| intercept = [-1, 1.7]        # latent
 //| ceiling = [0.9, 1.8]         # logit of its place from 2% to 105%
+//| ceiling_drop = 1.4           # taken off that mean where only numeric settings vary
 //| ceiling_spread = 1           # sd of that place between substrates; only with `across`
 //| sharpness = [4.1, 0.45]      # log
 //| floor_gap = [1.3, 1.3]       # log, in percent of the ceiling
@@ -115,7 +116,8 @@ data {
   vector[2] prior_intercept, prior_ceiling, prior_sharpness, prior_floor_gap, prior_product_scale;
   vector[2] prior_weight, prior_length_scale, prior_roughness, prior_noise, prior_repeat_noise;
   vector[2] prior_block_spread, prior_kinship, prior_predictor, prior_carry;
-  real<lower=0> prior_ceiling_spread, prior_weight_shared, prior_numeric_weight, prior_quadratic;
+  real<lower=0> prior_ceiling_drop, prior_ceiling_spread, prior_weight_shared, prior_numeric_weight;
+  real<lower=0> prior_quadratic;
 
   #include data/lattice.stan
 }
@@ -157,6 +159,9 @@ transformed data {
     }
     quadratic = quadratic_terms(x);
   }
+
+  // Another reagent can wake a poor reaction. Other settings of the same reagents do so less often.
+  vector[2] ceiling_prior = prior_ceiling - [n_choices == 0 ? prior_ceiling_drop : 0, 0]';
 
   // Repeats alone show how a block reads. The surface is fitted to results corrected by the most
   // likely gains, and each forecast draws its own.
@@ -231,7 +236,7 @@ transformed parameters {
   real lprior = noise_prior_lpdf(noise | noisy, assay_error, link,
                                          prior_noise + [0.5 * log(rough), 0]', prior_repeat_noise)
                 + lognormal_lpdf(own_noise | prior_noise[1], prior_noise[2])
-                + place_lpdf(place | prior_ceiling, earlier_top, carry)
+                + place_lpdf(place | ceiling_prior, earlier_top, carry)
                 + normal_lpdf(substrate_place | place, prior_ceiling_spread)
                 + lognormal_lpdf(sharpness | prior_sharpness[1], prior_sharpness[2])
                 + lognormal_lpdf(floor_gap | prior_floor_gap[1], prior_floor_gap[2])
