@@ -57,6 +57,10 @@ def memory_of(process: psutil.Process) -> int:
         return 0
 
 
+def median_time(runs: list[Run]) -> float:
+    return statistics.median(run.seconds for run in runs)
+
+
 def show(label: str, runs: list[Run], note: str = "") -> float:
     times = [run.seconds for run in runs]
     spread = f" ({min(times):.2f} to {max(times):.2f})" * (len(times) > 1)
@@ -76,31 +80,32 @@ def diagnostics(out: Path) -> dict:
     return json.loads((out / "decision.json").read_text())["diagnostics"]
 
 
-def against_rivals(work: Path, _: Path | None) -> None:
-    example, out = DATA / "arylation", work / "out"
+def against_baybe(work: Path, _: Path | None) -> None:
+    example = DATA / "arylation"
     baybe = [*rival("baybe_batch"), example / "all_yields.csv", 60, 13]
-    pymc = [*rival("pymc_logit"), example / "screen.csv"]
-    timed(*baybe), timed(*pymc)  # warm their caches
-    runs = {name: [] for name in ("baybe", "plateau", "pymc", "logit")}
-    rates = {"pymc": [], "logit": []}
+    timed(*baybe)  # warm its caches
+    theirs, ours = [], []
     for seed in SEEDS:  # interleaved, so that a busy moment hits both sides
-        runs["baybe"].append(timed(*baybe))
-        runs["plateau"].append(fresh("decide", example, out, "--seed", seed))
-        runs["pymc"].append(run := timed(*pymc))
-        rates["pymc"].append(json.loads(run.printed.splitlines()[-1])["min_ess"] / run.seconds)
-        runs["logit"].append(
-            run := fresh("decide", example, out, "--seed", seed, "--model", "logit")
-        )
-        rates["logit"].append(diagnostics(out)["min_ess"] / run.seconds)
-    theirs, ours = (statistics.median(rates[name]) for name in ("pymc", "logit"))
-    median = {name: statistics.median(run.seconds for run in runs[name]) for name in runs}
-    show("BayBE 0.15 recommending 8", runs["baybe"])
-    show("`decide`", runs["plateau"], f"{median['plateau'] / median['baybe']:.2f} of BayBE's time")
-    show("PyMC with nutpie, `logit`, fit alone", runs["pymc"], f"{theirs:.0f} minimum ESS a second")
-    note = (
-        f"{median['logit'] / median['pymc']:.2f} of PyMC's time; {ours / theirs:.0f}× its ESS rate"
-    )
-    show("`decide --model logit`", runs["logit"], note)
+        theirs.append(timed(*baybe))
+        ours.append(fresh("decide", example, work / "out", "--seed", seed))
+    share = median_time(ours) / show("BayBE 0.15 recommending 8", theirs)
+    show("`decide`", ours, f"{share:.2f} of BayBE's time")
+
+
+def against_pymc(work: Path, _: Path | None) -> None:
+    example, out = DATA / "arylation", work / "out"
+    pymc = [*rival("pymc_logit"), example / "screen.csv"]
+    timed(*pymc)
+    theirs, ours, their_rates, our_rates = [], [], [], []
+    for seed in SEEDS:
+        theirs.append(run := timed(*pymc))
+        their_rates.append(json.loads(run.printed.splitlines()[-1])["min_ess"] / run.seconds)
+        ours.append(run := fresh("decide", example, out, "--seed", seed, "--model", "logit"))
+        our_rates.append(diagnostics(out)["min_ess"] / run.seconds)
+    rate = statistics.median(their_rates)
+    show("PyMC with nutpie, `logit`, fit alone", theirs, f"{rate:.0f} minimum ESS a second")
+    share, faster = median_time(ours) / median_time(theirs), statistics.median(our_rates) / rate
+    show("`decide --model logit`", ours, f"{share:.2f} of PyMC's time; {faster:.0f}× its ESS rate")
 
 
 def alone(work: Path) -> Path:
@@ -115,7 +120,7 @@ def megabytes(folder: Path) -> str:
 
 
 def against_the_release(work: Path, _: Path | None) -> None:
-    """That commit runs in this environment, which needs chardet for it."""
+    """That commit's source, run in this environment."""
     (old := work / RELEASE).mkdir()
     archive = subprocess.check_output(["git", "archive", RELEASE], cwd=DATA.parent)
     subprocess.run(["tar", "-x", "-C", old], input=archive, check=True)
@@ -133,7 +138,7 @@ def against_the_release(work: Path, _: Path | None) -> None:
             size_before = megabytes(out)
             now.append(fresh(command, study, out, "--seed", seed))
         theirs = show(f"`{command}` at {RELEASE}", before, size_before)
-        share = statistics.median(run.seconds for run in now) / theirs
+        share = median_time(now) / theirs
         show(f"`{command}`, no compared models", now, f"{share:.2f} of that; {megabytes(out)}")
 
 
@@ -213,8 +218,9 @@ def largest(work: Path, _: Path | None) -> None:
 
 
 if __name__ == "__main__":
-    comparisons = (against_rivals, against_the_release, seeds, everyday, checks, constraints)
-    parts = {f.__name__: f for f in (*comparisons, plates, failures, grids, largest)}
+    comparisons = (against_baybe, against_pymc, against_the_release, seeds)
+    sizes = (everyday, checks, constraints, plates, failures, grids, largest)
+    parts = {f.__name__: f for f in (*comparisons, *sizes)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tables", type=Path)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))

@@ -91,11 +91,8 @@ def pages(pdf):
     return [" ".join(page.extract_text().split()) for page in PdfReader(pdf).pages]
 
 
-def section(text, start, end=None):
-    """Of a memo's pages, from one heading up to another."""
-    whole = " ".join(text)
-    rest = whole[whole.index(start) :]
-    return rest[: rest.index(end)] if end else rest
+def page_with(heading, text):
+    return next(page for page in text if heading in page)
 
 
 def decision(out):

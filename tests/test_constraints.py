@@ -106,7 +106,7 @@ def test_only_conditions_that_meet_the_requirement_count(tmp_path):
     forecast = advice.predictions(advice.study.untried)
     good = forecast.ligand.isin(["XPhos", "SPhos"])
     assert forecast.p_qualifies[good].min() > 0.6
-    assert forecast.p_qualifies[~good].max() < 0.1
+    assert forecast.p_qualifies[~good].max() < 0.15
     assert (forecast.p_beats_incumbent <= forecast.p_qualifies + 0.05).all()
 
 

@@ -181,7 +181,7 @@ def test_calibration_catches_a_wrong_density_and_a_forecast_that_ignores_the_scr
 
 def test_a_program_with_a_parameter_for_each_level_predicts_a_new_setting(tmp_path):
     screen = grid().assign(**{"yield": lambda table: table.heat * 0.8 + 3 * (np.arange(24) % 5)})
-    fit = sv.fit(loaded(tmp_path, screen, rest="[sampler]\nchains = 2\nretries = 0"), "gaussian")
+    fit = sv.fit(loaded(tmp_path, screen, rest="[sampler]\nchains = 2"), "gaussian")
     found = sv.predict(fit, pd.DataFrame({"ligand": "dppf", "base": "KOH", "heat": [20, 35]}))
     assert found["mean"][0] == pytest.approx(22, abs=5)
     assert found.q95[1] - found.q05[1] > 40  # to this model it is a name that it has never seen

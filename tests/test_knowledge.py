@@ -200,7 +200,8 @@ def test_an_earlier_screen_lowers_the_prior_median_of_the_ceiling_at_most(tmp_pa
     study = sv.load_study(knowing(tmp_path, saved, PREDICTOR + priors))
     assert study.modelling.knowledge.earlier_top == top
     request = Request(np.arange(1), 2400, 2400)
-    drawn, _ = from_prior(study, chosen_model(study), study.modelling.sampler, request)
+    sampler = study.with_sampler(draws=2400).modelling.sampler
+    drawn, _ = from_prior(study, chosen_model(study), sampler, request)
     place, carry = logit((drawn["ceiling"].draws - 2) / 103), expit(1)
     assert place.mean() == pytest.approx(0.9 + carry * shift, abs=0.15)
     assert place.std() == pytest.approx(1.8 * np.sqrt(1 - carry**2), abs=0.12)

@@ -7,14 +7,29 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import LEVELS, ROOT, advice_for, decided, decision, grid, loaded, pages, write_study
+from helpers import (
+    LEVELS,
+    ROOT,
+    advice_for,
+    decided,
+    decision,
+    grid,
+    loaded,
+    pages,
+    small_screen,
+    write_study,
+)
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import logit
 
 import screenvoi as sv
 from screenvoi.decision.noisy import NoisyGains
 from screenvoi.decision.pricing import price
 from screenvoi.decision.terms import Terms
+from screenvoi.models.forecast import Request
+from screenvoi.models.model import chosen_model
+from screenvoi.models.prior import from_prior
 from screenvoi.studies.blocks import linked
 from screenvoi.studies.continuous import dialled
 
@@ -97,6 +112,16 @@ def test_ten_continuous_factors_from_design_to_advice(tmp_path):
     assert len(study.conditions) < 18_000
     found = decided(sv.fit(study))
     assert study.choice(found.best_setting)["x3"] >= 90
+
+
+@pytest.mark.parametrize(
+    ("levels", "place"), [(LEVELS, 0.9), ({"a": [1, 2, 3], "b": [4, 5]}, -0.5)]
+)
+def test_settings_alone_are_expected_to_reach_less(tmp_path, levels, place):
+    study = loaded(tmp_path, small_screen(levels, 5), levels, rest="[sampler]\ndraws = 2400")
+    request = Request(np.arange(1), 2400, 2400)
+    drawn, _ = from_prior(study, chosen_model(study), study.modelling.sampler, request)
+    assert logit((drawn["ceiling"].draws - 2) / 103).mean() == pytest.approx(place, abs=0.3)
 
 
 def test_a_tolerance_moves_the_winner_off_a_cliff(tmp_path):

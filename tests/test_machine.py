@@ -15,6 +15,7 @@ import pytest
 from helpers import COMMAND, stan_data, write_study
 
 from screenvoi.engine import cmdstan, compiler, laplace, sampling
+from screenvoi.engine.diagnostics import Diagnostics
 from screenvoi.engine.loading import load_program
 from screenvoi.engine.settings import SamplerSettings
 from screenvoi.engine.stan_files import workspace
@@ -114,7 +115,7 @@ def test_a_crash_is_named_as_the_fault_of_the_program(data, stan_as):
 
 
 def test_a_bad_laplace_draw_is_replaced(data, stan_as, monkeypatch):
-    monkeypatch.setattr(laplace, "corrected", lambda proposal, _: (proposal, None))
+    monkeypatch.setattr(laplace, "corrected", lambda draws, _: (draws, Diagnostics(0, 40, 1, 40)))
     # As CmdStan does at a bad eighth draw: seven rows, the exception, and status 78.
     stan_as("""
         stan "$@"

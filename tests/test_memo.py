@@ -17,8 +17,8 @@ from helpers import (
     decision,
     example_fit,
     loaded,
+    page_with,
     pages,
-    section,
     small_screen,
     write_study,
 )
@@ -66,11 +66,11 @@ def test_the_example(cli, tmp_path):
     assert found["batch"][0]["ligand"] in bench
     assert "18 of the 60" in " ".join(text[1:])
     assert "ligand matters most" in " ".join(text[1:])
-    window = section(text, "One setting at a time", "Predictive checks")
-    assert all(name in window for name in ("Map of", "temperature", "concentration"))
-    model = section(text, "What other models would advise", "Track record")
+    window = page_with("Map of", text)
+    assert all(name in window for name in ("temperature", "concentration"))
+    model = " ".join(text[text.index(page_with("What other models would advise", text)) :])
     assert all(name in model for name in ("gaussian", "tobit", "logit-additive", "beyond 100%"))
-    assert found["provenance"]["stan_source_hash"][:16] in section(text, "Provenance")
+    assert found["provenance"]["stan_source_hash"][:16] in page_with("Provenance", text)
 
 
 def test_the_lock_in_example(cli, tmp_path):
@@ -124,8 +124,8 @@ def test_names_stay_text(cli, tmp_path):
     names = ["<b>", "$x$", "{{ 1 }}", "=1+1", "α-Ω", r"$\oops{$", "<img src=x>"]
     levels = {"<i>": names, "b": [1, 2]}
     text = memo(cli, write_study(tmp_path, small_screen(levels, 11), levels))
-    for figure, end in ("Results by level", "Coverage"), ("Effect of each", "Predictive checks"):
-        assert all(name in section(text, figure, end) for name in names)
+    for figure in ("Results by level", "Effect of each level"):
+        assert all(name in page_with(figure, text) for name in names)
 
 
 def test_factors_that_change_together_are_pointed_out(tmp_path):

@@ -225,7 +225,9 @@ def test_chains_that_are_only_too_short_are_extended_and_keep_their_draws(tmp_pa
     short, longer = (
         sample_posterior(StanData(study, chosen_model(study, None)))
         for retries in (0, 1)
-        for study in [loaded(tmp_path, rest=f"[sampler]\ndraws = 120\nretries = {retries}")]
+        for study in [
+            loaded(tmp_path, rest=f"[sampler]\ndraws = 120\nadapt_delta = 0.9\nretries = {retries}")
+        ]
     )
     assert (short.diagnostics.passed, longer.diagnostics.passed) == (False, True)
     assert longer.diagnostics.attempts == 1

@@ -11,6 +11,10 @@ from scipy.stats import norm
 
 import screenvoi as sv
 from screenvoi.decision.noisy import NoisyGains
+from screenvoi.models.fit import sample_posterior
+from screenvoi.models.model import chosen_model
+from screenvoi.models.stan_data import StanData
+from screenvoi.saved.fits import saved_fit, saved_posterior, write_fit
 
 WIDE = {"a": list("ABCDEFGH"), "b": list("uvwxyz")}
 
@@ -98,6 +102,15 @@ def test_yields_are_exact_unless_something_is_known_of_the_noise(tmp_path):
     assert [failed_twice.noisy, repeated.noisy] == [False, True]
     assert not repeated.with_modelling(assay_error=0).noisy
     assert not decided(sv.fit(repeated, "logit")).decision.noisy
+
+
+def test_a_brief_fit_is_never_reused_as_the_main_one(tmp_path):
+    study = loaded(tmp_path, under_screen="assay_error = 5")
+    data, file = StanData(study, chosen_model(study)), tmp_path / "fit.npz"
+    write_fit(brief := sample_posterior(data, brief=True), file, tmp_path)
+    assert (len(brief.chains.values), brief.diagnostics.passed) == (2, True)
+    assert saved_posterior([file], study, data.model).diagnostics == brief.diagnostics
+    assert saved_fit([file], study, data.model) is None
 
 
 def test_the_memo_says_whether_an_assay_error_would_change_the_advice(tmp_path, cli):
