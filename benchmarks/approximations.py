@@ -13,6 +13,7 @@ from paired import run_parts
 from studies import from_table, simulated
 
 import screenvoi as sv
+from screenvoi.engine import sampling
 from screenvoi.models import parts
 from screenvoi.models.forecast import pricing_request
 
@@ -49,7 +50,9 @@ def held(tables: Path) -> None:
     """A third of these reactions failed, so the Laplace fit holds their values at the mode."""
     for family, size in WITH_FAILURES:
         study = screen(tables, family, size, without_the_best=0.03)
-        compare(f"Held, {size} {family} reactions", sv.fit(study), sv.fit(study, exact=True))
+        with patch.object(sampling, "SAMPLED_IF_NEED_BE", 0):  # or so few would be sampled
+            rough = sv.fit(study)
+        compare(f"Held, {size} {family} reactions", rough, sv.fit(study, exact=True))
 
 
 def shortlist(tables: Path) -> None:

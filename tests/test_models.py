@@ -141,6 +141,8 @@ def test_holding_the_censored_runs_gives_the_sampled_scales(tmp_path, monkeypatc
     exact = sample_posterior(data).chains.variables()
     monkeypatch.setattr(sampling, "ALWAYS_SAMPLED", 50)
     monkeypatch.setattr(laplace, "MOST_FREE", 10)
+    assert not sample_posterior(data).diagnostics.laplace  # while sampling is still affordable
+    monkeypatch.setattr(sampling, "SAMPLED_IF_NEED_BE", 50)
     fit = sv.fit(study)
     assert fit.diagnostics.laplace and fit.diagnostics.passed
     held = fit.posterior.chains.variables()

@@ -34,6 +34,10 @@ MOST_FREE = 64
 HELD = "tail_z"
 
 
+def would_hold(program: Program, data: dict[str, Any]) -> bool:
+    return program.takes("held_z") and int(np.count_nonzero(data["cens"])) > MOST_FREE
+
+
 def laplace_fit(
     program: Program, data: dict[str, Any], settings: SamplerSettings, starts: int
 ) -> tuple[Chains, Diagnostics]:
@@ -42,7 +46,7 @@ def laplace_fit(
         mode = _best_mode(program, data, settings.seed, starts)
         bar.update()
         start, held = mode.variables_at(0, 0), {}
-        if program.takes("held_z") and len(start.get(HELD, ())) > MOST_FREE:
+        if would_hold(program, data):
             held = {mode.columns[n]: mode.values[0, 0, n] for n in mode.columns_of([HELD])}
             data = data | {"n_held": len(held), "held_z": start[HELD]}
             start[HELD] = np.zeros(0)
