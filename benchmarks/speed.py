@@ -66,8 +66,8 @@ def show(label: str, runs: list[Run], note: str = "") -> float:
     spread = f" ({min(times):.2f} to {max(times):.2f})" * (len(times) > 1)
     peak = max(run.peak_bytes for run in runs)
     memory = f"{peak / 1e9:.2f} GB" if peak else ""
-    print(f"| {label} | {statistics.median(times):.2f} s{spread} | {memory} | {note} |", flush=True)
-    return statistics.median(times)
+    print(f"| {label} | {median_time(runs):.2f} s{spread} | {memory} | {note} |", flush=True)
+    return median_time(runs)
 
 
 def fresh(command: str, study: Path, out: Path, *options: object) -> Run:
@@ -143,9 +143,10 @@ def against_the_release(work: Path, _: Path | None) -> None:
 
 
 def seeds(work: Path, _: Path | None) -> None:
-    runs = [fresh("decide", alone(work), work / "out", "--seed", 200 + n) for n in range(20)]
-    times = [run.seconds for run in runs]
-    note = f"the slowest is {max(times) / statistics.median(times):.2f} times the median"
+    study = alone(work)
+    runs = [fresh("decide", study, work / "out", "--seed", 200 + n) for n in range(20)]
+    slowest = max(run.seconds for run in runs) / median_time(runs)
+    note = f"the slowest is {slowest:.2f} times the median"
     show("`decide`, 20 seeds", runs, note)
 
 

@@ -38,7 +38,7 @@ def sample(
     seeds = np.random.default_rng(settings.seed)
     with workspace(data) as folder, progress_bar(f"Sampling {program.name}", total) as bar:
 
-        def run(methods: list[list[str]], draws: int) -> Chains:
+        def run(methods: list[list[str]], draws: int, with_imports: bool = True) -> Chains:
             seed = int(seeds.integers(2**31))
             # Chains differ in length. Sharing the cores keeps one from finishing alone.
             parts = run_all(
@@ -46,14 +46,14 @@ def sample(
                 lambda n: read_chain(folder / f"{n}.csv", draws, unread_variables(program)),
                 bar.update,
                 per_core=2,
-                brief=draws == 1,
+                with_imports=with_imports,
             )
             return Chains(parts[0][0], np.stack([values for _, values in parts]))
 
         def after(chains: Chains, draws: int) -> Chains:
             return run([_resumed(chains, n, draws, tuned, folder) for n in numbers], draws)
 
-        warm = run([_warm_up(settings)] * settings.chains, 1)
+        warm = run([_warm_up(settings)] * settings.chains, 1, with_imports=False)
         tuned = _pooled([folder / f"{n}_metric.json" for n in numbers]) if settings.warmup else {}
         chains = after(warm, settings.draws)
         while more_draws and (draws := more_draws(chains)):

@@ -45,12 +45,12 @@ def run_all[T](
     advance: Callable[[int], object] = lambda iterations: None,
     per_core: int = 1,
     faults: list[SamplerError] | None = None,
-    brief: bool = False,
+    with_imports: bool = True,
 ) -> list[T]:
     """Run each command, then `collect` its output by its number.
 
     Given `faults`, a program's errors are added to it, and its output is collected all the same.
-    A `brief` run would be over long before a slow import, so it leaves those to the next.
+    A run that would be over long before a slow import can leave those to the next.
     """
     started: list[subprocess.Popen[str]] = []
     lock, stopping = threading.Lock(), threading.Event()
@@ -78,7 +78,7 @@ def run_all[T](
     with ThreadPoolExecutor(per_core * available_cores()) as pool:
         try:
             results = pool.map(run, range(len(commands)))
-            while _to_import and not brief:
+            while with_imports and _to_import:
                 import_module(_to_import.pop(0))
             return list(results)
         finally:
