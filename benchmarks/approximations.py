@@ -13,12 +13,11 @@ from paired import run_parts
 from studies import from_table, simulated
 
 import screenvoi as sv
-from screenvoi.engine import sampling
 from screenvoi.models import parts
 from screenvoi.models.forecast import pricing_request
 
 SCREENS = [("suzuki", 288), ("amination", 288), ("chan_lam", 288), (None, 288), ("suzuki", 384)]
-WITH_FAILURES = [("arylation", 300), ("ni_photoredox", 300)]
+WITH_FAILURES = [("arylation", 300), ("ni_photoredox", 300), ("arylation", 540)]
 IN_PARTS = [("amination", 1600), ("suzuki", 1600)]  # the parts are smallest just over the limit
 SCRATCH = tempfile.TemporaryDirectory()
 
@@ -50,9 +49,7 @@ def held(tables: Path) -> None:
     """A third of these reactions failed, so the Laplace fit holds their values at the mode."""
     for family, size in WITH_FAILURES:
         study = screen(tables, family, size, without_the_best=0.03)
-        with patch.object(sampling, "SAMPLED_IF_NEED_BE", 0):  # or so few would be sampled
-            rough = sv.fit(study)
-        compare(f"Held, {size} {family} reactions", rough, sv.fit(study, exact=True))
+        compare(f"Held, {size} {family} reactions", sv.fit(study), sv.fit(study, exact=True))
 
 
 def shortlist(tables: Path) -> None:

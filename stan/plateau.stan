@@ -3,7 +3,7 @@
 //| sampler = { warmup = 100, draws = 300, adapt_delta = 0.75, warmup_depth = 4, exact = false }
 //| hidden = ["ceiling_free", "weight_free", "kinship_free", "predictor_free", "carry_free", "tail_z",
 //|           "leader_z", "roughness_free", "block_z", "repeats_density", "rough", "straight", "place", "link",
-//|           "substrate_free", "substrate_place", "height",
+//|           "ceiling_stretched", "substrate_free", "substrate_place", "height",
 //|           "trend", "scale", "correlation", "run_noise"]
 //|
 //| [priors]                     # [mean, sd] of a normal on the scale noted
@@ -93,6 +93,7 @@ data {
   array[N] int<lower=-1, upper=1> cens;        // -1 below y, 0 equal, 1 above; censored runs come last
   int<lower=0> n_held;                         // censored runs held still, for a large screen's Laplace fit
   vector[n_held] held_z;                       // their `tail_z`
+  vector[2] stretch;                           // zeros, except in that fit; see `stretched_jacobian`
   int<lower=0, upper=1> noisy;                 // 1 to tell a condition's true yield from a run's
   real<lower=0> assay_error;                   // sd of repeats from 50% up, in points; 0 if unstated
 
@@ -197,7 +198,8 @@ parameters {
   vector[n_censored - n_held] tail_z;             // where each censored run lies beyond its limit
 }
 transformed parameters {
-  real place = n_substrates ? ceiling_free : place_jacobian(ceiling_free, corrected, noisy);
+  real ceiling_stretched = stretched_jacobian(ceiling_free, stretch);
+  real place = n_substrates ? ceiling_stretched : place_jacobian(ceiling_stretched, corrected, noisy);
   real ceiling = ceiling_at(place);                     // percent
   vector[n_substrates] substrate_place, substrate_ceiling;
   for (s in 1:n_substrates) {

@@ -141,8 +141,6 @@ def test_holding_the_censored_runs_gives_the_sampled_scales(tmp_path, monkeypatc
     exact = sample_posterior(data).chains.variables()
     monkeypatch.setattr(sampling, "ALWAYS_SAMPLED", 50)
     monkeypatch.setattr(laplace, "MOST_FREE", 10)
-    assert not sample_posterior(data).diagnostics.laplace  # while sampling is still affordable
-    monkeypatch.setattr(sampling, "SAMPLED_IF_NEED_BE", 50)
     fit = sv.fit(study)
     assert fit.diagnostics.laplace and fit.diagnostics.passed
     held = fit.posterior.chains.variables()
@@ -150,6 +148,20 @@ def test_holding_the_censored_runs_gives_the_sampled_scales(tmp_path, monkeypatc
     assert not np.ptp(held["tail_z"], axis=(0, 1)).any()
     for name in ("noise", "product_scale", "floor_gap"):
         assert held[name].mean() == pytest.approx(exact[name].mean(), abs=0.5 * exact[name].std())
+
+
+def test_a_laplace_fit_reaches_the_high_ceilings(tmp_path, monkeypatch):
+    """The screen stays far under its ceiling, whose posterior then has a long tail."""
+    study, _ = simulated(tmp_path, lambda z: 85 * expit(z - 2), 70, pairs=0.4)
+    data = StanData(study.with_sampler(draws=1500), chosen_model(study))
+    exact = sample_posterior(data).chains.variables()
+    monkeypatch.setattr(sampling, "ALWAYS_SAMPLED", 50)
+    posterior = sample_posterior(data)
+    assert posterior.diagnostics.laplace
+    rough = posterior.chains.variables()
+    for name in ("ceiling", "ceiling_free"):  # the one is shown, and the other is forecast from
+        beyond = rough[name] > np.quantile(exact[name], 0.95)
+        assert beyond.mean() == pytest.approx(0.05, abs=0.025)
 
 
 @pytest.mark.parametrize("whole", [True, False])

@@ -52,6 +52,18 @@ real place_jacobian(real free, data vector y, int soft) {
 }
 
 /**
+ * Another move of the coordinates, not the prior. Most of a round's gain can lie in the long tail of
+ * high ceilings, which draws from a normal at the mode reach only if it is folded in.
+ *
+ * @param stretch Where the stretching starts, and how fast it grows. Zeros leave `free` as it is
+ */
+real stretched_jacobian(real free, data vector stretch) {
+  real beyond = fdim(free, stretch[1]);
+  jacobian += log1p(2 * stretch[2] * beyond);
+  return free + stretch[2] * square(beyond);
+}
+
+/**
  * The prior of a ceiling's place, given how high an earlier screen of a related reaction went.
  * A low one lowers it. A high one only narrows it, because on an unrelated reaction that oversells rounds.
  *

@@ -32,10 +32,10 @@ MOST_BAD_DRAWS = 30
 # than this many, a program that takes `held_z` holds them at the mode. Its forecasts redraw them.
 MOST_FREE = 64
 HELD = "tail_z"
-
-
-def would_hold(program: Program, data: dict[str, Any]) -> bool:
-    return program.takes("held_z") and int(np.count_nonzero(data["cens"])) > MOST_FREE
+# A program that takes `stretch` folds in the tail of high ceilings: from how far above the mode,
+# and how fast. The curvature at the mode is left as it was.
+STRETCH_ABOVE, STRETCH_RATE = 0.2, 1.0
+FOLDED, UNFOLDED = "ceiling_free", "ceiling_stretched"
 
 
 def laplace_fit(
@@ -46,14 +46,17 @@ def laplace_fit(
         mode = _best_mode(program, data, settings.seed, starts)
         bar.update()
         start, held = mode.variables_at(0, 0), {}
-        if would_hold(program, data):
+        if program.takes("held_z") and np.count_nonzero(data["cens"]) > MOST_FREE:
             held = {mode.columns[n]: mode.values[0, 0, n] for n in mode.columns_of([HELD])}
             data = data | {"n_held": len(held), "held_z": start[HELD]}
             start[HELD] = np.zeros(0)
+        if program.takes("stretch"):
+            data = data | {"stretch": [start[FOLDED] + STRETCH_ABOVE, STRETCH_RATE]}
         with workspace(data) as folder:
             write_stan_json(str(folder / "mode.json"), start)
             proposal = _normal_draws(program, folder / "mode.json", settings)
     chains, found = corrected(proposal, checked)
+    chains = _unfolded(chains)
     return _with_held(chains, held, mode.columns), replace(found, held=len(held))
 
 
@@ -86,6 +89,15 @@ def _best_mode(program: Program, data: dict[str, Any], seed: int, starts: int) -
     return max(modes, key=lambda mode: mode.values[0, 0, 0])
 
 
+def _unfolded(chains: Chains) -> Chains:
+    """With the stretched value as the parameter, since the forecasts stretch nothing."""
+    if UNFOLDED not in chains.columns:
+        return chains
+    columns = [name for name in chains.columns if name != UNFOLDED]
+    read = [chains.columns.index(UNFOLDED if name == FOLDED else name) for name in columns]
+    return Chains(columns, chains.values[..., read])
+
+
 def _with_held(chains: Chains, held: dict[str, float], order: list[str]) -> Chains:
     """With a constant column for each held value, placed as in `order`."""
     if not held:
@@ -103,6 +115,7 @@ def _normal_draws(program: Program, mode: Path, settings: SamplerSettings) -> Ch
     method, folder = [str(executable(program)), "laplace", f"mode={mode}"], mode.parent
     # Each process works out the curvature for itself, so there are only two at a time.
     missing, started = [settings.draws] * 2, 0
+    unread = unread_variables(program) - {UNFOLDED}
     parts: list[Floats] = []
     faults: list[SamplerError] = []
     while missing:
@@ -121,7 +134,7 @@ def _normal_draws(program: Program, mode: Path, settings: SamplerSettings) -> Ch
         run_all(commands, lambda _: None, faults=faults)
         for n in wanted:
             if drawn := rows_in(folder / f"{n}.csv"):
-                columns, values = read_chain(folder / f"{n}.csv", drawn, unread_variables(program))
+                columns, values = read_chain(folder / f"{n}.csv", drawn, unread)
                 parts.append(values)
                 wanted[n] -= drawn
         missing = [draws for draws in wanted.values() if draws]

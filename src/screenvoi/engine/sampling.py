@@ -7,7 +7,7 @@ from typing import Any
 from screenvoi.engine.chains import Chains
 from screenvoi.engine.cmdstan import sample
 from screenvoi.engine.diagnostics import Diagnostics, diagnose
-from screenvoi.engine.laplace import laplace_fit, would_hold
+from screenvoi.engine.laplace import laplace_fit
 from screenvoi.engine.processes import import_meanwhile
 from screenvoi.engine.program import Program
 from screenvoi.engine.settings import USUAL_DEPTH, SamplerSettings
@@ -15,7 +15,7 @@ from screenvoi.errors import SamplerError
 from screenvoi.progress import log
 
 ALWAYS_SAMPLED = 256  # reactions; more get a Laplace fit
-SAMPLED_IF_NEED_BE = 512  # when that fit fails its checks, or many reactions failed
+SAMPLED_IF_NEED_BE = 512  # when that fit fails its checks
 LONGEST = 4  # times their first length, to which chains are extended before they are given up
 
 
@@ -33,8 +33,7 @@ def sample_checked(
     rows, usual = inputs.get("N", 0), program.sampler(usual)
     if brief:
         usual = usual.model_copy(update={"chains": max(2, usual.chains // 2)})
-    # Holding the censored runs understates a round's gain, so it is a last resort.
-    exact = usual.exact or (rows <= SAMPLED_IF_NEED_BE and would_hold(program, inputs))
+    exact = usual.exact
     import_meanwhile("arviz_stats.base")
     while True:
         if after:

@@ -173,6 +173,7 @@ class StanData:
             "cens": side[self.order],
             "n_held": 0,
             "held_z": [],
+            "stretch": [0, 0],
             "B": study.block_count,
             "block": study.screen.block[self.order] + 1,
             "block_linked": study.linked_blocks.astype(int),

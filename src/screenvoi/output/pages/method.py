@@ -94,8 +94,7 @@ def _method(analysis: Analysis) -> list[str]:
     if fit.diagnostics.held:
         texts[-1] += (
             f" The {fit.diagnostics.held:,} censored results were held at their likeliest places "
-            "while the parameters were drawn, and then drawn afresh for each forecast. That "
-            "tends to understate a round's gain."
+            "while the parameters were drawn, and then drawn afresh for each forecast."
         )
     if parts > 1:
         texts.append(
