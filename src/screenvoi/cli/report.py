@@ -15,10 +15,9 @@ WRITER = "screenvoi.workflow.reporting"  # it brings plotnine, which is slow to 
 
 
 def report(arguments: Namespace) -> int:
-    import_module("screenvoi.output.pdf")  # without Pango, stop before any work
     study, model, out = opened(arguments)
     compile_all(each.program for each in [model, *compared_models(study)])
-    import_meanwhile(WRITER)
+    import_meanwhile("screenvoi.output.pdf", WRITER)  # without Pango, the first stops the fit
     analysis, writer = analyse_study(study, model, out), import_module(WRITER)
     analysis, pages = writer.with_pages(analysis, out)
     print(after_writing(analysis, writer.write_report(analysis, pages, out), out))

@@ -65,7 +65,7 @@ def write_fit(fit: Fit | Posterior, path: Path, home: Path) -> None:
     }
     text = json.dumps(described, default=str)
     with path.open("wb") as file:
-        np.savez(file, described=np.frombuffer(text.encode(), np.uint8), **arrays)
+        np.savez_compressed(file, described=np.frombuffer(text.encode(), np.uint8), **arrays)
 
 
 def _as_steps(values: np.ndarray) -> np.ndarray | None:
