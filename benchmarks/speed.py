@@ -119,17 +119,22 @@ def megabytes(folder: Path) -> str:
     return f"{sum(file.stat().st_size for file in folder.rglob('*')) / 1e6:.1f} MB"
 
 
+def checked_out(commit: str, work: Path) -> Path:
+    (folder := work / commit).mkdir()
+    archive = subprocess.check_output(["git", "archive", commit], cwd=DATA.parent)
+    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+    return folder
+
+
 def against_the_release(work: Path, _: Path | None) -> None:
     """That commit's source, run in this environment."""
-    (old := work / RELEASE).mkdir()
-    archive = subprocess.check_output(["git", "archive", RELEASE], cwd=DATA.parent)
-    subprocess.run(["tar", "-x", "-C", old], input=archive, check=True)
+    old = checked_out(RELEASE, work)
     compileall.compile_dir(old / "src", quiet=2)
     start = f"import sys; sys.path[0] = '{old}/src'; from screenvoi.cli.main import main; main()"
     study, out = alone(work), work / "out"
     timed(sys.executable, "-c", start, "decide", study, "--out", out)  # compile
-    for command, tried in (("report", SEEDS[:3]), ("check", SEEDS[:1])):
-        before, now = [], []
+    for command, tried in (("report", SEEDS), ("check", SEEDS[:1])):
+        before, now, sizes = [], [], []
         for seed in tried:
             shutil.rmtree(out)
             before.append(
@@ -137,9 +142,10 @@ def against_the_release(work: Path, _: Path | None) -> None:
             )
             size_before = megabytes(out)
             now.append(fresh(command, study, out, "--seed", seed))
+            sizes.append(megabytes(out))
         theirs = show(f"`{command}` at {RELEASE}", before, size_before)
         share = median_time(now) / theirs
-        show(f"`{command}`, no compared models", now, f"{share:.2f} of that; {megabytes(out)}")
+        show(f"`{command}`, no compared models", now, f"{share:.2f} of that; {', '.join(sizes)}")
 
 
 def seeds(work: Path, _: Path | None) -> None:

@@ -1,6 +1,7 @@
 """A statistician's copy of a shipped program, and the compile cache."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import arviz as az
@@ -11,7 +12,7 @@ from manual import follow
 import screenvoi as sv
 from screenvoi.engine.compiler import executable
 from screenvoi.engine.loading import load_program
-from screenvoi.engine.program import SHIPPED
+from screenvoi.engine.program import PRECEDENT, SHIPPED, TESTED, read_program
 from screenvoi.files import STAN
 
 
@@ -60,6 +61,17 @@ def test_only_an_edit_to_the_program_or_an_include_rebuilds_it(tmp_path):
     assert load_program(copy).source_hash == shipped.source_hash
     edit(tmp_path / "functions" / "kernel.stan", "sqrt(3)", "sqrt(5)")
     assert load_program(copy).source_hash != shipped.source_hash
+
+
+def test_the_list_of_tested_programs_is_current():
+    programs = map(read_program, [*SHIPPED, PRECEDENT])
+    assert TESTED.read_text() == "".join(f"{x.source_hash} {x.path.name}\n" for x in programs)
+
+
+def test_a_program_edited_in_place_no_longer_counts_as_shipped():
+    shipped = read_program("plateau")
+    assert shipped.is_shipped()
+    assert not replace(shipped, code=shipped.code.replace("sqrt(3)", "sqrt(5)")).is_shipped()
 
 
 def test_the_starter_passes_its_checks_and_labels_its_effects(cli, tmp_path):

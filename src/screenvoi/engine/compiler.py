@@ -51,10 +51,11 @@ def executable(program: Program) -> Path:
 
 
 def compile_all(programs: Iterable[Program]) -> None:
-    """Side by side, once the first has built the part that they share."""
-    distinct = [*{program.source_hash: program for program in programs}.values()]
+    """Side by side and the longest first, once the shortest has built the part that they share."""
+    by_code = {program.code: program for program in programs}
+    distinct = [by_code[code] for code in sorted(by_code, key=len, reverse=True)]
     if distinct and not (build_folder(find_toolchain()) / MAIN).exists():
-        executable(distinct[0])
+        executable(distinct[-1])
     with ThreadPoolExecutor(available_cores()) as pool:
         list(pool.map(executable, distinct))
 

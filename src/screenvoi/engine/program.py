@@ -15,6 +15,7 @@ DEFAULT_MODEL = "plateau"
 SHIPPED = ("plateau", "logit", "logit-additive", "tobit", "gaussian", "kinetics")
 STARTER = STAN / "starter.stan"  # to be copied and edited
 PRECEDENT = STAN / "precedent.stan"  # shipped too, but not a model of yields
+TESTED = STAN / "tested.txt"  # the hash of each of these as it was shipped
 
 HEADER_MARK = "//|"
 CENSORED = "censored reaction"  # the label of a parameter that has a value for each
@@ -84,7 +85,8 @@ class Program:
         return found
 
     def is_shipped(self) -> bool:
-        return self.path.is_relative_to(STAN)
+        """An edit in place makes it the user's own, with all the checks that those get."""
+        return self.source_hash in TESTED.read_text().split()
 
     def is_on_disk(self) -> bool:
         try:
