@@ -53,7 +53,7 @@ setup: .venv/test-tools
 	@touch $@
 
 # Python 3.9, which macOS and RHEL 9 come with, gets the last py-rattler that supports it.
-.venv/built:
+.venv/built: .python-version
 	@python3 -c 'import sys; sys.exit(sys.version_info < (3, 9) and "python3 must be 3.9 or later.")'
 	@echo "Building .venv (once, a few minutes)"
 	python3 -m venv .venv-bootstrap

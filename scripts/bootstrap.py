@@ -1,16 +1,18 @@
 """Build .venv from conda-forge on a machine that has only python3, 3.9 or later.
 
-A plain virtual environment is not enough: ArviZ needs a newer Python than many systems have, and
+A plain virtual environment is not enough: the libraries need one particular Python, and
 WeasyPrint needs Pango.
 """
 
 import asyncio
 import os
 import sys
+from pathlib import Path
 
 from rattler import VirtualPackage, install, solve
 
-PACKAGES = ["python=3.13", "pip", "pango", "font-ttf-noto-cjk"]
+PYTHON = (Path(__file__).parents[1] / ".python-version").read_text().strip()
+PACKAGES = [f"python={PYTHON}", "pip", "pango", "font-ttf-noto-cjk"]
 
 
 async def build(prefix: str) -> None:

@@ -364,7 +364,10 @@ def _tried_levels_only(analysis: Analysis, _: Path) -> Iterator[Scenario]:
     """Without the levels that are listed but were never run. New ones stay."""
     study, fitted = analysis.study, analysis.fit
     run = study.conditions[study.tried]
-    known = np.all(list(map(np.isin, study.conditions.T, run.T)), axis=0) | study.space.is_new
+    known = (
+        np.all(list(map(np.isin, study.conditions.T, run.T, strict=True)), axis=0)
+        | study.space.is_new
+    )
     off_the_grid = any(factor.is_a_range for factor in study.factors) or study.plant.varies
     if known.all() or off_the_grid or not (analysis.decision.priced and analysis.decision.buying):
         return

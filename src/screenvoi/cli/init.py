@@ -258,6 +258,6 @@ def _at_a_terminal() -> bool:
 def _typed(question: str) -> str | None:
     try:
         return input(f"{question} ").strip()
-    except (EOFError, OSError, RuntimeError):
+    except EOFError, OSError, RuntimeError:
         print()
         return None

@@ -100,18 +100,18 @@ class Appraisal:
             return self.valuation.fit.model.limits.read(yields).var(0)
         return self.gains.improvement[choosing].mean(0) if rule == "improvement" else None
 
-    def at_value(self, value_per_hundredth: float) -> "Appraisal":
+    def at_value(self, value_per_hundredth: float) -> Appraisal:
         """The same draws, at another value for a hundredth of the response's range."""
         valuation = replace(self.valuation, value_per_hundredth=value_per_hundredth)
         return replace(self, valuation=valuation)
 
-    def among(self, kept: Mask) -> "Appraisal":
+    def among(self, kept: Mask) -> Appraisal:
         """With only these of the study's conditions as new candidates."""
         kept = kept | (self.study.run_counts > 0)
         kept[self.study.lab.under_way] = True
         return replace(self, forecast=self.forecast.only(kept[self.forecast.conditions]))
 
-    def with_economics(self, **economics: Any) -> "Appraisal":
+    def with_economics(self, **economics: Any) -> Appraisal:
         """The same draws, with keywords such as `cost_per_round=0` replacing the study's."""
         valuation = valuation_of(self.valuation.fit, **economics)
         return replace(self, valuation=replace(valuation, fragile=self.valuation.fragile))

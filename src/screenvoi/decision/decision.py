@@ -136,7 +136,7 @@ class Decision:
         """Is there anything to lock in?"""
         return bool(self.incumbent and self.incumbent.mean)
 
-    def opposes(self, other: "Decision") -> bool:
+    def opposes(self, other: Decision) -> bool:
         """Is this clearly the opposite of what the other leans towards?"""
         return self.verdict in (("lock_in",) if other.buying else BUYING)
 

@@ -60,7 +60,7 @@ class NoisyGains:
         sent = np.array([self._sent(columns[batch], draws) for batch in batches])
         return sent - self._sent(columns[:0], draws)
 
-    def once_run(self, draws: Indices, usable: Mask, choosing: int) -> "NoisyGains":
+    def once_run(self, draws: Indices, usable: Mask, choosing: int) -> NoisyGains:
         """On these draws, with the first conditions now run and found `usable` or not."""
         value, tried, now_usable = self.value[draws], self.tried.copy(), self.usable[draws]
         tried[: len(usable)], now_usable[:, : len(usable)] = True, usable

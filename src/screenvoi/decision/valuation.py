@@ -32,7 +32,7 @@ class JointForecast:
     def conditions(self) -> Indices:
         return self.main.conditions
 
-    def only(self, kept: Mask) -> "JointForecast":
+    def only(self, kept: Mask) -> JointForecast:
         return JointForecast(self.main.only(kept), self.others)
 
     def meets(self, needed: Requirement, part: slice = slice(None)) -> Mask:

@@ -34,7 +34,7 @@ class Chains:
             return tuple(map(int, indices))
         return (len(self.columns_of([variable])),)  # complex numbers or tuples
 
-    def only(self, draws: Indices | slice) -> "Chains":
+    def only(self, draws: Indices | slice) -> Chains:
         return Chains(self.columns, self.values[:, draws])
 
     def variables_at(self, chain: int, draw: int) -> Arrays:

@@ -29,8 +29,12 @@ class BlindLab:
             replace(factor, declared=tuple(factor.levels[code] for code in codes))
             for factor, codes in zip(problem.factors, seen, strict=True)
         ]
-        listed = np.flatnonzero(np.all(list(map(np.isin, problem.conditions.T, seen)), axis=0))
-        codes = np.column_stack(list(map(np.searchsorted, seen, problem.conditions[listed].T)))
+        listed = np.flatnonzero(
+            np.all(list(map(np.isin, problem.conditions.T, seen, strict=True)), axis=0)
+        )
+        codes = np.column_stack(
+            list(map(np.searchsorted, seen, problem.conditions[listed].T, strict=True))
+        )
         varied = [len(each) > 1 for each in seen]
         space = Space(
             tuple(factor for factor in factors if len(factor.declared) > 1),

@@ -97,7 +97,9 @@ class Scorecard:
         errors = (
             figures.se_between_tables if figures.se_between_tables.notna().any() else figures.se
         )
-        shown = figures.assign(text=list(map(_text, figures.figure, figures.value, errors)))
+        shown = figures.assign(
+            text=list(map(_text, figures.figure, figures.value, errors, strict=True))
+        )
         table = shown.pivot(index="figure", columns="model", values="text")
         table = table.loc[list(FIGURES), figures.model.unique()]
         table = table[(table != "none").any(axis=1) | table.index.isin(["gain_of_8", "crps"])]

@@ -83,7 +83,7 @@ def _mismatch(name: str, declared: Variable, value: Any) -> Iterator[str]:
         return
     try:
         array = np.asarray(value, float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         yield f"`{name}` must be a number, or lists of numbers that are equally long."
         return
     if array.ndim != declared.dimensions:

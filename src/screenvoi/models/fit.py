@@ -61,7 +61,7 @@ class Posterior:
     def approximate(self) -> bool:
         return self.diagnostics.laplace or len(self.data.parts) > 1
 
-    def for_study(self, study: Study) -> "Posterior":
+    def for_study(self, study: Study) -> Posterior:
         """The same draws under a study that differs only in what the model never sees."""
         return replace(self, data=replace(self.data, study=study))
 
@@ -95,7 +95,7 @@ class Fit:
     def diagnostics(self) -> Diagnostics:
         return self.posterior.diagnostics
 
-    def for_study(self, study: Study) -> "Fit":
+    def for_study(self, study: Study) -> Fit:
         return replace(self, posterior=self.posterior.for_study(study))
 
     @property

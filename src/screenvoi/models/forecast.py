@@ -54,11 +54,11 @@ class Forecast:
         assert np.array_equal(self.conditions[found], conditions)
         return found
 
-    def only(self, kept: Mask | Indices) -> "Forecast":
+    def only(self, kept: Mask | Indices) -> Forecast:
         found = self.changed(lambda draws: draws[:, kept])
         return replace(found, conditions=self.conditions[kept])
 
-    def changed(self, change: Callable[[Floats], Floats]) -> "Forecast":
+    def changed(self, change: Callable[[Floats], Floats]) -> Forecast:
         """With that done to each of its tables of draws."""
         truth, overall = (None if x is None else change(x) for x in (self.truth, self.overall))
         return replace(self, yields=change(self.yields), truth=truth, overall=overall)

@@ -49,7 +49,7 @@ class Model:
         text = self.program.source_hash + json.dumps(settings, sort_keys=True, default=str)
         return hashlib.sha256(text.encode()).hexdigest()
 
-    def for_response(self, response: Response) -> "Model":
+    def for_response(self, response: Response) -> Model:
         """The same program and priors, under another response's detection limits."""
         return replace(self, limits=response.limits) if self.program.header.censored else self
 

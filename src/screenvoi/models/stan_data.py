@@ -146,7 +146,7 @@ class StanData:
         return {"n_substrates": count, "substrate": numbers}
 
     def _scaled(self, levels: Codes) -> Floats:
-        tables = map(scaled_settings, self.study.factors, self._own_levels)
+        tables = map(scaled_settings, self.study.factors, self._own_levels, strict=True)
         return np.column_stack(
             [table[codes] for table, codes in zip(tables, levels.T, strict=True)]
         )
@@ -177,7 +177,9 @@ class StanData:
             "B": study.block_count,
             "block": study.screen.block[self.order] + 1,
             "block_linked": study.linked_blocks.astype(int),
-            "level_x": np.concatenate([*map(scaled_settings, factors, self._own_levels)]),
+            "level_x": np.concatenate(
+                [*map(scaled_settings, factors, self._own_levels, strict=True)]
+            ),
             "is_numeric": [int(factor.numeric) for factor in factors],
             "level_value": [x if f.numeric else 0 for f in factors for x in f.levels],
             "n_listed_levels": [len(factor.declared) for factor in factors],

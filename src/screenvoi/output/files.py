@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Collection, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -21,8 +20,7 @@ from screenvoi.saved.tables import write_table
 from screenvoi.studies.response import Response
 from screenvoi.studies.worksheet import sheet_to_fill
 
-# By file name: bytes or a call that makes them, a record, a table, a fit, or None for no file.
-type Contents = dict[str, Any]
+type Contents = dict[str, Any]  # by file name: bytes, a record, a table, a fit, or None for no file
 
 
 def write_files(out: Path, inputs: Collection[Path], contents: Contents) -> dict[str, Path]:
@@ -43,18 +41,14 @@ def write_analysis(analysis: Analysis, out: Path, besides: Contents) -> dict[str
         ),
         names.PREDICTIONS: _rounded_predictions(analysis),
     }
-    with outputs(out, study.sources.inputs) as files, ThreadPoolExecutor(1) as helper:
-        # The main fit is always saved afresh, because it carries the study's economics.
-        # Compressing it takes the second core while the other files are made.
-        packed = helper.submit(
-            write_fit, analysis.fit, files.stage(names.MAIN_FIT), out / names.FITS
-        )
+    with outputs(out, study.sources.inputs) as files:
         _stage(files, contents)
         if not files.is_current(names.POSTERIOR, fit_key(study, analysis.fit.model)):
             # xarray is slow to import, and comes with ArviZ while Stan runs.
             tree = import_module("screenvoi.models.labelled").to_arviz(analysis.fit)
             write_netcdf(tree, files.stage(names.POSTERIOR))
-        packed.result()
+        # The main fit is always saved afresh, because it carries the study's economics.
+        write_fit(analysis.fit, files.stage(names.MAIN_FIT), out / names.FITS)
         if contradicts := holds_another_decision(out, record):
             files.set_aside += [names.MEMO, names.LAST_ROUND]
             if not analysis.findings:
@@ -105,8 +99,6 @@ def _stage(files: Outputs, contents: Contents) -> None:
                 write_fit(content, files.stage(name), files.folder / names.FITS)
         elif isinstance(content, pd.DataFrame):
             write_table(content, files.stage(name))
-        elif callable(content):
-            files.stage(name).write_bytes(content())
         elif content:
             files.stage(name).write_bytes(content if isinstance(content, bytes) else _json(content))
 

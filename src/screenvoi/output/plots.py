@@ -34,7 +34,9 @@ def levels_plot(study: Study) -> ggplot:
             if len(np.unique(settings)) > 8:
                 band = pd.qcut(settings, 4, duplicates="drop").codes
                 ends = part["rank"].groupby(band).transform
-                part["level"] = list(map("{:.3g} to {:.3g}".format, ends("min"), ends("max")))
+                part["level"] = list(
+                    map("{:.3g} to {:.3g}".format, ends("min"), ends("max"), strict=True)
+                )
         else:
             part["rank"] = -study.response.direction * part.groupby("level").value.transform("mean")
         parts.append(part.sort_values("rank"))

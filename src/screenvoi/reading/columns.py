@@ -234,14 +234,14 @@ class Column:
         return 2 * sum(remarks) >= len(remarks) > 0 and not self.holds_compounds
 
     @property
-    def footnotes(self) -> "Column":
+    def footnotes(self) -> Column:
         """The marks on entries such as 7[c], where other entries have none."""
         marks = [found[1] if (found := _FOOTNOTED.fullmatch(cell)) else "" for cell in self.cells]
         return Column(
             self.name, marks if any(map(str.isdecimal, self.cells)) else [""] * len(marks)
         )
 
-    def only(self, rows: Iterable[int]) -> "Column":
+    def only(self, rows: Iterable[int]) -> Column:
         return replace(self, cells=[self.cells[row] for row in rows])
 
 

@@ -42,7 +42,7 @@ def _day(label: str, day_first: bool) -> date:
         with warnings.catch_warnings(action="ignore"):  # that 13/02 cannot have the month first
             stamp = pd.to_datetime(label, format="mixed", dayfirst=day_first and not year_first)
         return date(stamp.year, stamp.month, stamp.day)
-    except (ValueError, TypeError, OverflowError):
+    except ValueError, TypeError, OverflowError:
         raise InputError(
             f"The round column holds '{label}', which is neither a number nor a date. Give every "
             "result one, such as 2 or 2026-03-01."

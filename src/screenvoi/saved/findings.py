@@ -54,5 +54,5 @@ def saved_findings(fits: Sequence[Fit], out: Path) -> Findings | None:
         if saved.pop("format_version") != FORMAT_VERSION or saved["key"] != decision_key(fits):
             return None
         return Findings(**saved | {"conformal": saved["conformal"] and np.load(out / CONFORMAL)})
-    except (OSError, ValueError, KeyError):
+    except OSError, ValueError, KeyError:
         return None

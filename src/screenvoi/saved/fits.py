@@ -11,6 +11,7 @@ import json
 import os
 import zipfile
 from collections.abc import Callable, Iterable
+from compression.zstd import ZstdError
 from contextlib import suppress
 from dataclasses import fields, is_dataclass, replace
 from functools import cache
@@ -32,7 +33,7 @@ from screenvoi.saved.migrations import ARRAY, FORMAT_VERSION, stored_as, upgrade
 from screenvoi.saved.names import MAIN_FIT
 from screenvoi.studies.study import Study
 
-_UNREADABLE = (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile)
+_UNREADABLE = (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, ZstdError)
 
 
 def write_fit(fit: Fit | Posterior, path: Path, home: Path) -> None:
@@ -64,8 +65,12 @@ def write_fit(fit: Fit | Posterior, path: Path, home: Path) -> None:
         "fit": plain(portable, "fit"),
     }
     text = json.dumps(described, default=str)
-    with path.open("wb") as file:
-        np.savez_compressed(file, described=np.frombuffer(text.encode(), np.uint8), **arrays)
+    arrays["described"] = np.frombuffer(text.encode(), np.uint8)
+    # As `np.savez_compressed` would, whose deflate is many times slower.
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_ZSTANDARD) as archive:
+        for name, values in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
+                np.save(file, values)
 
 
 def _as_steps(values: np.ndarray) -> np.ndarray | None:

@@ -77,7 +77,7 @@ class Outputs:
 def _manifest(folder: Path) -> Manifest:
     try:
         return json.loads((folder / MANIFEST).read_text())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return {}
 
 

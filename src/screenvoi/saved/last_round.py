@@ -39,7 +39,7 @@ def look_back(study: Study, tried: Tried, out: Path) -> dict[str, Any] | None:
         if promise["screened"] >= len(results) or promise["verdict"] == "checks_failed":
             return None
         found = _scored(study, tried, load_fit(out), promise | {"plan": read(PLAN)}, results)
-    except (OSError, ValueError, KeyError, TypeError, InputError):  # no earlier outputs, or edited
+    except OSError, ValueError, KeyError, TypeError, InputError:  # no earlier outputs, or edited
         return None
     return found and {"format_version": FORMAT_VERSION, "key": key, **found}
 

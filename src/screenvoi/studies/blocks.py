@@ -30,7 +30,7 @@ def _in_order(labels: dict[str, str]) -> list[str]:
     keys = list(labels)
     try:
         return [keys[n] for n in np.argsort(in_time_order([*labels.values()]), kind="stable")]
-    except (InputError, ValueError):
+    except InputError, ValueError:
         return keys
 
 

@@ -47,7 +47,7 @@ def listed_conditions(table: Table, factors: Sequence[Factor]) -> Codes:
         settings, faults = reader.read(row)
         problems += faults
         try:
-            codes.append([] if faults else list(map(Factor.code, factors, settings)))
+            codes.append([] if faults else list(map(Factor.code, factors, settings, strict=True)))
         except KeyError as level:
             problems.append(
                 f"{table.sheet.name}, row {row.line}: {level} is not a declared setting. Add it "

@@ -65,7 +65,9 @@ def _grid_or_sample(factors: Sequence[Factor], plant: Plant, best: Sequence[Reac
     continuous = sum(factor.continuous for factor in factors)
     if math.prod(sizes) <= (LARGEST_GRID if continuous > 2 else limits.CONDITIONS):
         return full_grid(factors)
-    places = [list(map(_nearest_code, factors, reaction.settings)) for reaction in best]
+    places = [
+        list(map(_nearest_code, factors, reaction.settings, strict=True)) for reaction in best
+    ]
     good = (np.reshape(places, (-1, len(factors))) + 0.5) / sizes
     # Every candidate is put on every substrate later.
     sizes = [1 if f.name == plant.across else len(f.declared) for f in factors]

@@ -102,7 +102,7 @@ class Factor:
     def code(self, level: Level) -> int:
         return self._codes[level_text(level)]
 
-    def including(self, settings: Iterable[Level]) -> "Factor":
+    def including(self, settings: Iterable[Level]) -> Factor:
         extra = {level_text(level) for level in settings} - set(self.labels)
         added = tuple(sorted(map(float, extra)))  # last, so that every code keeps its meaning
         grown = (
@@ -248,5 +248,5 @@ def level_code(factor: Factor, level: Any, where: str) -> int:
         return factor.code(factor.read(level_text(level)))
     except Unreadable as error:
         raise InputError(f"In {where}, {error}") from None
-    except (KeyError, TypeError):
+    except KeyError, TypeError:
         raise InputError(f"In {where}, {level!r} is not a level of {factor.name}.") from None

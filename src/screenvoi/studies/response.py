@@ -61,7 +61,7 @@ class DetectionLimits:
     def highest(self) -> float:
         return self.above or BEST
 
-    def or_else(self, usual: "DetectionLimits") -> "DetectionLimits":
+    def or_else(self, usual: DetectionLimits) -> DetectionLimits:
         return DetectionLimits(self.below or usual.below, self.above or usual.above)
 
 
@@ -91,7 +91,7 @@ class Response:
         ends: Sequence[float] | None = None,
         either_hand: bool = False,
         **settings: Any,
-    ) -> "Response":
+    ) -> Response:
         """With the range, unit and words that its header implies."""
         header = Header(name)
         usual = (0, math.inf) if header.has_no_top else (0, 100)

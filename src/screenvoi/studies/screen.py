@@ -40,7 +40,7 @@ class Screen:
     def _arrays(self) -> tuple[Indices, Floats, Sides, Indices, Indices]:
         return self.condition, self.value, self.side, self.round, self.block
 
-    def only(self, rows: Mask | Indices) -> "Screen":
+    def only(self, rows: Mask | Indices) -> Screen:
         columns = {name: values[rows] for name, values in self.columns.items()}
         return Screen(
             self.condition[rows],
@@ -51,12 +51,14 @@ class Screen:
             columns,
         )
 
-    def joined(self, other: "Screen") -> "Screen":
-        condition, value, side, round, block = map(np.append, self._arrays, other._arrays)
+    def joined(self, other: Screen) -> Screen:
+        condition, value, side, round, block = map(
+            np.append, self._arrays, other._arrays, strict=True
+        )
         columns = {name: np.append(x, other.columns[name]) for name, x in self.columns.items()}
         return Screen(condition, value, side, round, block, columns).ordered()
 
-    def ordered(self) -> "Screen":
+    def ordered(self) -> Screen:
         return self.only(np.lexsort((*self.columns.values(), *reversed(self._arrays))))
 
 
@@ -69,7 +71,9 @@ NO_SCREEN = exact_screen(NO_CONDITIONS, np.zeros(0))
 
 
 def codes_of(factors: Sequence[Factor], reactions: Sequence[Reaction]) -> Codes:
-    codes = [list(map(Factor.code, factors, reaction.settings)) for reaction in reactions]
+    codes = [
+        list(map(Factor.code, factors, reaction.settings, strict=True)) for reaction in reactions
+    ]
     return np.array(codes, np.int16).reshape(-1, len(factors))
 
 

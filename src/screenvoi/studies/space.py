@@ -28,7 +28,7 @@ class Space:
     rules: list[dict[str, Any]] = field(default_factory=list)  # each [[exclude]]
 
     @classmethod
-    def all_allowed(cls, factors: tuple[Factor, ...], conditions: Codes) -> "Space":
+    def all_allowed(cls, factors: tuple[Factor, ...], conditions: Codes) -> Space:
         return cls(factors, conditions, np.ones(len(conditions), bool))
 
     @cached_property
@@ -41,7 +41,7 @@ class Space:
         return np.arange(len(self.conditions)) >= (self.listed_count or len(self.conditions))
 
     @cached_property
-    def listed(self) -> "Space":
+    def listed(self) -> Space:
         """As it was before it was widened. Its conditions keep their numbers."""
         if (count := self.listed_count) is None:
             return self

@@ -99,7 +99,7 @@ class Study:
         return self.space.conditions
 
     @cached_property
-    def listed(self) -> "Study":
+    def listed(self) -> Study:
         """As the user described it, for saying what was screened and what is listed."""
         return replace(self, space=self.space.listed) if self.space.is_new.any() else self
 
@@ -196,7 +196,7 @@ class Study:
         """The requirements on responses other than the objective."""
         return [each for each in self.requirements if each.name != self.response.name]
 
-    def of_limited(self, requirement: Requirement) -> "Study":
+    def of_limited(self, requirement: Requirement) -> Study:
         """The same conditions, with that response as the objective. It must hold everywhere."""
         other = replace(
             self,
@@ -208,13 +208,13 @@ class Study:
         likeness = self.modelling.knowledge.likeness  # the predictors are of the objective alone
         return other.with_modelling(assay_error=0, knowledge=Knowledge(likeness))
 
-    def with_lab(self, **changes: Any) -> "Study":
+    def with_lab(self, **changes: Any) -> Study:
         return replace(self, lab=replace(self.lab, **changes))
 
-    def with_modelling(self, **changes: Any) -> "Study":
+    def with_modelling(self, **changes: Any) -> Study:
         return replace(self, modelling=replace(self.modelling, **changes))
 
-    def with_sampler(self, **changes: Any) -> "Study":
+    def with_sampler(self, **changes: Any) -> Study:
         """A setting given as None stays as it is."""
         given = {name: value for name, value in changes.items() if value is not None}
         return self.with_modelling(sampler=changed(self.modelling.sampler, **given))

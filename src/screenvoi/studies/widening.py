@@ -45,7 +45,7 @@ def widened(study: Study) -> Study:
         wanted = wanted and factor.name != study.plant.across
         return replace(factor, new=_new_levels(factor, best), held=held) if wanted else factor
 
-    factors = list(map(grown, space.factors, space.condition(starts[0]).values()))
+    factors = list(map(grown, space.factors, space.condition(starts[0]).values(), strict=True))
     constants = [grown(constant, constant.declared[0], held=True) for constant in space.constants]
     constants = [constant for constant in constants if constant.new]
     factors += constants if isinstance(asked, list) else constants[:MOST_CONSTANTS]

@@ -58,7 +58,7 @@ def with_pages(analysis: Analysis, out: Path) -> tuple[Analysis, dict[str, Any]]
 
 def write_report(analysis: Analysis, pages: dict[str, Any], out: Path) -> dict[str, Path]:
     log.info("Writing the memo")
-    contents = {MEMO: lambda: decision_memo(analysis, pages), WINDOW: window_record(analysis)}
+    contents = {MEMO: decision_memo(analysis, pages), WINDOW: window_record(analysis)}
     contents |= plan_files(analysis) | fit_files(analysis.scenarios)
     return write_analysis(analysis, out, contents)
 

@@ -41,7 +41,7 @@ def prior_likeness(study: Study, model: Model) -> list[Floats]:
         1,
     )
     related = [factor.name in model.knowledge(study).likeness for factor in factors]
-    return list(map(_correlation, factors, probes, lines, related))
+    return list(map(_correlation, factors, probes, lines, related, strict=True))
 
 
 def _order(factor: Factor) -> Indices:

@@ -36,7 +36,7 @@ class Column:
     effect: NDArray[np.integer]
     value: Floats
 
-    def __mul__(self, other: "Column") -> "Column":
+    def __mul__(self, other: Column) -> Column:
         cell = self.effect.astype(int) * (int(other.effect.max()) + 1) + other.effect
         return Column(cell, self.value * other.value)
 
