@@ -26,6 +26,7 @@ from pypdf import PdfReader
 
 import screenvoi as sv
 from screenvoi.models.model import chosen_model
+from screenvoi.output.pdf import PrintedTable
 from screenvoi.phrases import money
 from screenvoi.track_record import track_record
 
@@ -170,6 +171,16 @@ def test_results_give_plots():
         plot = sv.plot(result, kind)
         assert isinstance(plot, p9.ggplot)
         assert plot.draw().axes
+
+
+def test_a_table_too_wide_for_the_page_is_split_and_loses_no_cell():
+    header = ["", *(f"factor-{n}" for n in range(6)), *(f"forecast-{n}" for n in range(7))]
+    rows = [[str(row), *(f"{row}/{n}" for n in range(13))] for row in (1, 2)]
+    words, figures = PrintedTable(header, rows, 7).split_if_overfull()
+    assert not (words.crowding or "overfull" in figures.crowding)
+    assert [[*a, *b[1:]] for a, b in zip(words.rows, figures.rows, strict=True)] == rows
+    assert [row[0] for row in figures.rows] == ["1", "2"]
+    assert not words.split_if_overfull()[1].rows
 
 
 def test_money_is_rounded_to_what_is_known():

@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import decided, decision, grid, loaded, pages, small_screen, write_study
+from helpers import LEVELS, decided, decision, grid, loaded, pages, small_screen, write_study
 
 import screenvoi as sv
 from screenvoi.phrases import money
 from screenvoi.reading.plates import plate_size
-from screenvoi.studies.worksheet import placed
+from screenvoi.studies.worksheet import placed, sheet_to_fill
 
 COSTS = "cost_per_reaction = 500\ncost_per_round = 2000"
 MANY = {"ligand": [f"L{n:02}" for n in range(20)], "base": ["KOH", "DBU", "TEA"], "heat": [40, 80]}
@@ -55,6 +55,15 @@ def test_a_drafted_plate_has_one_temperature(cli, tmp_path):
     assert cli("init", tmp_path / "p.csv", *money)[0] == cli("decide", tmp_path)[0] == 0
     sheet = pd.read_csv(tmp_path / "out" / "next_round.csv")
     assert len(sheet) > 3 and sheet["Temp (°C)"].nunique() == sheet.plate.nunique() == 1
+
+
+def test_a_plate_with_no_leader_takes_its_best_result_as_reference(tmp_path):
+    rules = '[round]\nwells = 24\nshared = ["heat"]\nreference_wells = 2'
+    study = loaded(tmp_path, rest=rules)
+    sheet, screen = sheet_to_fill(study, study.untried), small_screen()
+    for heat, plate in sheet.groupby("heat"):
+        best = screen[screen.heat == heat].nlargest(1, "yield")
+        assert len(plate.merge(best, on=list(LEVELS))) == 2
 
 
 def test_a_plate_keeps_to_its_reagents_and_pays_for_its_references(cli, tmp_path):

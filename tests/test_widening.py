@@ -1,5 +1,7 @@
 """Rounds that bring in levels which nobody has listed."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,6 +14,7 @@ from screenvoi.evaluation.blind import BlindLab
 from screenvoi.evaluation.jobs import Plan, planned_jobs
 from screenvoi.evaluation.problems import first_plate
 from screenvoi.models.model import chosen_model
+from screenvoi.output.wording import headline
 from screenvoi.studies.widening import widened
 
 MONEY = ("--value-per-point", 5000, "--cost-per-reaction", 500, "--cost-per-round", 2000)
@@ -213,3 +216,20 @@ def test_a_blind_campaign_adds_up(cli, tmp_path, table):
     assert rows.realised.tolist() == pytest.approx(
         (5000 * (rows.final_yield - rows.incumbent) - rows.spent).tolist()
     )
+
+
+def test_a_round_of_mostly_listed_levels_is_not_headed_by_its_new_ones(tmp_path):
+    found = decided(
+        sv.fit(loaded(tmp_path, rest='[round]\nwiden = ["ligand"]')), value_per_point=1e5
+    )
+    study, decision = found.study, found.decision
+    new, listed = np.flatnonzero(study.space.is_new), study.listed.untried
+
+    def heading(*conditions):
+        best = replace(decision.best_round, conditions=np.array(conditions))
+        return headline(
+            replace(found, decision=replace(decision, verdict="widen", best_round=best))
+        )
+
+    assert heading(new[0], *listed[:3]) == "Run 4 more reactions, 1 of them with a new level"
+    assert heading(new[0], listed[0]).startswith("Try another ligand")

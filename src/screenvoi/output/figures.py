@@ -12,6 +12,8 @@ from screenvoi.output.style import ACCENT, GREY, INK, TINT, look, money_labels, 
 from screenvoi.phrases import chance
 
 MOST_LEVELS_DRAWN = 30
+# In inches. A taller figure that moves to the next page could leave half of this one empty.
+TALLEST, ROW_HEIGHT, LEAST_ROW_HEIGHT = 3.7, 0.15, 0.11
 
 
 def _whole_numbers(limits: tuple[float, float]) -> list[float]:
@@ -99,12 +101,13 @@ def _level_rows(
             labels.append(plain(level, 34))
     breaks = [-i for i in range(len(labels))]
     weights = ["normal" if line in lines.values() else "semibold" for line in breaks]
+    row = float(np.clip(TALLEST / max(1, len(labels)), LEAST_ROW_HEIGHT, ROW_HEIGHT))
     layers = [
         p9.scale_y_continuous(
             breaks=breaks, labels=labels, limits=(0.5 - len(labels), 0.5), expand=(0, 0)
         ),
-        look(0.5 + 0.15 * len(labels), width=3.7, grid=grid),
-        p9.theme(axis_text_y=p9.element_text(weight=weights)),
+        look(0.5 + row * len(labels), width=3.7, grid=grid),
+        p9.theme(axis_text_y=p9.element_text(weight=weights, size=min(8.5, 66 * row))),
     ]
     line = [lines.get(key) for key in zip(table.factor, table.level, strict=True)]
     return table.assign(line=line).dropna(subset="line").astype({"line": float}), layers

@@ -51,6 +51,14 @@ class PrintedTable:
             return ""
         return "crowded" if width <= FITS_IN_SMALL_TYPE else "crowded overfull"
 
+    def split_if_overfull(self) -> tuple[PrintedTable, PrintedTable]:
+        """The words, and then the figures under the same first column. Or itself, and no rows."""
+        if "overfull" not in self.crowding:
+            return self, PrintedTable([], [])
+        lines, cut = [self.header, *self.rows], self.text_columns
+        words, figures = [x[:cut] for x in lines], [[x[0], *x[cut:]] for x in lines]
+        return PrintedTable(words[0], words[1:], cut), PrintedTable(figures[0], figures[1:])
+
 
 def render(name: str, content: dict[str, Any], own_template: Path | None = None) -> bytes:
     folders = [TEMPLATES, *([own_template.resolve().parent] if own_template else [])]

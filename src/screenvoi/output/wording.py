@@ -26,6 +26,9 @@ def headline(analysis: Analysis, longest_name: int = 1000) -> str:
     if decision.verdict == "needs_value":
         return _what_it_must_be_worth(analysis)
     if decision.verdict == "widen":
+        new = int(analysis.study.space.is_new[decision.to_run].sum())
+        if 2 * new < len(decision.to_run):
+            return f"{buying_text(decision)}, {new:,} of them with a new level"
         return widening_text(analysis.study, decision.to_run)
     if decision.verdict == "too_close":
         leaning = "another round" if decision.buying else "stopping here"

@@ -31,11 +31,14 @@ def plate_settings(study: Study, conditions: Indices) -> Indices:
 def placed(study: Study, conditions: Indices, leaders: Indices = NO_CONDITIONS) -> pd.DataFrame:
     """Each reaction's `condition` in working order, with `plate` and `well` where used.
 
-    A plate's reference wells repeat the first of the `leaders` that has its shared settings.
+    A plate's reference wells repeat the first of the `leaders` that has its shared settings or,
+    failing that, the best result that has them.
     """
     rules = study.lab.rules
     if not rules.wells:
         return pd.DataFrame({"condition": conditions})
+    by_result = study.tried[np.argsort(-study.condition_means(study.screen.value), kind="stable")]
+    leaders = np.concatenate([leaders, by_result[study.space.allowed[by_result]]])
     settings, (n_rows, n_columns) = plate_settings(study, conditions), plate_shape(rules.wells)
     room, rows, plate = rules.wells - rules.reference_wells, [], 0
     for setting in pd.unique(settings):

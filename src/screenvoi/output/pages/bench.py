@@ -45,11 +45,15 @@ def bench_page(analysis: Analysis) -> dict[str, Any] | None:
     bill = [*cost_lines(analysis), ("Total", best.cost)]
     rows = [[item, study.economics.exact(amount)] for item, amount in bill]
     asides = filter(None, [_reruns(analysis), _two_rounds(analysis)])
+    reactions, forecasts = _reactions(analysis).split_if_overfull()
+    if references := len(reactions.rows) - best.size:
+        text += f" The list also has {counted(references, 'reference well')}."
     return {
         "title": title,
         "text": how_chosen + text if best.size > 1 else text,
         "alternatives": [*held_constant(study, best.conditions), *asides],
-        "reactions": _reactions(analysis),
+        "reactions": reactions,
+        "forecasts": forecasts,
         "plates": _plate_maps(study, placed(study, best.conditions, decision.tried.leaders)),
         "bill": PrintedTable(["Item", "Cost"], rows, marked=len(rows) - 1),
         "curve_title": _curve_title(analysis),
