@@ -1,9 +1,7 @@
 """Bad input gets one clear message and status 2, before anything compiles."""
 
-import subprocess
-
 import pytest
-from helpers import COMMAND, LEVELS, edit, small_screen, write_study
+from helpers import LEVELS, edit, small_screen, write_study
 
 
 @pytest.fixture(autouse=True)
@@ -127,12 +125,3 @@ def test_a_missing_cmdstan_names_the_command(cli, tmp_path):
     status, said = cli("decide", write_study(tmp_path))
     assert status == 1
     assert "screenvoi setup" in said
-
-
-def test_a_missing_pango_names_the_command(tmp_path, monkeypatch):
-    (tmp_path / "weasyprint.py").write_text("raise OSError('cannot load library libpango')")
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    command = [COMMAND, "report", write_study(tmp_path / "study")]
-    run = subprocess.run(command, capture_output=True, text=True)
-    assert (run.returncode, "apt install libpango" in run.stderr) == (1, True)
-    assert "Traceback" not in run.stderr

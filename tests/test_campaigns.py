@@ -46,7 +46,8 @@ def test_conditioning_on_a_simulated_round_matches_a_full_refit(tmp_path, error)
     # A round that goes well, and one with a censored result.
     results = possible[[possible.max(1).argsort()[-700], np.abs(possible.min(1) - 12).argmin()]]
     results = results.clip(0, 100)
-    draws = fit.posterior.draw(Request(pool, 2400, 2400, simulated=results))
+    # Each several times over, since a rare result leaves few draws with any weight.
+    draws = fit.posterior.draw(Request(pool, 2400, 2400, simulated=np.tile(results, (8, 1))))
     for scenario, values in enumerate(results):
         weights = softmax(draws.simulated_log_lik[scenario::2])
         conditioned = fit.model.limits.read(draws.at_plant[scenario::2, 3:])

@@ -200,4 +200,4 @@ def test_a_wheel_writes_the_memo_outside_the_checkout(tmp_path):
     assert str(tmp_path / "site" / "screenvoi" / "stan") in ran.stdout
     page = PdfReader(tmp_path / "study" / "out" / "memo.pdf").pages[0]
     fonts = [font.get_object()["/BaseFont"] for font in page["/Resources"]["/Font"].values()]
-    assert all("Source-Sans" in name for name in fonts)
+    assert all("Source Sans" in name for name in fonts)

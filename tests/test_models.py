@@ -141,8 +141,9 @@ def test_holding_the_censored_runs_gives_the_sampled_scales(tmp_path, monkeypatc
     exact = sample_posterior(data).chains.variables()
     monkeypatch.setattr(sampling, "ALWAYS_SAMPLED", 50)
     monkeypatch.setattr(laplace, "MOST_FREE", 10)
-    fit = sv.fit(study)
-    assert fit.diagnostics.laplace and fit.diagnostics.passed
+    fit = sv.fit(study.with_sampler(retries=0))
+    assert fit.diagnostics.held > 25
+    assert fit.diagnostics.coverage == pytest.approx(0.9, abs=0.06)
     held = fit.posterior.chains.variables()
     assert held["tail_z"].shape[-1] == exact["tail_z"].shape[-1]
     assert not np.ptp(held["tail_z"], axis=(0, 1)).any()

@@ -28,6 +28,7 @@ import screenvoi as sv
 from screenvoi.analysis import analyse
 from screenvoi.engine import sampling
 from screenvoi.models import prior
+from screenvoi.models.shortlist import usual_size
 from screenvoi.output import files
 from screenvoi.studies.settings import LevelCost
 
@@ -171,6 +172,15 @@ def test_an_interruption_leaves_no_sampler_and_the_earlier_outputs(cli, tmp_path
     assert contents(tmp_path / "out") == before
 
 
+def test_a_missing_pango_names_the_command(tmp_path, monkeypatch):
+    (tmp_path / "weasyprint.py").write_text("raise OSError('cannot load library libpango')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    command = [COMMAND, "report", write_study(tmp_path / "study")]
+    run = subprocess.run(command, capture_output=True, text=True)
+    assert (run.returncode, "apt install libpango" in run.stderr) == (1, True)
+    assert "Traceback" not in run.stderr
+
+
 def test_the_incumbent_is_a_mean_and_a_limit_is_drawn(tmp_path):
     screen = small_screen().astype({"yield": str})
     screen = pd.concat([screen, screen[:1].assign(**{"yield": "80"})])  # its other run gave 0
@@ -191,7 +201,7 @@ def test_cheap_reactions_are_not_held_to_the_shortlist(tmp_path):
     levels = {name: [f"{name}{i}" for i in range(9)] for name in "abc"}
     economics = "value_per_point = 50000\ncost_per_reaction = 1\ncost_per_round = 0"
     study = loaded(tmp_path, small_screen(levels), levels, economics=economics)
-    assert decided(sv.fit(study)).recommended_k > 300
+    assert decided(sv.fit(study)).recommended_k > usual_size(study)
 
 
 def test_two_studies_of_one_name_keep_their_own_outputs(cli, tmp_path):

@@ -2,11 +2,16 @@
 
 import logging
 import sys
+import threading
 from collections.abc import Iterable
 
 from tqdm import tqdm
 
 log = logging.getLogger("screenvoi")
+
+
+class _Bar(tqdm):
+    _lock = threading.RLock()  # tqdm's own spans processes, and starts one to look after it
 
 
 def show_progress() -> None:
@@ -18,7 +23,7 @@ def show_progress() -> None:
 
 def progress_bar(label: str, total: int = 0, done: int = 0, over: Iterable | None = None) -> tqdm:
     """A bar that appears only if the step turns out to be slow. It can be iterated `over`."""
-    return tqdm(
+    return _Bar(
         over,
         desc=label,
         total=total or None,
