@@ -162,7 +162,7 @@ def test_a_shift_is_learned_from_shared_conditions(tmp_path):
     assert (monday["name"], monday["shift"], tuesday["name"]) == ("Mon", 0, "Tue")
     assert tuesday["low"] < -10 < tuesday["high"] < 0
     assert (found.incumbent.mean, found.incumbent.expected > 82) == (78, True)
-    assert "Tue reads about" in repr(found)
+    assert "Tue read about" in repr(found)
 
 
 def test_a_better_round_with_nothing_shared_is_not_explained_away(tmp_path):

@@ -38,6 +38,11 @@ def new_levels_text(factor: Factor, codes: list[int]) -> str:
     return f"{NUMBERS[len(codes)]} more {f'{name}s' if countable else f'levels of {name}'}"
 
 
+def widened_factors(study: Study, conditions: Indices) -> str:
+    names = [shortened(plain_name(x[0]), NAME_LENGTH) for x in new_levels_of(study, conditions)]
+    return " or ".join(names) if len(names) < MOST_NAMED else "reagent or setting"
+
+
 def widening_text(study: Study, conditions: Indices, with_the_rest: bool = True) -> str:
     found = sorted(new_levels_of(study, conditions), key=lambda each: -each[2])
     parts = [new_levels_text(factor, codes) for factor, codes, _ in found]

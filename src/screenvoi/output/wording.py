@@ -5,7 +5,7 @@ import numpy as np
 from screenvoi.analysis import Analysis
 from screenvoi.arrays import Indices
 from screenvoi.decision.decision import Decision
-from screenvoi.output.widening import widening_text
+from screenvoi.output.widening import widened_factors, widening_text
 from screenvoi.phrases import chance, counted, in_words, shortened
 from screenvoi.reading.yields import ABOVE
 from screenvoi.studies.naming import choice_text, constants_text, plain_name
@@ -28,7 +28,8 @@ def headline(analysis: Analysis, longest_name: int = 1000) -> str:
     if decision.verdict == "widen":
         new = int(analysis.study.space.is_new[decision.to_run].sum())
         if 2 * new < len(decision.to_run):
-            return f"{buying_text(decision)}, {new:,} of them with a new level"
+            what = widened_factors(analysis.study, decision.to_run)
+            return f"{buying_text(decision)}, {new:,} of them with a new {what}"
         return widening_text(analysis.study, decision.to_run)
     if decision.verdict == "too_close":
         leaning = "another round" if decision.buying else "stopping here"
@@ -137,10 +138,9 @@ def shifts_text(analysis: Analysis) -> str:
         worst, others = clear[0], f" {len(clear) - 1} more differ too." if clear[1:] else ""
         way = "high" if response.direction * worst.shift > 0 else "low"
         return (
-            f"{shortened(worst.name, 40)} reads about {response.gain_text(abs(worst.shift))} {way} "
-            f"against earlier ones, going by the conditions that they share.{others} The figures "
-            "here "
-            "allow for that."
+            f"The results of {shortened(worst.name, 40)} read about "
+            f"{response.gain_text(abs(worst.shift))} {way} against earlier ones, going by the "
+            f"conditions that they share.{others} The figures here allow for that."
         )
     study, best = analysis.study, analysis.decision.incumbent
     own = study.screen.block[study.screen.condition == (best.condition if best else -1)]

@@ -100,8 +100,8 @@ def _over_the_plant(analysis: Analysis, best: Incumbent) -> str:
         else f"{study.response.quantity} within the plant's tolerances"
     )
     text = (
-        f"The winner's {what} is partly forecast: likely {likely}. The chance that it is the best "
-        f"of all the conditions is {chance(grid['p_best'][best.condition])}."
+        f"For the best condition so far, the {what} is partly forecast: likely {likely}. The "
+        f"chance that no other is better is {chance(grid['p_best'][best.condition])}."
     )
     if study.plant.across:
         text += " In replays, such winners and rounds fell somewhat short of their forecasts."

@@ -65,7 +65,7 @@ def _break_even(analysis: Analysis) -> str:
         assumed = f"the study has {economics.value_sum}"
     if turning is not None and turning < UNLIKELY_VALUE * economics.value_per_point:
         worth = economics.rate(turning)
-        return f"A round breaks even if a {priced} is worth {worth}; {assumed}."
+        return f"Some size of round pays once a {priced} is worth {worth}; {assumed}."
     always = "pays" if analysis.decision.buying else "loses money"
     return f"A round {always} at any likely value for a {priced}; {assumed}."
 
