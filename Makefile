@@ -15,7 +15,7 @@ PIP := $(BIN)/python -m pip install --quiet --root-user-action ignore --no-compi
 BYTECODE := $(BIN)/python -m compileall -qq -j 0 -x '/tests/' .venv/lib/python*/site-packages src || true
 STUDY ?= data/arylation
 
-.PHONY: report quick test lint bench setup
+.PHONY: report quick test lint bench setup setup-and-lint
 
 report: .venv/installed
 	@$(BIN)/screenvoi setup --no-compile
@@ -25,13 +25,17 @@ else
 	@$(BIN)/screenvoi report "$(STUDY)" --out-under reports
 endif
 
-quick: lint
+quick: setup-and-lint
 	$(BIN)/pytest -n 2 -q -m quick
 
-test: lint
+test: setup-and-lint
 	$(BIN)/pytest -n 2 -q
 
-lint: setup
+# Side by side, since each leaves a core idle.
+setup-and-lint: .venv/test-tools
+	@$(MAKE) --no-print-directory -j 2 setup lint
+
+lint: .venv/test-tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

@@ -1,21 +1,19 @@
-import hashlib
 import io
 import os
-import pickle
-from collections import OrderedDict
+import shutil
+import tempfile
 from itertools import islice
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import pytest
 from hypothesis import settings
-from stanio import dump_stan_json
+from memory import FOLDER, remembered
 
 from screenvoi import analysis
 from screenvoi.cli.main import run
 from screenvoi.decision import two_rounds
 from screenvoi.engine import cmdstan, sampling
-from screenvoi.engine.compiler import executable
 from screenvoi.evaluation import sensitivity
 from screenvoi.models import forecast, prior
 
@@ -24,6 +22,7 @@ settings.load_profile("seeded")
 
 # What `make quick` runs: the modules that fit little or nothing.
 QUICK = "bad_input cells design init layers other_machines pricing reading reference response roles"
+WITH_NOISY_REFITS = "layers noise outputs page_one whole_campaigns"
 
 
 def pytest_collection_modifyitems(items):
@@ -32,22 +31,10 @@ def pytest_collection_modifyitems(items):
             item.add_marker("quick")
 
 
-def remembered(run):
-    """Stan is deterministic, and many tests fit the same small screen."""
-    results = OrderedDict()
-
-    def call(program, data, *rest):
-        if cmdstan.executable is not executable:  # a test has put something in Stan's place
-            return run(program, data, *rest)
-        key = hashlib.sha256(pickle.dumps((program, dump_stan_json(data), rest))).digest()
-        found = results.pop(key, None) or pickle.dumps(run(program, data, *rest))
-        if len(found) < 4_000_000:
-            results[key] = found
-        if len(results) > 300:
-            results.popitem(last=False)
-        return pickle.loads(found)
-
-    return call
+def pytest_configure(config):
+    if not hasattr(config, "workerinput"):
+        os.environ[FOLDER] = folder = tempfile.mkdtemp(prefix="stan-results-")
+        config.add_cleanup(lambda: shutil.rmtree(folder))
 
 
 sampling.sample = prior.sample = remembered(cmdstan.sample)
@@ -66,6 +53,14 @@ def few_windows(request, monkeypatch):
     """So does every memo with a numeric factor draw an operating window."""
     if request.module.__name__ not in ("test_late_phase", "test_objectives", "test_memo"):
         monkeypatch.setattr(analysis, "operating_window", lambda *_: None)
+
+
+@pytest.fixture(autouse=True)
+def few_noisy_refits(request, monkeypatch):
+    """And every memo of exact yields fits them again with an assay error."""
+    if request.module.__name__.removeprefix("test_") not in WITH_NOISY_REFITS.split():
+        rest = [kind for kind in analysis.MEMO_SCENARIOS if kind is not analysis._assay_error]
+        monkeypatch.setattr(analysis, "MEMO_SCENARIOS", rest)
 
 
 @pytest.fixture

@@ -16,6 +16,7 @@ from screenvoi.progress import log
 
 ALWAYS_SAMPLED = 256  # reactions; more get a Laplace fit
 SAMPLED_IF_NEED_BE = 512  # when that fit fails its checks
+FEWEST_BRIEF_DRAWS = 150
 LONGEST = 4  # times their first length, to which chains are extended before they are given up
 
 
@@ -28,11 +29,12 @@ def sample_checked(
 ) -> tuple[Chains, SamplerSettings, Diagnostics]:
     """The last attempt, which has passed unless the retries ran out.
 
-    A `brief` fit has half the chains, and a lower standard to meet.
+    A `brief` fit has half the chains and half their draws, and a lower standard to meet.
     """
     rows, usual = inputs.get("N", 0), program.sampler(usual)
     if brief:
-        usual = usual.model_copy(update={"chains": max(2, usual.chains // 2)})
+        draws = max(usual.draws // 2, min(usual.draws, FEWEST_BRIEF_DRAWS))
+        usual = usual.model_copy(update={"chains": max(2, usual.chains // 2), "draws": draws})
     exact = usual.exact
     import_meanwhile("arviz_stats.base")
     while True:
