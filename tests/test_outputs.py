@@ -30,6 +30,7 @@ from screenvoi.engine import sampling
 from screenvoi.models import prior
 from screenvoi.models.shortlist import usual_size
 from screenvoi.output import files
+from screenvoi.saved import fits
 from screenvoi.studies.settings import LevelCost
 
 CHEAP = "value_per_point = 50000\ncost_per_reaction = 50\ncost_per_round = 0\nlargest_round = 3"
@@ -179,6 +180,12 @@ def test_a_missing_pango_names_the_command(tmp_path, monkeypatch):
     run = subprocess.run(command, capture_output=True, text=True)
     assert (run.returncode, "apt install libpango" in run.stderr) == (1, True)
     assert "Traceback" not in run.stderr
+
+
+def test_every_step_of_a_yield_is_saved_exactly():
+    yields = np.arange(-255 * 128, 255 * 128 + 1, dtype=np.float32) / 128
+    back = fits._from_steps(fits._as_steps(yields), 128)
+    assert back.dtype == np.float32 and np.array_equal(back, yields)
 
 
 def test_the_incumbent_is_a_mean_and_a_limit_is_drawn(tmp_path):

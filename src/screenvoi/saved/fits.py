@@ -74,11 +74,21 @@ def write_fit(fit: Fit | Posterior, path: Path, home: Path) -> None:
 
 
 def _as_steps(values: np.ndarray) -> np.ndarray | None:
-    """Draws of yields as whole steps, where that loses nothing."""
+    """Draws of yields as whole steps, where that loses nothing.
+
+    The low bytes come first and then the high ones, which compress far better apart.
+    """
     if values.dtype != np.float32 or not np.all(np.abs(values) <= LARGEST_YIELD):
         return None
     steps = (values * STEPS).astype(np.int16)
-    return steps if np.array_equal(steps / np.float32(STEPS), values) else None
+    if not np.array_equal(steps / np.float32(STEPS), values):
+        return None
+    return np.stack([steps.astype(np.uint8), (steps >> 8).astype(np.uint8)])
+
+
+def _from_steps(stored: np.ndarray, steps: int) -> np.ndarray:
+    low, high = stored
+    return (high.astype(np.int16) << 8 | low) / np.float32(steps)
 
 
 @checked
@@ -93,7 +103,7 @@ def _load(path: Path) -> Fit | Posterior:
         if ARRAY not in entry:
             return entry
         stored = arrays[entry[ARRAY]]
-        return stored / np.float32(entry["steps"]) if "steps" in entry else stored
+        return _from_steps(stored, entry["steps"]) if "steps" in entry else stored
 
     try:
         with np.load(path) as arrays:
