@@ -17,7 +17,7 @@ from screenvoi.models import parts
 from screenvoi.models.forecast import pricing_request
 
 SCREENS = [("suzuki", 288), ("amination", 288), ("chan_lam", 288), (None, 288), ("suzuki", 384)]
-WITH_FAILURES = [("arylation", 300), ("ni_photoredox", 300), ("arylation", 540)]
+WITH_FAILURES = [("arylation", 300), ("ni_photoredox", 300)]
 IN_PARTS = [("amination", 1600), ("suzuki", 1600)]  # the parts are smallest just over the limit
 SCRATCH = tempfile.TemporaryDirectory()
 
