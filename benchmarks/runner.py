@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 import screenvoi as sv
-from screenvoi.engine import cmdstan
+from screenvoi.engine import cmdstan, nuts
 from screenvoi.engine.compiler import executable
 from screenvoi.engine.toolchain import cmdstanpy_for, find_toolchain
 from screenvoi.models.model import chosen_model
@@ -22,7 +22,7 @@ SURFACES = 2  # for each posterior draw
 
 def ours(data: StanData, forecast: dict, settings) -> tuple[float, float]:
     start = time.perf_counter()
-    chains = cmdstan.sample(data.model.program, data.for_sampling(), settings)
+    chains = nuts.sample(data.model.program, data.for_sampling(), settings)
     sampled = time.perf_counter()
     cmdstan.generate(data.model.program, forecast, chains, settings.seed)
     return sampled - start, time.perf_counter() - sampled

@@ -209,7 +209,7 @@ parameters {
   vector[n_censored] tail_z;                // where each censored run lies beyond its limit
 }
 transformed parameters {
-  real place = place_jacobian(final_free, y, noisy);
+  real place = place_jacobian(final_free, y, 1 + noisy);
   real final_yield = ceiling_at(place);                 // percent
   vector[n_names] activation_shift;                     // kJ/mol, summing to zero over a factor
   vector[K] weight = inv_logit(weight_free);            // correlation lost when a factor changes

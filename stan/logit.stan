@@ -1,7 +1,7 @@
 //| about = "a censored logit with main effects and pair interactions"
 //| interactions = "categorical"
 //| priors = { intercept = [-1, 1.5], main_scale = 1.5, pair_scale = 1, noise = 1.5 }
-//| sampler = { warmup = 100, draws = 400, adapt_delta = 0.75, warmup_depth = 4, exact = false }
+//| sampler = { warmup = 90, draws = 400, adapt_delta = 0.75, warmup_depth = 4, dense = true, exact = false }
 //| hidden = ["main_free", "pair_free", "noise_free", "tail_z"]
 //|
 //| [labels]

@@ -1,6 +1,6 @@
 //| about = "a censored logit with a learned ceiling and interactions of every order"
 //| ceiling = "ceiling"
-//| sampler = { warmup = 100, draws = 300, adapt_delta = 0.75, warmup_depth = 4, exact = false }
+//| sampler = { warmup = 90, draws = 300, adapt_delta = 0.75, warmup_depth = 4, dense = true, exact = false }
 //| hidden = ["ceiling_free", "weight_free", "kinship_free", "predictor_free", "carry_free", "tail_z",
 //|           "leader_z", "roughness_free", "block_z", "repeats_density", "rough", "straight", "place", "link",
 //|           "ceiling_stretched", "substrate_free", "substrate_place", "height",
@@ -172,6 +172,8 @@ transformed data {
   vector[N] corrected = y ./ every_gain(
       gains_given(repeats, exp(sum(prior_block_spread)), usual_error, zeros_vector(B - 1)).1, block_linked)[block];
 
+  // Noise, a gentle knee or a great many runs put the best result further above the ceiling.
+  int soft = noisy ? 2 : is_doe || N == 0 || N > 128;
   vector[n_substrates + 1] substrate_best = zeros_vector(n_substrates + 1);
   for (i in 1:N) {
     substrate_best[substrate[i]] = fmax(substrate_best[substrate[i]], corrected[i]);
@@ -199,11 +201,11 @@ parameters {
 }
 transformed parameters {
   real ceiling_stretched = stretched_jacobian(ceiling_free, stretch);
-  real place = n_substrates ? ceiling_stretched : place_jacobian(ceiling_stretched, corrected, noisy);
+  real place = n_substrates ? ceiling_stretched : place_jacobian(ceiling_stretched, corrected, soft);
   real ceiling = ceiling_at(place);                     // percent
   vector[n_substrates] substrate_place, substrate_ceiling;
   for (s in 1:n_substrates) {
-    substrate_place[s] = place_jacobian(substrate_free[s], substrate_best[s:s], noisy);
+    substrate_place[s] = place_jacobian(substrate_free[s], substrate_best[s:s], soft);
     substrate_ceiling[s] = ceiling_at(substrate_place[s]);
   }
   vector[n_substrates + 1] height = append_row(substrate_ceiling / ceiling, 1);

@@ -13,7 +13,7 @@ from memory import FOLDER, remembered
 from screenvoi import analysis
 from screenvoi.cli.main import run
 from screenvoi.decision import two_rounds
-from screenvoi.engine import cmdstan, sampling
+from screenvoi.engine import cmdstan, nuts, sampling
 from screenvoi.evaluation import sensitivity
 from screenvoi.models import forecast, prior
 
@@ -21,7 +21,10 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 # What `make quick` runs: the modules that fit little or nothing.
-QUICK = "bad_input cells design init layers other_machines pricing reading reference response roles"
+QUICK = (
+    "bad_input cells design init layers metric other_machines pricing reading reference response "
+    "roles"
+)
 WITH_NOISY_REFITS = "layers noise outputs page_one whole_campaigns"
 
 
@@ -37,7 +40,7 @@ def pytest_configure(config):
         config.add_cleanup(lambda: shutil.rmtree(folder))
 
 
-sampling.sample = prior.sample = remembered(cmdstan.sample)
+sampling.sample = prior.sample = remembered(nuts.sample)
 forecast.generate = remembered(cmdstan.generate)
 
 

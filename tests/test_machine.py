@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 from helpers import COMMAND, stan_data, write_study
 
-from screenvoi.engine import cmdstan, compiler, laplace, sampling
+from screenvoi.engine import cmdstan, compiler, laplace, nuts, sampling
 from screenvoi.engine.diagnostics import Diagnostics
 from screenvoi.engine.loading import load_program
 from screenvoi.engine.settings import SamplerSettings
@@ -52,7 +52,7 @@ def stan_as(tmp_path, monkeypatch):
             'for word; do case $word in file=*.csv) out="${word#file=}";; esac; done\n' + script
         )
         wrapper.chmod(0o755)
-        for module in (cmdstan, laplace):
+        for module in (cmdstan, laplace, nuts):
             monkeypatch.setattr(module, "executable", lambda program: wrapper)
 
     return replace
@@ -83,19 +83,19 @@ def test_a_limit_on_file_size_is_named(tmp_path, temporary, limit, cause):
 def test_a_full_disk_is_named(temporary, data, stan_as):
     stan_as('ln -s /dev/full "$out"; stan "$@"')
     words = f"{temporary}: a write by Stan failed"
-    assert_blames_the_machine(words, cmdstan.sample, PROGRAM, data, BRIEF)
+    assert_blames_the_machine(words, nuts.sample, PROGRAM, data, BRIEF)
     assert_blames_the_machine(words, laplace.laplace_fit, PROGRAM, data, BRIEF, 2)
 
 
 @pytest.mark.parametrize("kept", ["rows[:-3]", "rows[: rows.rindex(chr(10), 0, -1) + 1]", "''"])
 def test_output_that_was_cut_short_is_never_used(data, stan_as, kept):
-    chains = cmdstan.sample(PROGRAM, data, BRIEF)
+    chains = nuts.sample(PROGRAM, data, BRIEF)
     cut = (
         "import sys; rows = ''.join(x for x in open(sys.argv[1]) if x[0] != '#'); "
         f"open(sys.argv[1], 'w').write({kept})"
     )
     stan_as(f'stan "$@"; [ $1 = optimize ] || "{sys.executable}" -S -c "{cut}" "$out"')
-    assert_blames_the_machine("cut short", cmdstan.sample, PROGRAM, data, BRIEF)
+    assert_blames_the_machine("cut short", nuts.sample, PROGRAM, data, BRIEF)
     assert_blames_the_machine("cut short", cmdstan.generate, PROGRAM, data, chains, 1)
     assert_blames_the_machine("cut short", cmdstan.log_density, PROGRAM, data, chains)
     assert_blames_the_machine("cut short", laplace.laplace_fit, PROGRAM, data, BRIEF, 2)
@@ -104,14 +104,14 @@ def test_output_that_was_cut_short_is_never_used(data, stan_as, kept):
 @pytest.mark.parametrize(("name", "words"), [("KILL", "SIGKILL.*memory"), ("TERM", "SIGTERM")])
 def test_a_signal_is_named(data, stan_as, name, words):
     stan_as(f"echo Gradient evaluation took 1 second; kill -{name} $$")
-    assert_blames_the_machine(words, cmdstan.sample, PROGRAM, data, BRIEF)
+    assert_blames_the_machine(words, nuts.sample, PROGRAM, data, BRIEF)
     assert_blames_the_machine(words, laplace.laplace_fit, PROGRAM, data, BRIEF, 2)
 
 
 def test_a_crash_is_named_as_the_fault_of_the_program(data, stan_as):
     stan_as("ulimit -c 0; kill -SEGV $$")
     with pytest.raises(SamplerError, match="SIGSEGV"):
-        cmdstan.sample(PROGRAM, data, BRIEF)
+        nuts.sample(PROGRAM, data, BRIEF)
 
 
 def test_a_bad_laplace_draw_is_replaced(data, stan_as, monkeypatch):

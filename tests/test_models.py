@@ -110,7 +110,9 @@ def test_plateau_draws_are_exact_on_any_lattice(tmp_path, monkeypatch, grouping,
 
     def to_latent(y):
         top, k = at["ceiling"] * (1 - 0.4 * smooth**4), at["sharpness"] * np.exp(-3 * smooth**4)
-        headroom = k * (top - y) / (top + at["ceiling"] * at["floor_gap"] / 100)
+        floor = -at["ceiling"] * at["floor_gap"] / 100
+        y = np.maximum(y, floor + 1e-3)  # a rounded draw can lie just under it
+        headroom = k * (top - y) / (top - floor)
         return -logit(np.logaddexp(0, headroom) / np.logaddexp(0, k))
 
     cov, table, coded = at["product_scale"] ** 2, study.space.frame(), []

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 import screenvoi as sv
-from screenvoi.engine.cmdstan import sample
 from screenvoi.engine.loading import load_program
+from screenvoi.engine.nuts import sample
 from screenvoi.engine.program import PRECEDENT
 from screenvoi.planning.precedent.baselines import elkan_noto, self_training
 from screenvoi.planning.precedent.model import inputs_of

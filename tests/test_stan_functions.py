@@ -6,8 +6,8 @@ from helpers import PROGRAMS
 from scipy.special import kv
 from scipy.stats import halfnorm, multivariate_normal, norm, truncnorm
 
-from screenvoi.engine.cmdstan import sample
 from screenvoi.engine.loading import load_program
+from screenvoi.engine.nuts import sample
 from screenvoi.engine.settings import SamplerSettings
 
 rng = np.random.default_rng(0)

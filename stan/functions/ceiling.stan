@@ -41,12 +41,13 @@ real share_at(real y) {
  *
  * @param free The value that the sampler moves
  * @param y The fitted yields
- * @param soft 1 if noise lets results lie well above the ceiling
+ * @param soft How far results can lie above the ceiling: 0 barely, 1 a little, 2 well above
  * @return The ceiling's place
  */
 real place_jacobian(real free, data vector y, int soft) {
-  real wall = rows(y) > 0 ? share_at(0.95 * max(y)) : 0.5;
-  real fine = (soft ? 0.12 : 0.045) / (1 - wall);  // the slope under the wall; above it, the slope is one more
+  real wall = rows(y) > 0 ? share_at((soft ? 0.95 : 1.02) * max(y)) : 0.5;
+  // The slope under the wall. Above it, the slope is one more.
+  real fine = {0.014, 0.045, 0.12}[soft + 1] / (1 - wall);
   jacobian += log(fine + inv_logit(free - 1));
   return logit(wall) + fine * free + log1p_exp(free - 1);
 }

@@ -33,7 +33,7 @@ parameters {
 }
 transformed parameters {
   real scale = positive_jacobian(scale_free, 0.5)[1];
-  real place = place_jacobian(place_free, [70]', 0);
+  real place = place_jacobian(place_free, [70]', 1);
 }
 model {
   scale ~ normal(0, 2);

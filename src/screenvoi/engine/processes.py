@@ -11,6 +11,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
@@ -25,12 +26,14 @@ _STREAM_FAILURE = re.compile(r"basic_ios::clear|ios_base::clear")
 _CRASHES = {signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGSEGV}
 _LESS_MEMORY = "Free some memory, or set SCREENVOI_CORES=1 to run fewer processes at once."
 
+NICENESS = 10
+
 _to_import: list[str] = []
 
 
 def import_meanwhile(*modules: str) -> None:
-    """Slow imports that are needed only afterwards are made while Stan next runs."""
-    _to_import.extend(modules)
+    """Slow imports that are needed only afterwards are made while Stan runs, the latest first."""
+    _to_import[:0] = modules
 
 
 def available_cores() -> int:
@@ -67,6 +70,9 @@ def run_all[T](
                 env=_KEEP_MEMORY | os.environ,
             )
             started.append(process)
+            # Python can use only one core, so it must not also wait its turn.
+            with suppress(OSError):
+                os.setpriority(os.PRIO_PROCESS, process.pid, os.nice(0) + NICENESS)
         try:
             _follow(process, advance)
         except SamplerError as fault:
@@ -77,10 +83,10 @@ def run_all[T](
 
     with ThreadPoolExecutor(per_core * available_cores()) as pool:
         try:
-            results = pool.map(run, range(len(commands)))
-            while with_imports and _to_import:
+            jobs = [pool.submit(run, number) for number in range(len(commands))]
+            while with_imports and _to_import and not all(job.done() for job in jobs):
                 import_module(_to_import.pop(0))
-            return list(results)
+            return [job.result() for job in jobs]
         finally:
             with lock:
                 stopping.set()

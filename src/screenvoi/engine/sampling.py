@@ -5,9 +5,9 @@ from functools import partial
 from typing import Any
 
 from screenvoi.engine.chains import Chains
-from screenvoi.engine.cmdstan import sample
 from screenvoi.engine.diagnostics import Diagnostics, diagnose
 from screenvoi.engine.laplace import laplace_fit
+from screenvoi.engine.nuts import sample
 from screenvoi.engine.processes import import_meanwhile
 from screenvoi.engine.program import Program
 from screenvoi.engine.settings import USUAL_DEPTH, SamplerSettings
@@ -16,7 +16,6 @@ from screenvoi.progress import log
 
 ALWAYS_SAMPLED = 256  # reactions; more get a Laplace fit
 SAMPLED_IF_NEED_BE = 512  # when that fit fails its checks
-FEWEST_BRIEF_DRAWS = 150
 LONGEST = 4  # times their first length, to which chains are extended before they are given up
 
 
@@ -29,12 +28,11 @@ def sample_checked(
 ) -> tuple[Chains, SamplerSettings, Diagnostics]:
     """The last attempt, which has passed unless the retries ran out.
 
-    A `brief` fit has half the chains and half their draws, and a lower standard to meet.
+    A `brief` fit has half the chains, and a lower standard to meet.
     """
     rows, usual = inputs.get("N", 0), program.sampler(usual)
     if brief:
-        draws = max(usual.draws // 2, min(usual.draws, FEWEST_BRIEF_DRAWS))
-        usual = usual.model_copy(update={"chains": max(2, usual.chains // 2), "draws": draws})
+        usual = usual.model_copy(update={"chains": max(2, usual.chains // 2)})
     exact = usual.exact
     import_meanwhile("arviz_stats.base")
     while True:
@@ -87,4 +85,5 @@ def _with_effort(usual: SamplerSettings, failed: Diagnostics | None) -> SamplerS
     cautious = failed.divergences > 0 or failed.attempts > 1
     delta = 1 - (1 - usual.adapt_delta) / (effort**2 if cautious else 1)
     longer = {"warmup": usual.warmup * effort, "draws": usual.draws * effort}
-    return usual.model_copy(update=longer | {"adapt_delta": delta, "warmup_depth": USUAL_DEPTH})
+    careful = {"adapt_delta": delta, "warmup_depth": USUAL_DEPTH, "dense": False}
+    return usual.model_copy(update=longer | careful)

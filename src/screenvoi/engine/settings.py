@@ -20,6 +20,7 @@ class SamplerSettings(Section):
     adapt_delta: Annotated[float, Field(gt=0, lt=1)] = 0.95
     # The deepest tree in the warm-up of a first attempt, where steps are at first far too short.
     warmup_depth: Annotated[int, Field(ge=1, le=USUAL_DEPTH)] = USUAL_DEPTH
+    dense: bool = False  # a first attempt learns how the parameters vary together; for a few dozen
     retries: Annotated[int, Field(ge=0, le=3)] = 2
     exact: bool = True  # sample even a large screen, however long that takes
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 1

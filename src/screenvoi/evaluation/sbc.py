@@ -11,7 +11,7 @@ from screenvoi.analysis import SUPPOSED_ERROR
 from screenvoi.arguments import checked
 from screenvoi.arrays import Floats, Mask
 from screenvoi.engine.chains import Arrays, Chains
-from screenvoi.engine.cmdstan import sample
+from screenvoi.engine.nuts import sample
 from screenvoi.errors import InputError
 from screenvoi.models.forecast import Request, draw
 from screenvoi.models.model import Model, chosen_model

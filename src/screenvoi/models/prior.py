@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from screenvoi.engine.chains import Chains
-from screenvoi.engine.cmdstan import densities_at_start, sample
+from screenvoi.engine.cmdstan import densities_at_start
+from screenvoi.engine.nuts import sample
 from screenvoi.engine.settings import SamplerSettings
 from screenvoi.errors import InputError, SamplerError
 from screenvoi.models.contract import check_contract

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from screenvoi.arrays import Codes, Floats, Indices
 from screenvoi.engine.chains import Arrays, Chains
-from screenvoi.engine.cmdstan import generate, sample
+from screenvoi.engine.cmdstan import generate
 from screenvoi.engine.diagnostics import Diagnostics
 from screenvoi.engine.loading import load_program
+from screenvoi.engine.nuts import sample
 from screenvoi.engine.program import PRECEDENT, Program
 from screenvoi.engine.sampling import sample_checked
 from screenvoi.errors import InputError
