@@ -16,6 +16,7 @@ from studies import from_table, simulated
 import screenvoi as sv
 
 SEED = 401
+AS_A_REAGENT = ["--role", "substrate=names"]
 ECONOMICS = ["--value-per-point", 1, "--cost-per-reaction", 1, "--cost-per-round", 1]
 
 
@@ -41,7 +42,7 @@ def cases(work: Path, tables: Path, scale: int) -> dict[str, tuple]:
     return {
         "init": (
             f"{n} rows",
-            ["init", study / "screen.csv", "--out", work / "new", *ECONOMICS],
+            ["init", study / "screen.csv", "--out", work / "new", *ECONOMICS, *AS_A_REAGENT],
             None,
         ),
         "design": (

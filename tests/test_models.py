@@ -1,5 +1,6 @@
 """The programs against simulated truth and brute-force Gaussian algebra."""
 
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -134,6 +135,21 @@ def test_plateau_draws_are_exact_on_any_lattice(tmp_path, monkeypatch, grouping,
     cov += at["noise"] ** 2 * np.eye(len(table))
     draws = to_latent(posterior.draw(Request(study.untried, 40_000, 1)).yields.astype(float))
     assert_conditional_normal(draws, cov, study.tried, to_latent(study.screen.value), -1)
+
+
+def test_forecasts_that_narrowly_miss_their_checks_keep_the_draws(tmp_path, monkeypatch):
+    study = loaded(tmp_path)
+    first, rhats = sv.fit(study).posterior.chains, [1.011]
+
+    def missing_once(draws):
+        return np.array([rhats.pop() if rhats else 1]), np.array([1000])
+
+    monkeypatch.setattr(sys.modules["screenvoi.models.fit"], "rhat_and_ess", missing_once)
+    fit = sv.fit(study)
+    assert fit.diagnostics.passed and fit.diagnostics.attempts == 1
+    kept, added = np.split(fit.posterior.chains.values, [first.length], axis=1)
+    assert np.array_equal(kept, first.values)
+    assert added.shape[1] >= 150 and not np.isin(added[..., 0], kept[..., 0]).any()
 
 
 def test_holding_the_censored_runs_gives_the_sampled_scales(tmp_path, monkeypatch):

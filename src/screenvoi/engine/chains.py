@@ -37,6 +37,9 @@ class Chains:
     def only(self, draws: Indices | slice) -> Chains:
         return Chains(self.columns, self.values[:, draws])
 
+    def followed_by(self, more: Chains) -> Chains:
+        return Chains(self.columns, np.hstack([self.values, more.values]))
+
     def variables_at(self, chain: int, draw: int) -> Arrays:
         """One draw, in the shapes that Stan declares."""
         variables = parse_header(",".join(self.columns)).items()

@@ -73,7 +73,7 @@ def sample(
         chains = after(warm, settings.draws)
         while more_draws and (draws := more_draws(chains)):
             bar.total += settings.chains * draws
-            chains = Chains(chains.columns, np.hstack([chains.values, after(chains, draws).values]))
+            chains = chains.followed_by(after(chains, draws))
     return chains
 
 

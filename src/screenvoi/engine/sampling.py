@@ -61,10 +61,35 @@ def sample_checked(
             return chains, settings, after
 
 
+def lengthened(
+    program: Program,
+    inputs: dict[str, Any],
+    settings: SamplerSettings,
+    chains: Chains,
+    missed: Diagnostics,
+    first: int,
+) -> tuple[Chains, SamplerSettings, Diagnostics] | None:
+    """With a short run added to each chain, if that should mend a check that was made later.
+
+    `first` is the length that the chains had before any extension.
+    """
+    if missed.laplace or not (draws := _worth_adding(missed, first, chains.length)):
+        return None
+    seed = (settings.seed + chains.length) % 2**32
+    more = sample(program, inputs, settings.model_copy(update={"draws": draws, "seed": seed}))
+    chains = chains.followed_by(more)
+    found = replace(diagnose(chains, program.declared.parameters), attempts=missed.attempts)
+    return chains, settings.model_copy(update={"draws": chains.length}), found
+
+
 def _more_draws(program: Program, first: int, brief: bool, chains: Chains) -> int:
-    """How many to add to each chain. None once they pass, or if more of the same would not."""
     found = diagnose(chains, program.declared.parameters, brief)
-    room = LONGEST * first / chains.length
+    return _worth_adding(found, first, chains.length)
+
+
+def _worth_adding(found: Diagnostics, first: int, length: int) -> int:
+    """Draws for each chain. None once they pass, or if more of the same would not."""
+    room = LONGEST * first / length
     if found.passed or room <= 1:
         return 0
     # What the checks would show at full length, if only chance were at fault.

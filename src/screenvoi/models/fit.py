@@ -17,7 +17,7 @@ from screenvoi.engine.chains import Arrays, Chains
 from screenvoi.engine.diagnostics import Diagnostics, inside_90, rhat_and_ess
 from screenvoi.engine.loading import load_program
 from screenvoi.engine.program import SHIPPED
-from screenvoi.engine.sampling import sample_checked
+from screenvoi.engine.sampling import lengthened, sample_checked
 from screenvoi.engine.settings import SamplerSettings
 from screenvoi.errors import InputError, listing
 from screenvoi.models.at_plant import draw_with_overall
@@ -161,7 +161,11 @@ def fit(
         sampled = replace(result.diagnostics, mismatch=None)  # more effort cannot mend a mismatch
         if sampled.passed or sampled.attempts > data.sampler.retries:
             return result
-        posterior = sample_posterior(data, after=sampled)
+        so_far = posterior.settings, posterior.chains
+        longer = lengthened(
+            data.model.program, data.for_sampling(), *so_far, sampled, data.sampler.draws
+        )
+        posterior = Posterior(data, *longer) if longer else sample_posterior(data, after=sampled)
 
 
 def up_to_date(saved: Fit) -> Fit:
