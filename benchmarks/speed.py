@@ -212,6 +212,13 @@ def failures(work: Path, _: Path | None) -> None:
     sized("1,536 arylations, a third of them failures", study)
 
 
+def noisy(work: Path, _: Path | None) -> None:
+    study = from_table(work / "noisy", DATA / "arylation" / "all_yields.csv", 600, SEEDS[0])
+    text = (study / "study.toml").read_text()
+    (study / "study.toml").write_text(text.replace("[screen]", "[screen]\nassay_error = 5"))
+    sized("600 arylations with an assay error", study)
+
+
 def grids(work: Path, _: Path | None) -> None:
     for factors in (5, 6):
         sized(
@@ -226,7 +233,7 @@ def largest(work: Path, _: Path | None) -> None:
 
 if __name__ == "__main__":
     comparisons = (against_baybe, against_pymc, against_the_release, seeds)
-    sizes = (everyday, checks, constraints, plates, failures, grids, largest)
+    sizes = (everyday, checks, constraints, plates, failures, noisy, grids, largest)
     parts = {f.__name__: f for f in (*comparisons, *sizes)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tables", type=Path)

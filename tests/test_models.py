@@ -152,6 +152,15 @@ def test_forecasts_that_narrowly_miss_their_checks_keep_the_draws(tmp_path, monk
     assert added.shape[1] >= 150 and not np.isin(added[..., 0], kept[..., 0]).any()
 
 
+@pytest.mark.parametrize(("in_full_up_to", "brief"), [(512, False), (8, True)])
+def test_a_large_noisy_screen_is_sampled(tmp_path, monkeypatch, in_full_up_to, brief):
+    monkeypatch.setattr(sampling, "ALWAYS_SAMPLED", 5)
+    monkeypatch.setattr(sampling, "SAMPLED_IF_NEED_BE", in_full_up_to)
+    monkeypatch.setattr(sampling, "laplace_fit", None)
+    found = sv.fit(loaded(tmp_path, under_screen="assay_error = 4")).diagnostics
+    assert (found.passed, found.laplace, found.brief) == (True, False, brief)
+
+
 def test_holding_the_censored_runs_gives_the_sampled_scales(tmp_path, monkeypatch):
     study, _ = simulated(tmp_path, lambda z: 85 * expit(z - 1.5) - 9, 90, pairs=0.4)
     data = StanData(study, chosen_model(study))

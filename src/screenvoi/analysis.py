@@ -22,6 +22,7 @@ from screenvoi.decision.study_terms import constrains_the_round
 from screenvoi.decision.two_rounds import first_round, price_two_rounds
 from screenvoi.decision.valuation import JointForecast, Valuation, valuation_of
 from screenvoi.engine.diagnostics import Diagnostics
+from screenvoi.engine.sampling import SAMPLED_IF_NEED_BE
 from screenvoi.engine.toolchain import find_toolchain
 from screenvoi.models.effects import Effects, effects
 from screenvoi.models.fit import Fit, Posterior, fit, sample_posterior
@@ -340,8 +341,8 @@ def _assay_error(analysis: Analysis, out: Path) -> Iterator[Scenario]:
     unconfirmed = best and best.mean and best.runs == 1 and not best.censored
     if not (assumed_exact and unconfirmed and data.noisy and study.economics.value_known):
         return
-    if not decision.diagnostics.passed:
-        return
+    if not decision.diagnostics.passed or len(study.screen) > SAMPLED_IF_NEED_BE:
+        return  # so large a screen would take many minutes to sample
     noisy = saved_posterior([out / NOISY_FIT], study, data.model) or sample_posterior(
         data, brief=True
     )

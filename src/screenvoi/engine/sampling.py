@@ -16,6 +16,7 @@ from screenvoi.progress import log
 
 ALWAYS_SAMPLED = 256  # reactions; more get a Laplace fit
 SAMPLED_IF_NEED_BE = 512  # when that fit fails its checks
+SAMPLED_IF_NOISY = 1536  # briefly, above the last size
 LONGEST = 4  # times their first length, to which chains are extended before they are given up
 
 
@@ -31,9 +32,12 @@ def sample_checked(
     A `brief` fit has half the chains, and a lower standard to meet.
     """
     rows, usual = inputs.get("N", 0), program.sampler(usual)
+    # With a parameter for each leader's error, the mode lies far below the posterior's ceiling.
+    noisy = "leader_z" in program.declared.parameters and inputs.get("n_leaders", 0) > 0
+    exact = usual.exact or (noisy and rows <= SAMPLED_IF_NOISY)
+    brief = brief or (exact and not usual.exact and rows > SAMPLED_IF_NEED_BE)
     if brief:
         usual = usual.model_copy(update={"chains": max(2, usual.chains // 2)})
-    exact = usual.exact
     import_meanwhile("arviz_stats.base")
     while True:
         if after:
@@ -78,8 +82,9 @@ def lengthened(
     seed = (settings.seed + chains.length) % 2**32
     more = sample(program, inputs, settings.model_copy(update={"draws": draws, "seed": seed}))
     chains = chains.followed_by(more)
-    found = replace(diagnose(chains, program.declared.parameters), attempts=missed.attempts)
-    return chains, settings.model_copy(update={"draws": chains.length}), found
+    found = diagnose(chains, program.declared.parameters, missed.brief)
+    settings = settings.model_copy(update={"draws": chains.length})
+    return chains, settings, replace(found, attempts=missed.attempts)
 
 
 def _more_draws(program: Program, first: int, brief: bool, chains: Chains) -> int:
