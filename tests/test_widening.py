@@ -133,10 +133,15 @@ def test_widening_keeps_what_was_listed_and_never_names_a_setting_beyond_it(
 
 def test_a_new_name_is_priced_as_one_that_was_listed_but_never_run(tmp_path):
     screen, more = plate().drop(columns="Temperature (°C)"), [f"L{n}" for n in range(4)]
-    blind = decided(sv.fit(loaded(tmp_path, screen, PLATE, rest='[round]\nwiden = ["ligand"]')))
-    listed = decided(sv.fit(loaded(tmp_path, screen, PLATE | {"ligand": PLATE["ligand"] + more})))
+    studies = [
+        loaded(tmp_path, screen, PLATE, rest='[round]\nwiden = ["ligand"]'),
+        loaded(tmp_path, screen, PLATE | {"ligand": PLATE["ligand"] + more}),
+    ]
+    # One fit's Monte Carlo error is a tenth of the gain.
+    advice = [[decided(sv.fit(study, seed=seed)) for seed in range(1, 5)] for study in studies]
+    blind, listed = (each[0] for each in advice)
     assert (blind.verdict, listed.verdict) == ("widen", "buy")
-    gains = [advice.value_table.expected_gain[[2, 4]].tolist() for advice in (blind, listed)]
+    gains = np.mean([[x.value_table.expected_gain[[2, 4]] for x in each] for each in advice], 1)
     assert gains[0] == pytest.approx(gains[1], rel=0.12)
     assert (
         "Without them no round would pay"
