@@ -341,8 +341,9 @@ def _assay_error(analysis: Analysis, out: Path) -> Iterator[Scenario]:
     unconfirmed = best and best.mean and best.runs == 1 and not best.censored
     if not (assumed_exact and unconfirmed and data.noisy and study.economics.value_known):
         return
-    if not decision.diagnostics.passed or len(study.screen) > SAMPLED_IF_NEED_BE:
-        return  # so large a screen would take many minutes to sample
+    too_slow_to_sample = len(study.screen) > SAMPLED_IF_NEED_BE
+    if too_slow_to_sample or not decision.diagnostics.passed:
+        return
     noisy = saved_posterior([out / NOISY_FIT], study, data.model) or sample_posterior(
         data, brief=True
     )

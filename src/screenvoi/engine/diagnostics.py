@@ -21,7 +21,7 @@ class Standard:
 
 FULL = Standard(0.001, 1.01, 400)
 # For a refit that only tests the advice: a scenario, or a fold of a cross-validation.
-# Also for a large screen, whose forecasts use few of its draws.
+# Also for a large noisy screen, which is too slow to sample in full.
 BRIEF = Standard(0.005, 1.05, 100)
 LARGEST_MISMATCH = 2  # between the screen and its replicates, in times over
 # The checks of an approximate fit.

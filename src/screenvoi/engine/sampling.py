@@ -16,7 +16,6 @@ from screenvoi.progress import log
 
 ALWAYS_SAMPLED = 256  # reactions; more get a Laplace fit
 SAMPLED_IF_NEED_BE = 512  # when that fit fails its checks
-SAMPLED_IF_NOISY = 1536  # briefly, above the last size
 LONGEST = 4  # times their first length, to which chains are extended before they are given up
 
 
@@ -34,8 +33,9 @@ def sample_checked(
     rows, usual = inputs.get("N", 0), program.sampler(usual)
     # With a parameter for each leader's error, the mode lies far below the posterior's ceiling.
     noisy = "leader_z" in program.declared.parameters and inputs.get("n_leaders", 0) > 0
-    exact = usual.exact or (noisy and rows <= SAMPLED_IF_NOISY)
-    brief = brief or (exact and not usual.exact and rows > SAMPLED_IF_NEED_BE)
+    exact = usual.exact
+    if noisy and not exact and inputs.get("n_parts", 1) == 1:  # one in parts would take hours
+        exact, brief = True, brief or rows > SAMPLED_IF_NEED_BE
     if brief:
         usual = usual.model_copy(update={"chains": max(2, usual.chains // 2)})
     import_meanwhile("arviz_stats.base")

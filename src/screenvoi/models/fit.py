@@ -148,7 +148,7 @@ def fit(
 
     `model` is a shipped model's name or the path of a Stan program. `priors` replaces some of those
     in its header, as in `{"noise": [-1, 0.5]}`. A large screen gets a Laplace fit in place of
-    sampling, unless `exact` is set.
+    sampling, unless `exact` is set or its yields are noisy.
     """
     if not len(study.screen):
         raise InputError("This study has no results to fit. Load it with its results.")
