@@ -1,20 +1,25 @@
-"""Compile Stan programs through cmdstanpy, into a cache keyed on content."""
+"""Compile Stan programs with CmdStan's makefile, into a cache keyed on content.
+
+Two parts are built once and shared: CmdStan's `main.o` and, with Clang, a precompiled header.
+"""
 
 import hashlib
 import json
 import re
 import shutil
-from collections.abc import Iterable
+import subprocess
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from filelock import FileLock
 
 from screenvoi.engine.processes import available_cores
-from screenvoi.engine.program import Program
-from screenvoi.engine.toolchain import Toolchain, cmdstanpy_for, find_toolchain
+from screenvoi.engine.program import DEFAULT_MODEL, Program, read_program
+from screenvoi.engine.toolchain import Toolchain, find_toolchain
 from screenvoi.errors import ToolchainError
 from screenvoi.files import cache_folder, suits_make
 from screenvoi.progress import log
@@ -22,16 +27,17 @@ from screenvoi.scratch import UNFINISHED, remove_abandoned, working_folder
 
 # The time goes into Cholesky factors, which this processor's vector instructions speed up.
 FLAGS = "-march=native -fno-math-errno"
-# An edited program is waited for, so it is optimised less. It may also index out of range.
-FOR_SHIPPED, FOR_EDITED = "-O2 -DSTAN_NO_RANGE_CHECKS", "-O1"
-MAIN = "main.o"
+# The default model runs most often, and its indices are tested. Other programs compile sooner.
+FOR_THE_DEFAULT_MODEL = "-O3 -DNDEBUG -DSTAN_NO_RANGE_CHECKS"
+FOR_THE_HEADER = "-Xclang -emit-pch -fpch-instantiate-templates -Xclang -fno-pch-timestamp"
+ENTRY_POINTS = b"using stan_model ="  # how they start, at the end of the C++ that stanc writes
 MOVE_CACHE = "set SCREENVOI_CACHE to another folder"
 
 
 def build_folder(toolchain: Toolchain) -> Path:
     processor = np.show_config(mode="dicts")["SIMD Extensions"]
-    key = json.dumps([str(toolchain.cmdstan), toolchain.version, FLAGS, FOR_SHIPPED, processor])
-    return cache_folder() / "programs" / hashlib.sha256(key.encode()).hexdigest()[:12]
+    key = [str(toolchain.cmdstan), toolchain.version, FLAGS, FOR_THE_DEFAULT_MODEL, processor]
+    return cache_folder() / "programs" / hashlib.sha256(json.dumps(key).encode()).hexdigest()[:12]
 
 
 def unfinished(folder: Path) -> AbstractContextManager[Path]:
@@ -40,56 +46,105 @@ def unfinished(folder: Path) -> AbstractContextManager[Path]:
 
 def executable(program: Program) -> Path:
     """The program's binary, built now if no earlier run built it."""
-    toolchain = find_toolchain()
-    binary = build_folder(toolchain) / program.source_hash[:20]
-    remove_abandoned(binary.parent)
-    if not binary.exists():
-        with unfinished(binary.parent) as scratch, FileLock(binary.with_suffix(".lock")):
-            if not binary.exists():
-                _build(program, toolchain, binary, scratch)
-    return binary
+    compile_all([program])
+    return _binary(program, build_folder(find_toolchain()))
 
 
 def compile_all(programs: Iterable[Program]) -> None:
-    """Side by side and the longest first, once the shortest has built the part that they share."""
-    by_code = {program.code: program for program in programs}
-    distinct = [by_code[code] for code in sorted(by_code, key=len, reverse=True)]
-    if distinct and not (build_folder(find_toolchain()) / MAIN).exists():
-        executable(distinct[-1])
+    """Side by side, the longest first."""
+    toolchain = find_toolchain()
+    remove_abandoned(folder := build_folder(toolchain))
+    missing = {path: each for each in programs if not (path := _binary(each, folder)).exists()}
+    if not missing:
+        return
+    jobs = [
+        partial(_once, binary, partial(_link, missing[binary], toolchain))
+        for binary in sorted(missing, key=lambda binary: -len(missing[binary].code))
+    ]
+    jobs.insert(1, partial(_main_object, toolchain))
     with ThreadPoolExecutor(available_cores()) as pool:
-        list(pool.map(executable, distinct))
+        list(pool.map(lambda job: job(), jobs))
 
 
-def _build(program: Program, toolchain: Toolchain, binary: Path, scratch: Path) -> None:
+def _binary(program: Program, folder: Path) -> Path:
+    return folder / program.source_hash[:20]
+
+
+def _once(product: Path, build: Callable[[Path], Path]) -> Path:
+    """`build` makes it in a scratch folder, unless another thread or run has done so."""
+    with unfinished(product.parent) as scratch, FileLock(product.with_suffix(".lock")):
+        if not product.exists():
+            build(scratch).replace(product)
+    return product
+
+
+def _link(program: Program, toolchain: Toolchain, scratch: Path) -> Path:
     log.info("Compiling %s (once for each edit, a minute or two)", program.name)
-    # CmdStan's own main.o was built without FLAGS, and Eigen cannot mix the two.
-    shared = binary.parent / MAIN
-    main = shared if shared.exists() else scratch / shared.name
-    options = toolchain.make_variables() | {
-        "O": "1",  # for main.o, in which little time is spent
+    source = _translated(program, "program", toolchain, scratch)
+    if program.shipped_as() == f"{DEFAULT_MODEL}.stan":
+        flags = FOR_THE_DEFAULT_MODEL
+    else:
+        flags = f"-include-pch {header}" if (header := _header(toolchain)) else ""
+    _make(source.with_suffix(".o"), toolchain, scratch, CXXFLAGS_PROGRAM=flags)
+    return _make(source.with_suffix(""), toolchain, scratch, CMDSTAN_MAIN_O=_main_object(toolchain))
+
+
+def _main_object(toolchain: Toolchain) -> Path:
+    """CmdStan's own was built without FLAGS, and Eigen cannot mix the two."""
+
+    def build(scratch: Path) -> Path:
+        return _make(scratch / "main.o", toolchain, scratch, CMDSTAN_MAIN_O=scratch / "main.o")
+
+    return _once(build_folder(toolchain) / "main.o", build)
+
+
+def _header(toolchain: Toolchain) -> Path | None:
+    """Stan's library with every template that the default model uses, which halves a compile.
+
+    GCC's headers hold no instantiated templates, and save too little for their size.
+    """
+    if not (macros := toolchain.clang_macros(FLAGS)):
+        return None
+    key = hashlib.sha256(macros).hexdigest()[:12]  # it suits one compiler and one processor
+    source = build_folder(toolchain) / f"header-{key}.hpp"  # Clang looks for it at every use
+
+    def build(scratch: Path) -> Path:
+        whole = _translated(read_program(DEFAULT_MODEL), "header", toolchain, scratch).read_bytes()
+        source.write_bytes(whole.rpartition(ENTRY_POINTS)[0])
+        return _make(source.with_suffix(".o"), toolchain, scratch, CXXFLAGS_PROGRAM=FOR_THE_HEADER)
+
+    return _once(source.with_suffix(".pch"), build)
+
+
+def _translated(program: Program, name: str, toolchain: Toolchain, scratch: Path) -> Path:
+    """To C++, under a name that cannot be that of a folder of includes."""
+    copy, cpp = staged(program, scratch), scratch / f"{name}.hpp"
+    options = [f"--name={name}_model", f"--include-paths={copy.parent}", f"--o={cpp}"]
+    stanc = str(toolchain.cmdstan / "bin" / "stanc")
+    _run([stanc, *options, f"--filename-in-msg={copy.name}", str(copy)])
+    return cpp
+
+
+def _make(target: Path, toolchain: Toolchain, scratch: Path, **own: str | Path) -> Path:
+    # cmdstanpy cannot build the parts, and changes the working directory under other threads.
+    variables = toolchain.make_variables() | {
+        "O": "1",
         "CXXFLAGS_OPTIM": FLAGS,
-        "CXXFLAGS_PROGRAM": FOR_SHIPPED if program.is_shipped() else FOR_EDITED,
-        "CMDSTAN_MAIN_O": str(main),
-        "MAKEFLAGS": "-j2",  # main.o beside the program
         "PRECOMPILED_HEADERS": "false",
-        "TMPDIR": str(scratch),  # so that the compiler's own files go with the scratch folder
+        "TMPDIR": scratch,  # so that the compiler's own files go with the scratch folder
     }
-    cmdstanpy = cmdstanpy_for(toolchain)
-    # The binary takes the file's name, which might be that of a folder of includes.
-    copy = staged(program, scratch)
-    source = copy.rename(copy.with_name(f"program-{binary.name}.stan"))
-    try:
-        built = cmdstanpy.compile_stan_file(
-            source, stanc_options={"name": "program_model"}, cpp_options=options
-        )
-    except ValueError as error:
+    settings = [f"{name}={value}" for name, value in (variables | own).items()]
+    _run([toolchain.make(), "-s", "-C", str(toolchain.cmdstan), *settings, str(target)])
+    return target
+
+
+def _run(command: list[str]) -> None:
+    ran = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    if ran.returncode:
         raise ToolchainError(
-            f"The C++ compiler failed:\n{str(error)[-2000:]}\n"
+            f"The compiler failed:\n{ran.stderr[-2000:]}\n"
             f"Unset CMDSTAN, delete {cache_folder()} and run `screenvoi setup`."
-        ) from None
-    if main != shared:
-        main.replace(shared)
-    Path(built).replace(binary)
+        )
 
 
 def staged(program: Program, scratch: Path) -> Path:

@@ -84,9 +84,12 @@ class Program:
         _pasted(self.path, [self.path.parent, STAN], (), found)
         return found
 
+    def shipped_as(self) -> str | None:
+        """A file name. An edit in place makes it the user's own, with the checks that those get."""
+        return dict(map(str.split, TESTED.read_text().splitlines())).get(self.source_hash)
+
     def is_shipped(self) -> bool:
-        """An edit in place makes it the user's own, with all the checks that those get."""
-        return self.source_hash in TESTED.read_text().split()
+        return self.shipped_as() is not None
 
     def is_on_disk(self) -> bool:
         try:

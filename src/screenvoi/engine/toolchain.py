@@ -14,7 +14,7 @@ from pathlib import Path
 from types import ModuleType
 
 from filelock import FileLock
-from rattler import VirtualPackage, install, solve
+from rattler import Platform, VirtualPackage, install, solve
 from rattler.shell import ActivationVariables, Shell, activate
 
 from screenvoi.errors import ToolchainError
@@ -23,6 +23,9 @@ from screenvoi.progress import log
 
 INSTALLED_VERSION = "2.39"
 OLDEST_VERSION = (2, 37)
+# For its precompiled headers. macOS gets Clang with CmdStan, and Linux on ARM keeps GCC.
+CLANG_IN_PLACE_OF_GCC = {"linux-64": ["clangxx_linux-64=19"]}
+NEVER_RUN = ("gcc_", "gxx_", "libsanitizer", "compiler-rt")  # 600 MB that would come with it
 # What the compiler needs of an activated environment. Its optimisation flags would override ours.
 ACTIVATED = ("PATH", "CXX", "SDKROOT", "CONDA_BUILD_SYSROOT", "MACOSX_DEPLOYMENT_TARGET")
 
@@ -42,6 +45,21 @@ class Toolchain:
         bash = ["bash", "-c", f"{{ {script}\n}} >&2; printf '%s\\n' {shown}"]
         values = subprocess.run(bash, capture_output=True, text=True).stdout.splitlines()
         return {name: value for name, value in zip(ACTIVATED, values, strict=False) if value}
+
+    def make(self) -> str:
+        """The one that came with it, if any did."""
+        path = f"{self.cmdstan.parent}{os.pathsep}{os.environ['PATH']}"
+        if not (make := shutil.which("make", path=path)):
+            raise ToolchainError("`make` is missing. Unset CMDSTAN and run `screenvoi setup`.")
+        return make
+
+    def clang_macros(self, flags: str) -> bytes | None:
+        """What conda's Clang defines under these flags. None for any other compiler."""
+        activated = self.make_variables()
+        if "clang" not in activated.get("CXX", ""):
+            return None
+        command = [activated["CXX"], *flags.split(), "-dM", "-E", "-x", "c++", os.devnull]
+        return subprocess.run(command, capture_output=True, env=os.environ | activated).stdout
 
 
 def _own_prefix() -> Path:
@@ -72,12 +90,8 @@ def _cmdstanpy() -> ModuleType:
 
 
 def cmdstanpy_for(toolchain: Toolchain) -> ModuleType:
-    """cmdstanpy, pointed at this CmdStan and at the `make` that came with it."""
+    """cmdstanpy, pointed at this CmdStan."""
     cmdstanpy = _cmdstanpy()
-    path = f"{toolchain.cmdstan.parent}{os.pathsep}{os.environ['PATH']}"
-    if not (make := shutil.which("make", path=path)):
-        raise ToolchainError("`make` is missing. Unset CMDSTAN and run `screenvoi setup`.")
-    os.environ.setdefault("MAKE", make)
     cmdstanpy.set_cmdstan_path(str(toolchain.cmdstan))
     cmdstanpy.utils.get_logger().setLevel(logging.ERROR)  # it would announce every step
     return cmdstanpy
@@ -107,9 +121,11 @@ def ensure_toolchain() -> Toolchain:
 
 
 async def _install(prefix: Path) -> None:
+    clang = CLANG_IN_PLACE_OF_GCC.get(str(Platform.current()), [])
     try:
-        wanted = [f"cmdstan={INSTALLED_VERSION}"]
+        wanted = [f"cmdstan={INSTALLED_VERSION}", *clang]
         records = await solve(["conda-forge"], wanted, virtual_packages=VirtualPackage.detect())
+        records = [x for x in records if not (clang and x.name.normalized.startswith(NEVER_RUN))]
         await install(records, target_prefix=prefix, show_progress=False)
     except Exception as error:  # rattler's errors share no base class
         raise ToolchainError(
