@@ -127,19 +127,19 @@ def checked_out(commit: str, work: Path) -> Path:
 
 
 def against_the_release(work: Path, _: Path | None) -> None:
-    """That commit's source, run in this environment."""
+    """That commit's source, run in this environment with a compiler of its own."""
     old = checked_out(RELEASE, work)
     compileall.compile_dir(old / "src", quiet=2)
     start = f"import sys; sys.path[0] = '{old}/src'; from screenvoi.cli.main import main; main()"
-    study, out = alone(work), work / "out"
-    timed(sys.executable, "-c", start, "decide", study, "--out", out)  # compile
+    cache = f"SCREENVOI_CACHE={DATA.parent / '.bench' / 'release'}"
+    release, study, out = ["env", cache, sys.executable, "-c", start], alone(work), work / "out"
+    timed(*release, "setup")
+    timed(*release, "decide", study, "--out", out)  # warm its caches
     for command, tried in (("report", SEEDS), ("check", SEEDS[:1])):
         before, now, sizes = [], [], []
         for seed in tried:
             shutil.rmtree(out)
-            before.append(
-                timed(sys.executable, "-c", start, command, study, "--out", out, "--seed", seed)
-            )
+            before.append(timed(*release, command, study, "--out", out, "--seed", seed))
             size_before = megabytes(out)
             now.append(fresh(command, study, out, "--seed", seed))
             sizes.append(megabytes(out))

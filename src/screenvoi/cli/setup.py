@@ -5,9 +5,9 @@ from argparse import Namespace
 from importlib import import_module
 
 from screenvoi.engine.compiler import compile_all
+from screenvoi.engine.installing import ensure_toolchain
 from screenvoi.engine.loading import load_program
 from screenvoi.engine.program import PRECEDENT, SHIPPED, STARTER, editable_text
-from screenvoi.engine.toolchain import ensure_toolchain
 from screenvoi.errors import InputError, unknown
 from screenvoi.files import STAN
 from screenvoi.saved.folder import new_file

@@ -13,7 +13,7 @@ from screenvoi.arrays import Floats, Indices
 type Arrays = dict[str, NDArray[Any]]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Chains:
     """What the sampler wrote: one row a draw, one column a scalar."""
 

@@ -21,6 +21,8 @@ from screenvoi.engine.stan_files import (
 )
 from screenvoi.progress import progress_bar
 
+QUANTITY_DIGITS = 5  # half of a forecast's time goes on printing them, and yields are kept to 1/128
+
 
 def generate(
     program: Program, data: dict[str, Any], chains: Chains, seed: int, label: str = "Forecasting"
@@ -31,7 +33,7 @@ def generate(
     with workspace(data) as folder, progress_bar(label, len(chains.values)) as bar:
         commands = [
             _on_draws(program, chains, folder, chain, "generate_quantities fitted_params")
-            + common_options(folder, chain, seeds[chain], digits=7)
+            + common_options(folder, chain, seeds[chain], QUANTITY_DIGITS)
             for chain in range(len(chains.values))
         ]
 

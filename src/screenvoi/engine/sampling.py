@@ -1,7 +1,7 @@
 """Draw a program's parameters, trying harder until the draws pass their checks."""
 
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from screenvoi.engine.chains import Chains
@@ -48,7 +48,7 @@ def sample_checked(
             longer = partial(_more_draws, program, settings.draws, brief) if usual.retries else None
             chains = sample(program, inputs, settings, longer)
             settings = settings.model_copy(update={"draws": chains.length})
-            found = diagnose(chains, program.declared.parameters, brief)
+            found = _diagnosed(chains, tuple(program.declared.parameters), brief)
         else:
             settings = _with_effort(usual, after)
             starts = attempts * (8 if rows <= SAMPLED_IF_NEED_BE else 2)
@@ -87,8 +87,13 @@ def lengthened(
     return chains, settings, replace(found, attempts=missed.attempts)
 
 
+@lru_cache(maxsize=1)  # the last look at chains that might be extended is also their verdict
+def _diagnosed(chains: Chains, parameters: tuple[str, ...], brief: bool) -> Diagnostics:
+    return diagnose(chains, parameters, brief)
+
+
 def _more_draws(program: Program, first: int, brief: bool, chains: Chains) -> int:
-    found = diagnose(chains, program.declared.parameters, brief)
+    found = _diagnosed(chains, tuple(program.declared.parameters), brief)
     return _worth_adding(found, first, chains.length)
 
 

@@ -1,6 +1,5 @@
-"""Find or install CmdStan and its compiler."""
+"""Find CmdStan and its compiler."""
 
-import asyncio
 import logging
 import os
 import re
@@ -13,19 +12,11 @@ from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
-from filelock import FileLock
-from rattler import Platform, VirtualPackage, install, solve
-from rattler.shell import ActivationVariables, Shell, activate
-
 from screenvoi.errors import ToolchainError
 from screenvoi.files import cache_folder
-from screenvoi.progress import log
 
 INSTALLED_VERSION = "2.39"
 OLDEST_VERSION = (2, 37)
-# For its precompiled headers. macOS gets Clang with CmdStan, and Linux on ARM keeps GCC.
-CLANG_IN_PLACE_OF_GCC = {"linux-64": ["clangxx_linux-64=19"]}
-NEVER_RUN = ("gcc_", "gxx_", "libsanitizer", "compiler-rt")  # 600 MB that would come with it
 # What the compiler needs of an activated environment. Its optimisation flags would override ours.
 ACTIVATED = ("PATH", "CXX", "SDKROOT", "CONDA_BUILD_SYSROOT", "MACOSX_DEPLOYMENT_TARGET")
 
@@ -40,7 +31,8 @@ class Toolchain:
         prefix = self.cmdstan.parents[1]
         if not (prefix / "conda-meta").is_dir():
             return {}
-        script = activate(prefix, ActivationVariables(), Shell.bash).script
+        shell = import_module("rattler.shell")  # slow, and needed only to compile
+        script = shell.activate(prefix, shell.ActivationVariables(), shell.Shell.bash).script
         shown = " ".join(f'"${name}"' for name in ACTIVATED)
         bash = ["bash", "-c", f"{{ {script}\n}} >&2; printf '%s\\n' {shown}"]
         values = subprocess.run(bash, capture_output=True, text=True).stdout.splitlines()
@@ -62,7 +54,7 @@ class Toolchain:
         return subprocess.run(command, capture_output=True, env=os.environ | activated).stdout
 
 
-def _own_prefix() -> Path:
+def own_prefix() -> Path:
     return cache_folder() / f"cmdstan-{INSTALLED_VERSION}"
 
 
@@ -78,8 +70,8 @@ def _toolchain_at(folder: Path) -> Toolchain | None:
 def _places() -> Iterator[Path]:
     if named := os.environ.get("CMDSTAN"):
         yield Path(named)
-    if (_own_prefix() / "complete").exists():
-        yield _own_prefix() / "bin" / "cmdstan"
+    if (own_prefix() / "complete").exists():
+        yield own_prefix() / "bin" / "cmdstan"
     with suppress(ValueError):
         yield Path(_cmdstanpy().cmdstan_path())
 
@@ -97,39 +89,14 @@ def cmdstanpy_for(toolchain: Toolchain) -> ModuleType:
     return cmdstanpy
 
 
-def _search() -> Toolchain | None:
+def search() -> Toolchain | None:
     return next(filter(None, map(_toolchain_at, _places())), None)
 
 
 def find_toolchain() -> Toolchain:
-    if toolchain := _search():
+    if toolchain := search():
         return toolchain
     raise ToolchainError(
         f"CmdStan {'.'.join(map(str, OLDEST_VERSION))} or later was not found. "
         "Run `screenvoi setup` to install it, or set CMDSTAN to its folder."
     )
-
-
-def ensure_toolchain() -> Toolchain:
-    """The toolchain, installed from conda-forge into the user's cache if there is none."""
-    cache_folder().mkdir(parents=True, exist_ok=True)
-    with FileLock(cache_folder() / "install.lock"):
-        if not _search():
-            log.info("Installing CmdStan %s and a compiler in %s", INSTALLED_VERSION, _own_prefix())
-            asyncio.run(_install(_own_prefix()))
-    return find_toolchain()
-
-
-async def _install(prefix: Path) -> None:
-    clang = CLANG_IN_PLACE_OF_GCC.get(str(Platform.current()), [])
-    try:
-        wanted = [f"cmdstan={INSTALLED_VERSION}", *clang]
-        records = await solve(["conda-forge"], wanted, virtual_packages=VirtualPackage.detect())
-        records = [x for x in records if not (clang and x.name.normalized.startswith(NEVER_RUN))]
-        await install(records, target_prefix=prefix, show_progress=False)
-    except Exception as error:  # rattler's errors share no base class
-        raise ToolchainError(
-            f"CmdStan could not be installed from conda-forge: {error}\n"
-            "Check the network and run `screenvoi setup` again, or set CMDSTAN to a CmdStan folder."
-        ) from error
-    (prefix / "complete").touch()

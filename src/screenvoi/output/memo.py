@@ -9,7 +9,7 @@ from screenvoi.output.pages.drivers import drivers_page
 from screenvoi.output.pages.knowledge import knowledge_table
 from screenvoi.output.pages.limits import limits_page
 from screenvoi.output.pages.method import method_page
-from screenvoi.output.pages.model import model_page
+from screenvoi.output.pages.model import model_page, predictive_section
 from screenvoi.output.pages.screen import screen_page
 from screenvoi.output.pages.substrates import substrates_page
 from screenvoi.output.pages.window import window_page
@@ -24,7 +24,9 @@ NOT_CHECKED = (
 
 def evidence_pages(analysis: Analysis) -> dict[str, Any]:
     """These hold most of the figures, and need no scenario."""
+    assert analysis.evidence
     return {
+        "predictive": predictive_section(analysis.evidence.predictive),
         "screen": screen_page(analysis),
         "drivers": drivers_page(analysis),
         "substrates": substrates_page(analysis),
@@ -41,7 +43,7 @@ def decision_memo(analysis: Analysis, evidence: dict[str, Any]) -> bytes:
         "decision": decision_page(analysis),
         "bench": bench_page(analysis),
         "limits": limits_page(analysis),
-        "model": model_page(analysis),
+        "model": model_page(analysis, evidence["predictive"]),
         "knowledge": knowledge_table(analysis.fit),
         "checks": analysis.findings.verdicts if analysis.findings else [NOT_CHECKED],
         "method": method_page(analysis),

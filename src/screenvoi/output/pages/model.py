@@ -20,9 +20,9 @@ STARTS = {"random": "random screens", "plate": "first plates", "blind": "first p
 MATERIAL_RATIO = 1.5  # between two round sizes
 
 
-def model_page(analysis: Analysis) -> dict[str, Any]:
-    assert analysis.evidence
-    decision, checks = analysis.decision, predictive_section(analysis.evidence.predictive)
+def model_page(analysis: Analysis, checks: dict[str, Any]) -> dict[str, Any]:
+    """`checks` is its `predictive_section`."""
+    decision = analysis.decision
     if not decision.diagnostics.passed:
         title = "The model cannot be believed as it stands"
     elif not checks["fits"]:
