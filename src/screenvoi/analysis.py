@@ -1,7 +1,7 @@
 """The one place that orders fits and decisions. Everything that is written comes from an Analysis.
 
 `analyse` decides. `with_history` adds what an output folder remembers. A memo also needs
-`with_evidence`, and then `with_scenarios`: the two-round plan and each kind in `MEMO_SCENARIOS`.
+`with_evidence`, `with_two_rounds` and `with_scenarios`, none of which depends on another.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -106,9 +106,8 @@ class Analysis:
     unlisted_sheets: Sequence[str] = ()
     sheet_names: dict[str, str] = field(default_factory=dict)  # what each new sheet will be called
     evidence: Evidence | None = None  # from `with_evidence`
-    # From `with_scenarios`.
-    two_rounds: TwoRounds | None = None
-    scenarios: Sequence[Scenario] = ()
+    two_rounds: TwoRounds | None = None  # from `with_two_rounds`
+    scenarios: Sequence[Scenario] = ()  # from `with_scenarios`: each kind in `MEMO_SCENARIOS`
 
     @property
     def study(self) -> Study:
@@ -264,8 +263,7 @@ def with_two_rounds(analysis: Analysis) -> Analysis:
 
 
 def with_scenarios(analysis: Analysis, out: Path) -> Analysis:
-    scenarios = [each for kind in MEMO_SCENARIOS for each in kind(analysis, out)]
-    return replace(with_two_rounds(with_history(analysis, out)), scenarios=scenarios)
+    return replace(analysis, scenarios=[x for kind in MEMO_SCENARIOS for x in kind(analysis, out)])
 
 
 def with_evidence(analysis: Analysis) -> Analysis:

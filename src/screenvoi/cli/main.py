@@ -4,6 +4,7 @@ import gc
 import os
 import signal
 import sys
+from contextlib import suppress
 from importlib import import_module
 from io import TextIOWrapper
 
@@ -35,6 +36,9 @@ def main() -> None:
     # The cores are Stan's; idle BLAS threads would spin on them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(200_000)  # imports make millions of objects and no garbage
+    if sys.argv[1:2] in (["decide"], ["report"]):
+        with suppress(ScreenvoiError):  # `run` will say that this is Windows
+            import_module("screenvoi.engine.arviz_process").start()
     status = run()
     gc.freeze()
     sys.exit(status)

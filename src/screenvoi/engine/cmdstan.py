@@ -21,8 +21,6 @@ from screenvoi.engine.stan_files import (
 )
 from screenvoi.progress import progress_bar
 
-QUANTITY_DIGITS = 5  # half of a forecast's time goes on printing them, and yields are kept to 1/128
-
 
 def generate(
     program: Program, data: dict[str, Any], chains: Chains, seed: int, label: str = "Forecasting"
@@ -33,7 +31,7 @@ def generate(
     with workspace(data) as folder, progress_bar(label, len(chains.values)) as bar:
         commands = [
             _on_draws(program, chains, folder, chain, "generate_quantities fitted_params")
-            + common_options(folder, chain, seeds[chain], QUANTITY_DIGITS)
+            + common_options(folder, chain, seeds[chain], digits=7)
             for chain in range(len(chains.values))
         ]
 

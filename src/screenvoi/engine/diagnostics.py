@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from screenvoi.arrays import Floats
+from screenvoi.engine.arviz_process import statistic
 from screenvoi.engine.chains import Chains
 
 
@@ -136,11 +137,7 @@ class Diagnostics:
 
 def rhat_and_ess(draws: Floats) -> tuple[Floats, Floats]:
     """Rank-normalised R-hat and bulk effective sample size, from (chain, draw, quantity)."""
-    from arviz_stats.base import array_stats
-
-    with np.errstate(all="ignore"):
-        rhat = array_stats.rhat(draws, chain_axis=0, draw_axis=1)
-        ess = array_stats.ess(draws, chain_axis=0, draw_axis=1)
+    rhat, ess = (statistic(name, draws, chain_axis=0, draw_axis=1) for name in ("rhat", "ess"))
     return np.nan_to_num(rhat, nan=99.0, posinf=99.0), np.nan_to_num(ess)
 
 

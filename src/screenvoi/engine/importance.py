@@ -3,9 +3,9 @@
 import warnings
 
 import numpy as np
-import scipy
 
 from screenvoi.arrays import Floats, Indices
+from screenvoi.engine.arviz_process import statistic
 from screenvoi.engine.chains import Chains
 from screenvoi.engine.diagnostics import Diagnostics, rhat_and_ess
 
@@ -29,16 +29,15 @@ def by_weight(chains: Chains, weights: Floats) -> Chains:
 
 def pareto_smoothed(log_ratios: Floats) -> tuple[Floats, Floats]:
     """Weights along the last axis, and Pareto k for each row."""
-    from arviz_stats.base import array_stats
-
     weights, k = log_ratios.copy(), np.zeros(len(log_ratios))
     for row, ratios in enumerate(log_ratios):
         try:
             with warnings.catch_warnings(action="ignore"):
-                weights[row], k[row] = array_stats.psislw(-ratios)  # it takes a log likelihood
+                weights[row], k[row] = statistic("psislw", -ratios)  # it takes a log likelihood
         except ValueError:  # a flat tail, to which no Pareto can be fitted and none is needed
             k[row] = 0 if np.isfinite(ratios).all() else np.inf
-    return scipy.special.softmax(weights, axis=-1), np.nan_to_num(k, nan=np.inf)
+    total = np.logaddexp.reduce(weights, axis=-1, keepdims=True)
+    return np.exp(weights - total), np.nan_to_num(k, nan=np.inf)
 
 
 def corrected(proposal: Chains, parameters: set[str]) -> tuple[Chains, Diagnostics]:

@@ -9,9 +9,10 @@ import signal
 import subprocess
 import threading
 from collections import deque
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from importlib import import_module
 from pathlib import Path
 
@@ -29,6 +30,7 @@ _LESS_MEMORY = "Free some memory, or set SCREENVOI_CORES=1 to run fewer processe
 NICENESS = 10
 
 _to_import: list[str] = []
+_abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
 
 
 def import_meanwhile(*modules: str) -> None:
@@ -84,14 +86,33 @@ def run_all[T](
     with ThreadPoolExecutor(per_core * available_cores()) as pool:
         try:
             jobs = [pool.submit(run, number) for number in range(len(commands))]
-            while with_imports and _to_import and not all(job.done() for job in jobs):
+            importing = with_imports and threading.current_thread() is threading.main_thread()
+            while importing and _to_import and not all(job.done() for job in jobs):
                 import_module(_to_import.pop(0))
-            return [job.result() for job in jobs]
+            return [_result(job) for job in jobs]
         finally:
             with lock:
                 stopping.set()
                 for process in started:
                     process.kill()
+
+
+@contextmanager
+def alongside[T](job: Callable[[], T]) -> Iterator[Future[T]]:
+    """Run `job` in another thread. Leaving the block, as an interrupt does, stops its Stan runs."""
+    abandoned = threading.Event()
+    with ThreadPoolExecutor(1, initializer=_abandoned.set, initargs=(abandoned,)) as helper:
+        try:
+            yield helper.submit(job)
+        finally:
+            abandoned.set()
+
+
+def _result[T](job: Future[T]) -> T:
+    while not ((abandoned := _abandoned.get()) and abandoned.is_set()):
+        if wait([job], timeout=0.1).done:
+            return job.result()
+    raise SamplerError("Stopped.")
 
 
 def _follow(process: subprocess.Popen[str], advance: Callable[[int], object]) -> None:

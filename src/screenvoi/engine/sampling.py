@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any
 
+from screenvoi.engine.arviz_process import still_to_import
 from screenvoi.engine.chains import Chains
 from screenvoi.engine.diagnostics import Diagnostics, diagnose
 from screenvoi.engine.laplace import laplace_fit
@@ -38,7 +39,7 @@ def sample_checked(
         exact, brief = True, brief or rows > SAMPLED_IF_NEED_BE
     if brief:
         usual = usual.model_copy(update={"chains": max(2, usual.chains // 2)})
-    import_meanwhile("arviz_stats.base")
+    import_meanwhile(*still_to_import())
     while True:
         if after:
             log.info("Fitting again with more effort: %s", "; ".join(after.faults))

@@ -44,7 +44,7 @@ def write_analysis(analysis: Analysis, out: Path, besides: Contents) -> dict[str
     with outputs(out, study.sources.inputs) as files:
         _stage(files, contents)
         if not files.is_current(names.POSTERIOR, fit_key(study, analysis.fit.model)):
-            # xarray is slow to import, and comes with ArviZ while Stan runs.
+            # xarray is slow to import, and a reused fit does without it.
             tree = import_module("screenvoi.models.labelled").to_arviz(analysis.fit)
             write_netcdf(tree, files.stage(names.POSTERIOR))
         # The main fit is always saved afresh, because it carries the study's economics.

@@ -1,14 +1,21 @@
 """The calls that end in a PDF or a figure."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from plotnine import ggplot
 
-from screenvoi.analysis import Analysis, with_evidence, with_scenarios
+from screenvoi.analysis import (
+    Analysis,
+    with_evidence,
+    with_history,
+    with_scenarios,
+    with_two_rounds,
+)
 from screenvoi.arguments import checked
+from screenvoi.engine.processes import alongside
 from screenvoi.errors import InputError, unknown
 from screenvoi.models.effects import effects
 from screenvoi.models.fit import Fit, up_to_date
@@ -49,11 +56,17 @@ def report(analysis: Analysis, out: str | Path) -> dict[str, Path]:
 
 def with_pages(analysis: Analysis, out: Path) -> tuple[Analysis, dict[str, Any]]:
     """The analysis with all that a memo shows, and the pages that were drawn while Stan ran."""
-    analysis = with_evidence(analysis)
-    with ThreadPoolExecutor(1) as helper:
-        pages = helper.submit(evidence_pages, analysis)
-        # Stan stays in this thread, where an interrupt stops it.
-        return with_scenarios(analysis, out), pages.result()
+
+    def all_but_the_scenarios() -> tuple[Analysis, dict[str, Any]]:
+        shown = with_evidence(analysis)
+        pages = evidence_pages(shown)
+        return with_two_rounds(shown), pages
+
+    # Each alone would leave a core idle whenever it is Python's turn.
+    with alongside(all_but_the_scenarios) as the_rest:
+        scenarios = with_scenarios(analysis, out).scenarios
+        shown, pages = the_rest.result()
+    return replace(with_history(shown, out), scenarios=scenarios), pages
 
 
 def write_report(analysis: Analysis, pages: dict[str, Any], out: Path) -> dict[str, Path]:
