@@ -14,7 +14,7 @@ import pytest
 from helpers import ROOT, loaded, pages, small_screen
 
 import screenvoi as sv
-from screenvoi.analysis import with_evidence, with_scenarios
+from screenvoi.analysis import with_evidence, with_history, with_scenarios
 from screenvoi.decision.decision import Decision
 from screenvoi.output.memo import evidence_pages
 from screenvoi.output.terminal import after_writing
@@ -95,7 +95,8 @@ def analysis(tmp_path_factory):
     economics = "value_per_point = 5000\nvalue_per_point_low = 50\ncost_per_reaction = 500\n"
     rest = '[round]\nwells = 6\n[costs.base]\nDBU = { once = 90 }\n[model]\ncompare = ["tobit"]'
     study = loaded(folder, small_screen(), economics=f"{economics}cost_per_round = 0", rest=rest)
-    return with_scenarios(with_evidence(sv.decide(sv.fit(study))), folder / "out")
+    decided = with_history(sv.decide(sv.fit(study)), folder / "out")
+    return with_scenarios(with_evidence(decided), folder / "out")
 
 
 def test_rendering_never_reaches_stan_or_the_pricing(analysis, tmp_path):
