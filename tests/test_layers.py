@@ -143,10 +143,11 @@ def test_a_decision_holds_only_plain_data(analysis):
     assert all(isinstance(each, Decision) and is_plain(each) for each in decisions)
 
 
-def test_a_compared_fit_is_saved_small_and_decides_as_before(analysis, tmp_path):
+def test_a_compared_fit_is_saved_without_forecasts_and_decides_as_before(analysis, tmp_path):
     write_report(analysis, evidence_pages(analysis), tmp_path)
     main, compared = (tmp_path / "fits" / f"{name}.npz" for name in ("fit", "compared-1"))
-    assert compared.stat().st_size < main.stat().st_size
+    holds_forecasts = [b'"survey"' in np.load(x)["described"].tobytes() for x in (main, compared)]
+    assert holds_forecasts == [True, False]
     again, (before,) = sv.decide(sv.load_fit(compared)), analysis.scenarios_of("model")
     assert again.decision.best_round.expected_net == before.decision.best_round.expected_net
 
