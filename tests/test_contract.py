@@ -62,7 +62,7 @@ def test_a_hurdle_model_is_compared_with_the_default():
 
 
 def test_every_fault_is_reported_at_once_before_compiling(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr(compiler, "_build", None)
+    monkeypatch.setattr(compiler, "_link", None)
     program = tmp_path / "faulty.stan"
     program.write_text(
         '//| labels = { a = "lignad", b = "factor" }\n'

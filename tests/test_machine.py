@@ -150,7 +150,8 @@ def wait(*_):
     print("ready", flush=True)
     sys.stdin.read()
 
-compiler.build_folder, compiler._build = lambda _: Path(sys.argv[2]), wait
+compiler.build_folder, compiler._link = lambda _: Path(sys.argv[2]), wait
+compiler._main_object = lambda _: None
 with workspace({}), outputs(Path(sys.argv[1])) as files:
     files.stage("memo.pdf").touch()
     compiler.executable(load_program("plateau"))

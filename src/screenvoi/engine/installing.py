@@ -4,7 +4,7 @@ import asyncio
 from pathlib import Path
 
 from filelock import FileLock
-from rattler import Platform, VirtualPackage, install, solve
+from rattler import Subdir, VirtualPackage, install, solve
 
 from screenvoi.engine.toolchain import (
     INSTALLED_VERSION,
@@ -33,7 +33,7 @@ def ensure_toolchain() -> Toolchain:
 
 
 async def _install(prefix: Path) -> None:
-    clang = CLANG_IN_PLACE_OF_GCC.get(str(Platform.current()), [])
+    clang = CLANG_IN_PLACE_OF_GCC.get(str(Subdir.current()), [])
     try:
         wanted = [f"cmdstan={INSTALLED_VERSION}", *clang]
         records = await solve(["conda-forge"], wanted, virtual_packages=VirtualPackage.detect())
