@@ -27,8 +27,11 @@ from screenvoi.scratch import UNFINISHED, remove_abandoned, working_folder
 
 # The time goes into Cholesky factors, which this processor's vector instructions speed up.
 FLAGS = "-march=native -fno-math-errno"
-# The default model runs most often, and its indices are tested. Other programs compile sooner.
+# The default model runs most often, and its indices are tested. The header would check them again.
 FOR_THE_DEFAULT_MODEL = "-O3 -DNDEBUG -DSTAN_NO_RANGE_CHECKS"
+FOR_OTHERS_SHIPPED = "-O2"
+# An edit is waited for. Less inlining saves a fifth of Clang's time, and the program runs as fast.
+FOR_EDITED_WITH_CLANG = "-mllvm -inline-threshold=140 -mllvm -inlinehint-threshold=140"
 FOR_THE_HEADER = "-Xclang -emit-pch -fpch-instantiate-templates -Xclang -fno-pch-timestamp"
 ENTRY_POINTS = b"using stan_model ="  # how they start, at the end of the C++ that stanc writes
 MOVE_CACHE = "set SCREENVOI_CACHE to another folder"
@@ -36,7 +39,8 @@ MOVE_CACHE = "set SCREENVOI_CACHE to another folder"
 
 def build_folder(toolchain: Toolchain) -> Path:
     processor = np.show_config(mode="dicts")["SIMD Extensions"]
-    key = [str(toolchain.cmdstan), toolchain.version, FLAGS, FOR_THE_DEFAULT_MODEL, processor]
+    flags = FLAGS, FOR_THE_DEFAULT_MODEL, FOR_OTHERS_SHIPPED
+    key = [str(toolchain.cmdstan), toolchain.version, flags, processor]
     return cache_folder() / "programs" / hashlib.sha256(json.dumps(key).encode()).hexdigest()[:12]
 
 
@@ -81,12 +85,17 @@ def _once(product: Path, build: Callable[[Path], Path]) -> Path:
 def _link(program: Program, toolchain: Toolchain, scratch: Path) -> Path:
     log.info("Compiling %s (once for each edit, a minute or two)", program.name)
     source = _translated(program, "program", toolchain, scratch)
-    if program.shipped_as() == f"{DEFAULT_MODEL}.stan":
-        flags = FOR_THE_DEFAULT_MODEL
-    else:
-        flags = f"-include-pch {header}" if (header := _header(toolchain)) else ""
-    _make(source.with_suffix(".o"), toolchain, scratch, CXXFLAGS_PROGRAM=flags)
+    _make(source.with_suffix(".o"), toolchain, scratch, CXXFLAGS_PROGRAM=_flags(program, toolchain))
     return _make(source.with_suffix(""), toolchain, scratch, CMDSTAN_MAIN_O=_main_object(toolchain))
+
+
+def _flags(program: Program, toolchain: Toolchain) -> str:
+    if program.shipped_as() == f"{DEFAULT_MODEL}.stan":
+        return FOR_THE_DEFAULT_MODEL
+    if not (header := _header(toolchain)):
+        return FOR_OTHERS_SHIPPED if program.is_shipped() else ""
+    optimising = FOR_OTHERS_SHIPPED if program.is_shipped() else FOR_EDITED_WITH_CLANG
+    return f"-include-pch {header} {optimising}"
 
 
 def _main_object(toolchain: Toolchain) -> Path:
