@@ -7,7 +7,11 @@ import time
 import psutil
 import pytest
 
-from screenvoi.engine.processes import alongside, run_all
+from screenvoi.engine import compiler
+from screenvoi.engine.helper_threads import helper_threads
+from screenvoi.engine.processes import run_all
+
+SLEEP = ["sleep", "600"]
 
 WITH_A_SECOND_PROCESS = """
 import multiprocessing, os, signal, sys
@@ -49,12 +53,15 @@ def test_the_second_process_ends_when_the_command_is_killed():
     assert said == (["3"], "")
 
 
-def test_an_interrupt_stops_what_runs_alongside():
+@pytest.mark.parametrize("job", [lambda: run_all([SLEEP] * 5, str), lambda: compiler._run(SLEEP)])
+def test_an_interrupt_stops_a_helpers_samplers_and_compilers(job):
     def sleepers():
         return [each for each in psutil.Process().children() if each.name() == "sleep"]
 
     def interrupted():
-        with alongside(lambda: run_all([["sleep", "600"]] * 5, str)):
+        with helper_threads(1) as helper:
+            helper.submit(job)
+            helper.submit(job)  # its turn comes only after the interrupt
             while not sleepers():
                 time.sleep(0.01)
             raise KeyboardInterrupt

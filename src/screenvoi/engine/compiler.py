@@ -9,14 +9,14 @@ import re
 import shutil
 import subprocess
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 from filelock import FileLock
 
+from screenvoi.engine.helper_threads import PATIENCE, helper_threads, is_abandoned
 from screenvoi.engine.processes import available_cores
 from screenvoi.engine.program import DEFAULT_MODEL, Program, read_program
 from screenvoi.engine.toolchain import Toolchain, find_toolchain
@@ -66,7 +66,7 @@ def compile_all(programs: Iterable[Program]) -> None:
         for binary in sorted(missing, key=lambda binary: -len(missing[binary].code))
     ]
     jobs.insert(1, partial(_main_object, toolchain))
-    with ThreadPoolExecutor(available_cores()) as pool:
+    with helper_threads(available_cores()) as pool:
         list(pool.map(lambda job: job(), jobs))
 
 
@@ -148,10 +148,16 @@ def _make(target: Path, toolchain: Toolchain, scratch: Path, **own: str | Path) 
 
 
 def _run(command: list[str]) -> None:
-    ran = subprocess.run(command, capture_output=True, text=True, errors="replace")
-    if ran.returncode:
+    said, pipe = None, subprocess.PIPE
+    with subprocess.Popen(command, stdout=pipe, stderr=pipe, errors="replace") as process:
+        while said is None:
+            if is_abandoned():
+                process.terminate()  # make passes that on to the compiler
+            with suppress(subprocess.TimeoutExpired):
+                said = process.communicate(timeout=PATIENCE)[1]
+    if process.returncode:
         raise ToolchainError(
-            f"The compiler failed:\n{ran.stderr[-2000:]}\n"
+            f"The compiler failed:\n{said[-2000:]}\n"
             f"Unset CMDSTAN, delete {cache_folder()} and run `screenvoi setup`."
         )
 

@@ -9,13 +9,13 @@ import signal
 import subprocess
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
-from contextvars import ContextVar
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
+from screenvoi.engine.helper_threads import PATIENCE, is_abandoned
 from screenvoi.errors import MachineError, SamplerError
 from screenvoi.scratch import MOVE_TEMPORARY, failed_write, temporary_root
 
@@ -30,7 +30,6 @@ _LESS_MEMORY = "Free some memory, or set SCREENVOI_CORES=1 to run fewer processe
 NICENESS = 10
 
 _to_import: list[str] = []
-_abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
 
 
 def import_meanwhile(*modules: str) -> None:
@@ -97,20 +96,9 @@ def run_all[T](
                     process.kill()
 
 
-@contextmanager
-def alongside[T](job: Callable[[], T]) -> Iterator[Future[T]]:
-    """Run `job` in another thread. Leaving the block, as an interrupt does, stops its Stan runs."""
-    abandoned = threading.Event()
-    with ThreadPoolExecutor(1, initializer=_abandoned.set, initargs=(abandoned,)) as helper:
-        try:
-            yield helper.submit(job)
-        finally:
-            abandoned.set()
-
-
 def _result[T](job: Future[T]) -> T:
-    while not ((abandoned := _abandoned.get()) and abandoned.is_set()):
-        if wait([job], timeout=0.1).done:
+    while not is_abandoned():
+        if wait([job], timeout=PATIENCE).done:
             return job.result()
     raise SamplerError("Stopped.")
 

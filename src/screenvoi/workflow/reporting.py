@@ -15,7 +15,7 @@ from screenvoi.analysis import (
     with_two_rounds,
 )
 from screenvoi.arguments import checked
-from screenvoi.engine.processes import alongside
+from screenvoi.engine.helper_threads import helper_threads
 from screenvoi.errors import InputError, unknown
 from screenvoi.models.effects import effects
 from screenvoi.models.fit import Fit, up_to_date
@@ -63,7 +63,8 @@ def with_pages(analysis: Analysis, out: Path) -> tuple[Analysis, dict[str, Any]]
         return with_two_rounds(shown), pages
 
     # Each alone would leave a core idle whenever it is Python's turn.
-    with alongside(all_but_the_scenarios) as the_rest:
+    with helper_threads(1) as helper:
+        the_rest = helper.submit(all_but_the_scenarios)
         scenarios = with_scenarios(analysis, out).scenarios
         shown, pages = the_rest.result()
     return replace(with_history(shown, out), scenarios=scenarios), pages
