@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterable
+from concurrent.futures import Future
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -29,8 +30,13 @@ def write_files(out: Path, inputs: Collection[Path], contents: Contents) -> dict
     return files.written
 
 
-def write_analysis(analysis: Analysis, out: Path, besides: Contents) -> dict[str, Path]:
-    """The data files, and what goes `besides` them. Returns where each went."""
+def write_analysis(
+    analysis: Analysis, out: Path, besides: Contents, memo: Future[bytes] | None = None
+) -> dict[str, Path]:
+    """The data files, and what goes `besides` them. Returns where each went.
+
+    The `memo` is waited for last, so that the draws are compressed while it is laid out.
+    """
     study, record = analysis.study, decision_record(analysis)
     contents = besides | {
         names.LAST_ROUND: analysis.last_round,
@@ -42,6 +48,8 @@ def write_analysis(analysis: Analysis, out: Path, besides: Contents) -> dict[str
         names.PREDICTIONS: _rounded_predictions(analysis),
     }
     with outputs(out, study.sources.inputs) as files:
+        if memo:
+            memo_file = files.stage(names.MEMO)  # to head the list of what was written
         _stage(files, contents)
         if not files.is_current(names.POSTERIOR, fit_key(study, analysis.fit.model)):
             # xarray is slow to import, and a reused fit does without it.
@@ -49,11 +57,13 @@ def write_analysis(analysis: Analysis, out: Path, besides: Contents) -> dict[str
             write_netcdf(tree, files.stage(names.POSTERIOR))
         # The main fit is always saved afresh, because it carries the study's economics.
         write_fit(analysis.fit, files.stage(names.MAIN_FIT), out / names.FITS)
+        if memo:
+            memo_file.write_bytes(memo.result())
         if contradicts := holds_another_decision(out, record):
             files.set_aside += [names.MEMO, names.LAST_ROUND]
             if not analysis.findings:
                 files.set_aside += [names.CHECK, names.FINDINGS]
-        if contradicts or names.MEMO in contents:
+        if contradicts or memo:
             files.discard += [names.FIRST_SHEET.replace(".", "*."), names.PLAN, names.WINDOW]
     return files.written
 

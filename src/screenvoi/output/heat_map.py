@@ -65,7 +65,8 @@ def heat_map(study: Study) -> p9.ggplot:
     return (
         p9.ggplot(cells, p9.aes("across", "down", fill="value"))
         + p9.geom_tile(color="white", size=1)
-        + p9.geom_text(p9.aes(label="text", color="dark"), size=8)
+        # One group, or each cell would be drawn by a call of its own.
+        + p9.geom_text(p9.aes(label="text", color="dark", group=1), size=8)
         + p9.scale_fill_gradient(low=PALEST, high=ACCENT, limits=(bottom, top))
         + p9.scale_color_manual({True: "white", False: INK})
         + p9.labs(

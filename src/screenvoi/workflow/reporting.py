@@ -26,7 +26,7 @@ from screenvoi.output.memo import decision_memo, evidence_pages
 from screenvoi.output.records import window_record
 from screenvoi.phrases import in_words
 from screenvoi.progress import log
-from screenvoi.saved.names import MEMO, WINDOW
+from screenvoi.saved.names import WINDOW
 from screenvoi.studies.study import Study
 
 
@@ -72,9 +72,11 @@ def with_pages(analysis: Analysis, out: Path) -> tuple[Analysis, dict[str, Any]]
 
 def write_report(analysis: Analysis, pages: dict[str, Any], out: Path) -> dict[str, Path]:
     log.info("Writing the memo")
-    contents = {MEMO: decision_memo(analysis, pages), WINDOW: window_record(analysis)}
-    contents |= plan_files(analysis) | fit_files(analysis.scenarios)
-    return write_analysis(analysis, out, contents)
+    contents = {WINDOW: window_record(analysis)} | plan_files(analysis)
+    contents |= fit_files(analysis.scenarios)
+    with helper_threads(1) as helper:
+        memo = helper.submit(decision_memo, analysis, pages)
+        return write_analysis(analysis, out, contents, memo)
 
 
 @checked
