@@ -23,7 +23,7 @@ settings.load_profile("seeded")
 # What `make quick` runs: the modules that fit little or nothing.
 QUICK = (
     "bad_input cells design init layers metric other_machines pricing reading reference response "
-    "roles side_by_side"
+    "roles"
 )
 WITH_NOISY_REFITS = "layers noise outputs page_one whole_campaigns"
 
