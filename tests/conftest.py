@@ -21,10 +21,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 # What `make quick` runs: the modules that fit little or nothing.
-QUICK = (
-    "bad_input cells design init layers metric other_machines pricing reading reference response "
-    "roles"
-)
+QUICK = "bad_input cells design init layers metric other_machines pricing reading response roles"
 WITH_NOISY_REFITS = "layers noise outputs page_one whole_campaigns"
 
 
