@@ -50,28 +50,26 @@ def unfinished(folder: Path) -> AbstractContextManager[Path]:
 
 def executable(program: Program) -> Path:
     """The program's binary, built now if no earlier run built it."""
-    compile_all([program])
-    return _binary(program, build_folder(find_toolchain()))
+    (binary,) = compile_all([program])
+    return binary
 
 
-def compile_all(programs: Iterable[Program]) -> None:
-    """Side by side, the longest first."""
+def compile_all(programs: Iterable[Program]) -> list[Path]:
+    """Their distinct binaries. Those that are missing are built side by side, the longest first."""
     toolchain = find_toolchain()
     remove_abandoned(folder := build_folder(toolchain))
-    missing = {path: each for each in programs if not (path := _binary(each, folder)).exists()}
-    if not missing:
-        return
+    longest_first = sorted(programs, key=lambda program: -len(program.code))
+    binaries = {folder / program.source_hash[:20]: program for program in longest_first}
     jobs = [
-        partial(_once, binary, partial(_link, missing[binary], toolchain))
-        for binary in sorted(missing, key=lambda binary: -len(missing[binary].code))
+        partial(_once, binary, partial(_link, program, toolchain))
+        for binary, program in binaries.items()
+        if not binary.exists()
     ]
-    jobs.insert(1, partial(_main_object, toolchain))
-    with helper_threads(available_cores()) as pool:
-        list(pool.map(lambda job: job(), jobs))
-
-
-def _binary(program: Program, folder: Path) -> Path:
-    return folder / program.source_hash[:20]
+    if jobs:
+        jobs.insert(1, partial(_main_object, toolchain))
+        with helper_threads(available_cores()) as pool:
+            list(pool.map(lambda job: job(), jobs))
+    return list(binaries)
 
 
 def _once(product: Path, build: Callable[[Path], Path]) -> Path:

@@ -36,6 +36,7 @@ def pareto_smoothed(log_ratios: Floats) -> tuple[Floats, Floats]:
                 weights[row], k[row] = statistic("psislw", -ratios)  # it takes a log likelihood
         except ValueError:  # a flat tail, to which no Pareto can be fitted and none is needed
             k[row] = 0 if np.isfinite(ratios).all() else np.inf
+    # SciPy's softmax would be the only reason for `decide` to import SciPy, which is slow.
     total = np.logaddexp.reduce(weights, axis=-1, keepdims=True)
     return np.exp(weights - total), np.nan_to_num(k, nan=np.inf)
 
