@@ -133,11 +133,12 @@ def _forecast_checks(data: StanData, fitted: Chains) -> dict[str, tuple[float, F
     new, seen = read(np.vstack([screen.value[rows], forecast])), read(screen.value[data.order])
     levels = data.study.conditions[screen.condition]
     nearest = (levels[rows, None] == levels[data.order]).sum(2).argmax(1)
-    statistics = {
+    from_the_screen, from_near_runs = new.mean(1) - seen.mean(), new - seen[nearest]
+    statistics: dict[str, Floats] = {
         "forecast of a run": new[:, 0],
         "forecast of the best": new.max(1),
-        "forecast against the screen": np.abs(new.mean(1) - seen.mean()),
-        "forecast against near runs": np.abs(new - seen[nearest]).mean(1),
+        "forecast against the screen": np.abs(from_the_screen),
+        "forecast against near runs": np.abs(from_near_runs).mean(1),
     }
     return {name: (values[0], values[1:]) for name, values in statistics.items()}
 

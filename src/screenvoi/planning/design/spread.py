@@ -90,7 +90,8 @@ def evened(
         repeats = (wanted[:, None] == present).sum((1, 2))
         order = np.lexsort((repeats, -uses[design[slots, column]]))
         best = order[free[order]][:MOVES_TRIED]
-        trials = (np.where(chosen == chosen[slots[i]], rows[i], chosen) for i in best)
+        swaps = zip(chosen[slots[best]].tolist(), rows[best].tolist(), strict=True)
+        trials = (np.where(chosen == old, new, chosen) for old, new in swaps)
         return next(filter(allows, trials), None)
 
     for column in columns:
