@@ -95,5 +95,9 @@ def page_with(heading, text):
     return next(page for page in text if heading in page)
 
 
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
 def decision(out):
     return json.loads((out / "decision.json").read_text("utf-8"))

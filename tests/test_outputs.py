@@ -1,20 +1,18 @@
 """What `decide` writes, and what it must never lose."""
 
 import csv
-import signal
 import subprocess
-import time
 from pathlib import Path
 
 import arviz as az
 import numpy as np
 import pandas as pd
-import psutil
 import pytest
 from helpers import (
     COMMAND,
     LEVELS,
     advice_for,
+    contents,
     decided,
     decision,
     edit,
@@ -34,10 +32,6 @@ from screenvoi.saved import fits
 from screenvoi.studies.settings import LevelCost
 
 CHEAP = "value_per_point = 50000\ncost_per_reaction = 50\ncost_per_round = 0\nlargest_round = 3"
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def test_the_files_agree_with_each_other(cli, tmp_path):
@@ -152,24 +146,6 @@ def test_a_failure_while_writing_leaves_the_earlier_outputs(cli, tmp_path, monke
 
     monkeypatch.setattr(files, "write_fit", full_disk)
     assert cli("decide", tmp_path, "--seed", 2)[0] == 2
-    assert contents(tmp_path / "out") == before
-
-
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_an_interruption_leaves_no_sampler_and_the_earlier_outputs(cli, tmp_path, stop):
-    cli("decide", write_study(tmp_path))
-    before = contents(tmp_path / "out")
-    write_study(tmp_path, rest="[sampler]\ndraws = 20000\nwarmup = 20000")
-    running = psutil.Popen([COMMAND, "decide", tmp_path], stderr=subprocess.PIPE, text=True)
-    while not (samplers := [c for c in running.children() if c.status() == "running"]):
-        assert running.poll() is None
-        time.sleep(0.05)
-    time.sleep(0.3)
-    samplers += running.children()
-    running.send_signal(stop)
-    said = running.communicate(timeout=60)[1]
-    assert (running.returncode, "Traceback" in said) == (130, False)
-    assert not any(sampler.is_running() for sampler in samplers)
     assert contents(tmp_path / "out") == before
 
 

@@ -4,7 +4,6 @@ ArviZ takes as long to import as all that precedes sampling, during which a seco
 """
 
 import multiprocessing
-import signal
 import threading
 import warnings
 from contextlib import suppress
@@ -19,7 +18,7 @@ _one_at_a_time = threading.Lock()
 
 
 def start() -> None:
-    """It forks, so it must come before any thread or numerical library."""
+    """It forks, so it must come before any thread, signal handler or numerical library."""
     global _connection
     _connection, theirs = multiprocessing.Pipe()
     context = multiprocessing.get_context("fork")
@@ -49,8 +48,6 @@ def _computed(name: str, arguments: tuple[Any, ...], options: dict[str, Any]) ->
 
 def _serve(requests: Connection, parents_end: Connection) -> None:
     parents_end.close()  # so that the parent's death ends the requests
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, signal.SIG_DFL)
     warnings.simplefilter("ignore")  # callers judge the figures themselves
     with suppress(Exception):  # the parent then computes it, and meets the same error
         import_module(ARVIZ)

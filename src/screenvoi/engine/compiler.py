@@ -16,6 +16,7 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock
 
+from screenvoi import interrupts
 from screenvoi.engine.helper_threads import PATIENCE, helper_threads, is_abandoned
 from screenvoi.engine.processes import available_cores
 from screenvoi.engine.program import DEFAULT_MODEL, Program, read_program
@@ -149,7 +150,7 @@ def _run(command: list[str]) -> None:
     said, pipe = None, subprocess.PIPE
     with subprocess.Popen(command, stdout=pipe, stderr=pipe, errors="replace") as process:
         while said is None:
-            if is_abandoned():
+            if is_abandoned() or interrupts.received():
                 process.terminate()  # make passes that on to the compiler
             with suppress(subprocess.TimeoutExpired):
                 said = process.communicate(timeout=PATIENCE)[1]

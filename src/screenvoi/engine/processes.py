@@ -15,6 +15,7 @@ from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
+from screenvoi import interrupts
 from screenvoi.engine.helper_threads import PATIENCE, is_abandoned
 from screenvoi.errors import MachineError, SamplerError
 from screenvoi.scratch import MOVE_TEMPORARY, failed_write, temporary_root
@@ -98,6 +99,7 @@ def run_all[T](
 
 def _result[T](job: Future[T]) -> T:
     while not is_abandoned():
+        interrupts.stop_if_received()
         if wait([job], timeout=PATIENCE).done:
             return job.result()
     raise SamplerError("Stopped.")

@@ -7,6 +7,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Executor, ProcessPoolExecutor, as_completed
 from contextlib import contextmanager
 
+from screenvoi import interrupts
 from screenvoi.engine.processes import available_cores
 from screenvoi.errors import InputError, optional_module
 
@@ -20,6 +21,7 @@ def run_jobs[J, R](
         try:
             for future in as_completed(futures):
                 yield future.result()
+                interrupts.stop_if_received()
         finally:
             for future in futures:
                 future.cancel()

@@ -3,8 +3,6 @@
 import hashlib
 import json
 import os
-import signal
-import threading
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
@@ -12,6 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from screenvoi import interrupts
 from screenvoi.errors import InputError
 from screenvoi.progress import log
 from screenvoi.saved.names import FIRST_SHEET, SHEET
@@ -57,7 +56,7 @@ class Outputs:
         aside += [self.folder / name for name in self.set_aside if name not in self.written]
         fresh = {name: _hash(self._scratch / name) for name in self.written}
         stale = [path for name in self.discard for path in self.folder.glob(name)]
-        with _uninterrupted():
+        with interrupts.held_back():
             for path in filter(replaceable, set(stale) - set(self.written.values())):
                 path.unlink()
             for path in filter(Path.exists, aside):
@@ -103,9 +102,10 @@ def new_file(path: Path, option: str = "--out") -> Iterator[Path]:
     """Claim a name for a file that will be the user's own, such as a study or a sheet to fill."""
     refuse_existing(path, option)
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.touch(exist_ok=False)
-        yield path
+        with interrupts.held_back():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.touch(exist_ok=False)
+            yield path
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Use {option}.") from None
 
@@ -146,21 +146,3 @@ def _numbered(path: Path, joint: str) -> Iterator[Path]:
 def _hash(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-@contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """Hold back Ctrl-C and termination for the moment that the renames take."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    held: list[int] = []
-    stops = (signal.SIGINT, signal.SIGTERM)
-    usual = [signal.signal(stop, lambda number, _: held.append(number)) for stop in stops]
-    try:
-        yield
-    finally:
-        for stop, handler in zip(stops, usual, strict=True):
-            signal.signal(stop, handler)
-        for number in held:
-            signal.raise_signal(number)
