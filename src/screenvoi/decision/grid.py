@@ -66,8 +66,8 @@ def grid_summary(valuation: Valuation, survey: JointForecast, closer: JointForec
         if study.requirements:
             columns["p_qualifies"][conditions] = valuation.usable(survey, part).mean(0)
         rank = values + TIE_BREAK * (uncut - yields).astype(float)
-        highest = rank.max(1)
-        winner = np.where(highest > top, conditions[rank.argmax(1)], winner)
+        highest, leader = rank.max(1), conditions[rank.argmax(1)]
+        winner = np.where(highest > top, leader, winner)
         top = np.maximum(top, highest)
     wins = np.bincount(winner[top > UNUSABLE / 2], minlength=len(study.conditions))
     columns["p_best"] = np.bincount(study.group, wins)[study.group] / len(winner)

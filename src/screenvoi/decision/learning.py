@@ -34,7 +34,8 @@ def most_telling(gains: NoisyGains, group: Indices) -> Floats:
         best = np.maximum(own, 0) * usable[option_of].T
         for option in np.flatnonzero(was_run):
             revised = believed[:, [option]] + news * slopes[:, option]
-            np.maximum(best, revised * usable[option, :, None], out=best)
+            revised = revised * usable[option, :, None]
+            np.maximum(best, revised, out=best)
         waiting = score < 1
         score[waiting] = best.mean(0)[waiting] / (1 + best.max())
         pick = int(np.where(waiting, score, -1).argmax())

@@ -192,7 +192,8 @@ class Valuation:
         main, incumbent = forecast.main, self.incumbent_value(forecast.main)
         started, choosing = ~self.proposable(main.conditions, under_way), len(main.yields) // 3
         if not self.inferred:
-            values = self.values(forecast)
+            # Left untyped, or mypy spends 40 s on NumPy's overloads in the next two lines.
+            values = self.values(forecast)  # type: Any
             to_beat = np.maximum(incumbent, values[:, started].max(1, initial=UNUSABLE))
             return ExactGains(np.maximum(values[:, ~started] - to_beat[:, None], 0), choosing)
         return NoisyGains(

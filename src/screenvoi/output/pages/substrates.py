@@ -52,26 +52,28 @@ def substrates_page(analysis: Analysis) -> dict[str, Any] | None:
         for number, (first, was_run) in enumerate(zip(members[:, 0], runs, strict=True), 1)
     ]
     forecast = f"{overall_name(study).capitalize()} (90% range)"
+    ordered_map = _map(analysis, members[:, order], [names[n] for n in order])
+    hardest, easiest = int(order[0]), int(order[-1])
     return {
         "title": title,
-        "text": f"Under the conditions below, {shortened(names[order[0]], 60)} does worst, at "
-        "about "
-        f"{response.rounded(typical[order[0]])}, and {shortened(names[order[-1]], 60)} does best, "
-        f"at about {response.rounded(typical[order[-1]])}.",
+        "text": f"Under the conditions below, {shortened(names[hardest], 60)} does worst, at "
+        f"about {response.rounded(typical[hardest])}, and {shortened(names[easiest], 60)} does "
+        f"best, at about {response.rounded(typical[easiest])}.",
         "table": PrintedTable(
             ["", "Condition", "Run on", forecast, "Is the best"],
             rows,
             text_columns=2,
             marked=0 if analysis.decision.incumbent else None,
         ),
-        "map": as_image(_map(analysis, members[:, order], [names[n] for n in order])),
+        "map": as_image(ordered_map),
     }
 
 
 def _map(analysis: Analysis, members: np.ndarray, names: list[str]) -> p9.ggplot:
     study, response = analysis.study, analysis.study.response
     was_run = study.run_counts[members] > 0
-    values = np.where(was_run, analysis.grid["measured"][members], analysis.grid["mean"][members])
+    measured, forecast = analysis.grid["measured"][members], analysis.grid["mean"][members]
+    values = np.where(was_run, measured, forecast)
     condition, substrate = np.indices(members.shape).reshape(2, -1)
     numbers = [response.number(response.natural(value), 0) for value in values.ravel()]
     cells = pd.DataFrame(

@@ -64,7 +64,9 @@ def cheapest_start(
         plates = np.concatenate([covering, fullest[~np.isin(fullest, covering)]])
         plates = plates[: max(kept, int(np.searchsorted(np.cumsum(held[plates]), runs)) + 1)]
         rows = np.flatnonzero(np.isin(plate, plates))
-        start = candidates[rows[np.lexsort((well[rows], extra[rows], well[rows] > 0))[:runs]]]
+        order = np.lexsort((well[rows], extra[rows], well[rows] > 0))
+        rows = rows[order]
+        start = candidates[rows[:runs]]
         if len(plates) <= most and affordable(study, start):
             return rng.permutation(start)
     cost, budget = (

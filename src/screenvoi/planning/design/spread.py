@@ -89,7 +89,8 @@ def evened(
         free = (keys[rows] == _keys(wanted)) & ~np.isin(rows, chosen)
         repeats = (wanted[:, None] == present).sum((1, 2))
         order = np.lexsort((repeats, -uses[design[slots, column]]))
-        best = order[free[order]][:MOVES_TRIED]
+        is_free = free[order]
+        best = order[is_free][:MOVES_TRIED]
         swaps = zip(chosen[slots[best]].tolist(), rows[best].tolist(), strict=True)
         trials = (np.where(chosen == old, new, chosen) for old, new in swaps)
         return next(filter(allows, trials), None)

@@ -103,7 +103,8 @@ def regression_p(yields: Floats, covariates: Floats, split: Splits) -> float:
     scores = (varying - varying.mean(axis=0)) / varying.std(axis=0)
 
     def fit(labels: NDArray[np.integer]) -> tuple[float, int]:
-        design = np.hstack([labels[:, None] == np.arange(2), scores])
+        arms = labels[:, None] == np.arange(2)
+        design = np.hstack([arms, scores])
         slopes, _, rank, _ = np.linalg.lstsq(design, centred, rcond=1e-10)
         # The floor keeps rounding error from passing for evidence when a fit is perfect.
         return np.sum((centred - design @ slopes) ** 2) + 1e-12 * centred @ centred, int(rank)
