@@ -9,6 +9,7 @@ from pypdf import PdfReader
 from stanio import dump_stan_json
 
 import screenvoi as sv
+from screenvoi.engine import diagnostics
 from screenvoi.models.model import chosen_model
 from screenvoi.models.stan_data import NOT_RUN, NewRuns, StanData
 
@@ -84,6 +85,7 @@ def stan_data(folder, model="plateau"):
 
 @cache
 def example_fit(model):
+    assert diagnostics.FULL is not diagnostics.BRIEF, "later tests would get this `rough` fit"
     return sv.fit(sv.load_study(EXAMPLE), model)
 
 

@@ -76,6 +76,7 @@ def test_a_plan_is_never_recommended_against_the_verdict():
         assert advice.verdict == "buy" or not advice.two_rounds.recommended
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_a_campaign_through_the_command_line(tmp_path, cli):
     table, out = complete_table(), tmp_path / "out"
     write_study(tmp_path, table.sample(8, random_state=3), LEVELS, economics=CHEAP_ROUNDS)
@@ -141,6 +142,7 @@ def test_a_round_stays_paid_for_when_the_next_fit_crashes(tmp_path, monkeypatch)
     assert played.sent in first
 
 
+@pytest.mark.usefixtures("rough", "blank_figures")
 def test_replay_with_hidden_replicates_over_several_rounds(tmp_path, cli):
     table = pd.concat([complete_table().assign(substrate=name) for name in "ppppqqqq"])
     share = table["yield"] / 100
@@ -157,6 +159,7 @@ def test_replay_with_hidden_replicates_over_several_rounds(tmp_path, cli):
     assert rows.realised.tolist() == pytest.approx((gained - rows.spent).tolist(), abs=1)
 
 
+@pytest.mark.usefixtures("rough")
 def test_replay_starts_from_given_screens(tmp_path, cli):
     table = EXAMPLE / "all_yields.csv"
     own = pd.read_csv(table).sample(15, random_state=0).assign(chemist=["x"] * 10 + ["y"] * 5)

@@ -80,6 +80,7 @@ def test_a_density_from_draws_matches_its_closed_form(value, side):
     assert np.mean(found) == pytest.approx(exact, abs=0.07)
 
 
+@pytest.mark.usefixtures("rough")
 def test_sbc_writes_its_report(cli, tmp_path):
     assert cli("check", write_study(tmp_path, small_screen(size=20)), "--sbc", 40)[0] == 0
     assert "passes" in pages(tmp_path / "out" / "sbc.pdf")[0]
@@ -133,6 +134,7 @@ def test_reweighting_matches_a_refit(fit):
     assert reweighter.moved(replace(data, model=far)) is None
 
 
+@pytest.mark.usefixtures("rough")
 def test_conformal_intervals_cover_even_when_the_model_is_wrong(tmp_path):
     levels = {name: [f"{name}{i}" for i in range(7)] for name in "abc"}
     truth = grid(levels).assign(**{"yield": np.random.default_rng(0).uniform(20, 80, 343)})
@@ -156,6 +158,7 @@ def test_conformal_intervals_cover_even_when_the_model_is_wrong(tmp_path):
     assert "need 99" in str(too_few)
 
 
+@pytest.mark.usefixtures("rough", "blank_figures")
 def test_report_quotes_a_check_while_it_is_current(cli, tmp_path):
     screen = small_screen(yields=[*np.linspace(5, 50, 11), 100])
     out = write_study(tmp_path, screen, LEVELS) / "out"
@@ -181,6 +184,7 @@ def test_report_quotes_a_check_while_it_is_current(cli, tmp_path):
     assert "conformal_low" not in pd.read_csv(out / "predictions.csv")
 
 
+@pytest.mark.usefixtures("rough")
 def test_the_verdict_claims_only_what_was_done(fit):
     checked = sv.check(decided(fit), folds=2)
     assert "priors lower and higher" in checked.verdicts[-1]

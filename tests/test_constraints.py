@@ -19,6 +19,8 @@ from helpers import (
 
 from screenvoi.output.pages.bench import cost_lines
 
+pytestmark = pytest.mark.usefixtures("rough")
+
 
 def test_the_plate_example_obeys_its_rules_and_its_costs_add_up(cli, tmp_path):
     study = tomllib.loads((ROOT / "data" / "plates" / "study.toml").read_text())
@@ -110,6 +112,7 @@ def test_only_conditions_that_meet_the_requirement_count(tmp_path):
     assert (forecast.p_beats_incumbent <= forecast.p_qualifies + 0.05).all()
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_no_screened_condition_qualifies(cli, tmp_path):
     write_study(tmp_path, with_ee(best=60), rest='[requirement]\nresponse = "ee"\nat_least = 65')
     assert cli("report", tmp_path)[0] == 0
@@ -117,6 +120,7 @@ def test_no_screened_condition_qualifies(cli, tmp_path):
     assert "nothing to lock in" in pages(tmp_path / "out" / "memo.pdf")[0]
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_the_memo_says_whether_the_advice_holds_across_values(cli, tmp_path):
     for low, expected in ((4000, "The advice holds"), (10, "The advice does not hold")):
         economics = f"{ECONOMICS}\nvalue_per_point_low = {low}\nvalue_per_point_high = 9000"

@@ -30,6 +30,7 @@ from screenvoi.studies.response import USUAL_LIMITS
 ADDITIVE, HURDLE, SLIPS = (PROGRAMS / f"{name}.stan" for name in ("additive", "hurdle", "slips"))
 
 
+@pytest.mark.usefixtures("rough", "blank_figures")
 def test_twenty_lines_with_no_header_get_a_memo_a_check_and_a_replay(
     cli, tmp_path, brief_sensitivity
 ):
@@ -99,6 +100,7 @@ def weighed(folder, slip=0, mass='"Mass (mg)"', change=lambda screen: screen):
     return loaded(folder, change(screen), rest=rest), screen
 
 
+@pytest.mark.usefixtures("rough")
 def test_a_named_column_travels_with_its_rows(tmp_path):
     def with_limits(screen):  # a censored run is sent last
         return screen.assign(**{"yield": [f"<{screen['yield'].iloc[0]:.0f}", *screen["yield"][1:]]})
@@ -135,6 +137,7 @@ def test_data_that_cannot_be_lined_up_is_refused(tmp_path, mass, cell, expected)
 
 
 @pytest.mark.parametrize("name", [None, "plateau", "logit"])
+@pytest.mark.usefixtures("rough")
 def test_held_out_results_never_reach_stan(tmp_path, monkeypatch, name):
     study, _ = weighed(tmp_path)
     study, (fold, *_) = study.with_sampler(draws=50, retries=0), folds_of(study)
@@ -171,6 +174,7 @@ def test_forecasts_on_another_scale_fail_the_checks(cli, tmp_path, slip):
 
 
 @pytest.mark.parametrize(("slip", "missed"), [(0, None), (3, "sigma"), (5, "forecast against")])
+@pytest.mark.usefixtures("rough")
 def test_calibration_catches_a_wrong_density_and_a_forecast_that_ignores_the_screen(
     tmp_path, slip, missed
 ):
@@ -179,6 +183,7 @@ def test_calibration_catches_a_wrong_density_and_a_forecast_that_ignores_the_scr
     assert missed is None or found.p_values.filter(like=missed).min() < 0.01
 
 
+@pytest.mark.usefixtures("rough")
 def test_a_program_with_a_parameter_for_each_level_predicts_a_new_setting(tmp_path):
     screen = grid().assign(**{"yield": lambda table: table.heat * 0.8 + 3 * (np.arange(24) % 5)})
     fit = sv.fit(loaded(tmp_path, screen, rest="[sampler]\nchains = 2"), "gaussian")

@@ -6,6 +6,8 @@ import pandas as pd
 import pytest
 from helpers import EXAMPLE, small_screen, stan_data
 
+pytestmark = pytest.mark.usefixtures("rough", "blank_figures")
+
 ECONOMICS = ["--value-per-point", 5000, "--cost-per-reaction", 1500, "--cost-per-round", 10000]
 
 

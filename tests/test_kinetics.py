@@ -117,6 +117,7 @@ def test_a_forecast_does_not_depend_on_the_other_rows(tmp_path, acids):
     assert together["mean"][: len(rows)].tolist() == pytest.approx(alone["mean"].tolist(), abs=1)
 
 
+@pytest.mark.usefixtures("rough")
 def test_a_concentration_that_the_study_lacks_follows_the_law_but_zero_is_refused():
     fit = default_fit(True)
     rows = grid({"ligand": ["SPhos"], "temp_C": [60], "acid_M": [0.1, 0.25], "time_h": [2]})
@@ -134,6 +135,7 @@ def test_an_added_zero_leaves_settings_compared_by_ratio_where_they_were(tmp_pat
     assert together == pytest.approx(alone, abs=2)
 
 
+@pytest.mark.usefixtures("rough")
 def test_zero_settings_give_no_product_and_repeats_are_used(tmp_path):
     levels = TIMED | {"acid_M": [0, 0.5, 1, 1.5], "time_h": [0, 0.5, 1, 2]}
     screen = cool_screen(levels, 36)

@@ -32,6 +32,7 @@ def error_of(study, truth, rows):
     return np.abs(decided(sv.fit(study)).predictions()["mean"] - truth)[rows].mean()
 
 
+@pytest.mark.usefixtures("rough")
 def test_a_level_never_run_borrows_from_its_relatives(tmp_path):
     rng, table, bulky = np.random.default_rng(0), grid(LEVELS), np.arange(12) % 2
     table["yield"] = 90 * expit(np.repeat(4 * bulky - 2, 4) + rng.normal(0, 0.3, 48))
@@ -54,6 +55,7 @@ def test_a_level_never_run_borrows_from_its_relatives(tmp_path):
     assert max(errors[1:]) < errors[0] / 2
 
 
+@pytest.mark.usefixtures("rough")
 def test_a_good_predictor_is_used_and_a_junk_one_fades_out(tmp_path):
     rng, table = np.random.default_rng(0), grid(LEVELS)
     latent = rng.normal(0, 1.5, 48)
@@ -207,6 +209,7 @@ def test_an_earlier_screen_lowers_the_prior_median_of_the_ceiling_at_most(tmp_pa
     assert place.std() == pytest.approx(1.8 * np.sqrt(1 - carry**2), abs=0.12)
 
 
+@pytest.mark.usefixtures("rough")
 def test_a_screen_overrules_a_wrong_earlier_ceiling_and_is_saved_with_it(tmp_path):
     forecast = grid().assign(measured=np.nan, mean=np.arange(24.0) / 4)
     study = sv.load_study(knowing(tmp_path, forecast, PREDICTOR))

@@ -101,6 +101,7 @@ def test_init_drafts_a_design_as_continuous(cli, tmp_path):
     assert drafted["factors"] == written["factors"]
 
 
+@pytest.mark.usefixtures("rough")
 def test_ten_continuous_factors_from_design_to_advice(tmp_path):
     levels = {f"x{number}": "{ from = 0, to = 100 }" for number in range(10)}
     write_study(tmp_path, "", levels)
@@ -124,6 +125,7 @@ def test_settings_alone_are_expected_to_reach_less(tmp_path, levels, place):
     assert logit((drawn["ceiling"].draws - 2) / 103).mean() == pytest.approx(place, abs=0.3)
 
 
+@pytest.mark.usefixtures("rough")
 def test_a_tolerance_moves_the_winner_off_a_cliff(tmp_path):
     heat = np.arange(40, 101, 5)
     screen = pd.DataFrame(
@@ -137,6 +139,7 @@ def test_a_tolerance_moves_the_winner_off_a_cliff(tmp_path):
 
 
 @pytest.mark.parametrize("top", [50, 92])
+@pytest.mark.usefixtures("rough")
 def test_a_stated_error_holds_at_the_top_of_the_screen(tmp_path, top):
     shares = np.minimum(np.linspace(0, 1.4, 20), 1) + np.tile([0.02, -0.02], 10)
     screen = grid()[:20].assign(**{"yield": (top * shares).round(1)})
@@ -151,6 +154,7 @@ def two_days(tmp_path, second, **text):
     return advice_for(tmp_path, screen, LEVELS, under_screen='block = "Day"', **text)
 
 
+@pytest.mark.usefixtures("rough")
 def test_a_shift_is_learned_from_shared_conditions(tmp_path):
     def second(first):
         repeats = first[-5:].assign(**{"yield": first["yield"][-5:] - [9, 11, 10, 9, 11]})
@@ -165,12 +169,14 @@ def test_a_shift_is_learned_from_shared_conditions(tmp_path):
     assert "Tue read about" in repr(found)
 
 
+@pytest.mark.usefixtures("rough")
 def test_a_better_round_with_nothing_shared_is_not_explained_away(tmp_path):
     found = two_days(tmp_path, lambda _: grid()[16:20].assign(**{"yield": [90, 93, 95, 91]}))
     assert (found.incumbent.expected, found.shifts[1].shift) == (95, 0)
     assert "taken as it reads" in repr(found)
 
 
+@pytest.mark.usefixtures("rough")
 def test_better_conditions_do_not_hide_a_day_that_reads_low(tmp_path):
     def second(first):
         repeats = first[-3:].assign(**{"yield": first["yield"][-3:] - [9, 11, 10]})

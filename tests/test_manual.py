@@ -6,6 +6,8 @@ import pytest
 from helpers import ROOT, edit, small_screen, write_study
 from manual import follow, save_files
 
+pytestmark = pytest.mark.usefixtures("rough", "blank_figures")
+
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 WITH_COMMANDS = [
     page

@@ -53,6 +53,7 @@ def simulated(folder, to_yield, size, pairs=0.0, **options):
         ("plateau", lambda z: 62 * expit(1.5 * z + 1) - 2, 0.4, None),
     ],
 )
+@pytest.mark.usefixtures("rough")
 def test_each_program_recovers_simulated_truth(tmp_path, model, to_yield, pairs, noise):
     study, truth = simulated(tmp_path, to_yield, 90, pairs)
     fit = sv.fit(study, model)
@@ -82,6 +83,7 @@ def assert_conditional_normal(draws, cov, seen, latent, mean):
     assert (np.cov(draws.T) - spread) / np.outer(sd, sd) == pytest.approx(0, abs=0.04)
 
 
+@pytest.mark.usefixtures("rough")
 def test_logit_draws_are_the_exact_conditional_normal(tmp_path):
     study = loaded(tmp_path, small_screen(yields=np.linspace(5, 70, 12)))
     posterior, at = at_one_draw(sv.fit(study, "logit"))
@@ -98,6 +100,7 @@ def test_logit_draws_are_the_exact_conditional_normal(tmp_path):
 
 @pytest.mark.parametrize("grouping", [[[0], [1], [2]], [[0, 2], [1]], [[0, 1, 2]]])
 @pytest.mark.parametrize("ligands", [LEVELS["ligand"], [1, 2, 3, 5]])
+@pytest.mark.usefixtures("rough")
 def test_plateau_draws_are_exact_on_any_lattice(tmp_path, monkeypatch, grouping, ligands):
     """With two numeric factors beside the base, there is a quadratic too."""
     levels = LEVELS | {"ligand": ligands}
@@ -193,6 +196,7 @@ def test_a_laplace_fit_reaches_the_high_ceilings(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("whole", [True, False])
+@pytest.mark.usefixtures("blank_figures")
 def test_a_laplace_fit_forecasts_like_the_sampled_one(tmp_path, monkeypatch, whole):
     study, _ = simulated(tmp_path, lambda z: 85 * expit(z - 1) - 3, 120, pairs=0.4)
     monkeypatch.setattr(sampling, "ALWAYS_SAMPLED", 50)
@@ -289,6 +293,7 @@ def test_a_poor_fit_is_retried_and_a_hopeless_one_gives_no_advice(tmp_path):
     assert hopeless.batch.empty
 
 
+@pytest.mark.usefixtures("rough")
 def test_prediction_for_new_rows_and_levels_never_screened(tmp_path):
     screen = grid().query("ligand != 'PPh3'").assign(**{"yield": lambda t: t.heat * 0.8})
     screen["yield"] += np.random.default_rng(0).normal(0, 3, len(screen))

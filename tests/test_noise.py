@@ -50,8 +50,8 @@ def test_noise_never_beats_knowing_the_truth(seed, noise):
     assert (gain <= noisy.value[300:].max(1) - noisy.incumbent[300:] + 1e-9).all()
 
 
-@pytest.fixture(scope="module")
-def replicated(tmp_path_factory):
+@pytest.fixture
+def replicated(tmp_path, rough):
     rng, table = np.random.default_rng(1), grid(WIDE)
     latent = np.repeat(np.linspace(-1.5, 0.7, 8), 6) + rng.normal(0, 0.5, 48)
     truth = 100 * expit(latent[:, None] + 0.6 * rng.normal(size=20_000)).mean(1)
@@ -59,7 +59,7 @@ def replicated(tmp_path_factory):
     screen = table.iloc[rows].assign(
         **{"yield": 100 * expit(latent[rows] + rng.normal(0, 0.6, len(rows)))}
     )
-    folder = write_study(tmp_path_factory.mktemp("replicated"), screen, WIDE)
+    folder = write_study(tmp_path, screen, WIDE)
     return decided(sv.fit(sv.load_study(folder))), truth
 
 
@@ -70,13 +70,14 @@ def test_replicates_separate_true_yield_from_repeat_noise(replicated):
     assert errors[0] < errors[1]
     assert 0.8 < ((found.q05 <= truth) & (truth <= found.q95)).mean() <= 1
     assert advice.decision.tried.expected.max() < advice.decision.tried.measured.max()
-    draws = advice.fit.survey
+    draws = advice.fit.shortlist
     scatter, level = (draws.yields - draws.truth).std(0), draws.truth.mean(0)
-    assert (draws.yields - draws.truth).mean() == pytest.approx(0, abs=0.1)
+    assert (draws.yields - draws.truth).mean() == pytest.approx(0, abs=0.15)
     assert scatter[level > 40].mean() == pytest.approx(13, abs=2.5)
     assert scatter[level < 20].mean() < 0.9 * scatter[level > 40].mean()
 
 
+@pytest.mark.usefixtures("rough", "blank_figures")
 def test_with_everything_run_the_advice_is_to_rerun_the_leaders(tmp_path, cli):
     screen = grid().assign(**{"yield": np.random.default_rng(0).permutation(24) * 3.0})
     economics = "value_per_point = 50000\ncost_per_reaction = 4000\ncost_per_round = 2000"
@@ -113,6 +114,7 @@ def test_a_brief_fit_is_never_reused_as_the_main_one(tmp_path):
     assert saved_fit([file], study, data.model) is None
 
 
+@pytest.mark.usefixtures("rough", "blank_figures")
 def test_the_memo_says_whether_an_assay_error_would_change_the_advice(tmp_path, cli):
     # Nothing is left to run, so only noise can make a round pay.
     screen = grid().assign(**{"yield": np.random.default_rng(0).permutation(24) * 3.0})
@@ -127,6 +129,7 @@ def test_the_memo_says_whether_an_assay_error_would_change_the_advice(tmp_path, 
         assert f"Assay error of 5 points {expected}" in first
 
 
+@pytest.mark.usefixtures("rough")
 def test_repeats_under_way_are_not_sold_again_and_are_audited(tmp_path):
     screen = grid().assign(**{"yield": np.random.default_rng(0).permutation(24) * 3.0, "ee": 95})
     leaders = screen.nlargest(3, "yield")

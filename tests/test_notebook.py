@@ -23,6 +23,7 @@ def fit():
     return sv.fit(sv.study(small_screen(), response="yield", factors=LEVELS))
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_a_frame_gives_what_its_file_gives(fit, tmp_path):
     from_file = decided(sv.fit(loaded(tmp_path)))
     advice = sv.decide(fit, **MONEY)
@@ -101,6 +102,7 @@ def test_plots_of_a_fit(fit, kind, of, shown):
     assert as_image(sv.plot(fit, kind)).startswith("data:image/svg")
 
 
+@pytest.mark.usefixtures("rough")
 def test_results_print_as_tables_with_the_users_text_as_text():
     fit = sv.fit(
         sv.study(small_screen().rename(columns={"base": "<b>base"}), factors=["<b>base", "heat"])

@@ -17,6 +17,8 @@ from screenvoi.output.pages.caveats import caveats
 from screenvoi.studies.response import BEST, WORST, Response
 from screenvoi.studies.span import spanned
 
+pytestmark = pytest.mark.usefixtures("rough")
+
 COSTS = {"cost_per_reaction": 500, "cost_per_round": 2000}
 OPTIONS = ("--value-per-point", 5000, "--cost-per-reaction", 500, "--cost-per-round", 2000)
 SCREEN = small_screen(size=14)

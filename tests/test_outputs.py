@@ -59,6 +59,7 @@ def test_the_files_agree_with_each_other(cli, tmp_path):
     assert az.loo(saved).n_data_points == 12
 
 
+@pytest.mark.usefixtures("rough")
 def test_the_seed_decides_and_the_order_of_rows_does_not(cli, tmp_path, monkeypatch):
     def answer(name, screen, seed):
         cli("decide", write_study(tmp_path / name, screen), "--seed", seed)
@@ -70,6 +71,7 @@ def test_the_seed_decides_and_the_order_of_rows_does_not(cli, tmp_path, monkeypa
     assert answer("other", small_screen(), 8)["value_table"] != first["value_table"]
 
 
+@pytest.mark.usefixtures("rough")
 def test_three_rounds_lose_no_result_and_keep_names_as_text(cli, tmp_path):
     levels = {"ligand": ["<b>", "$x$", "{{ 1 }}", "=1+1", "三苯基膦"], "base": ["-OH", "@", "None"]}
     levels["heat"] = [-78, 0.5]
@@ -112,6 +114,7 @@ def test_an_edited_file_is_never_overwritten(cli, tmp_path):
     assert (out / "next_round_2.csv").exists()
 
 
+@pytest.mark.usefixtures("rough", "blank_figures")
 def test_new_economics_are_priced_without_sampling(cli, tmp_path, monkeypatch):
     cli("report", write_study(tmp_path))
     before = decision(tmp_path / "out")
@@ -180,6 +183,7 @@ def test_the_incumbent_is_a_mean_and_a_limit_is_drawn(tmp_path):
     assert advice.incumbent.mean == pytest.approx(drawn.mean(), abs=0.01)
 
 
+@pytest.mark.usefixtures("rough")
 def test_cheap_reactions_are_not_held_to_the_shortlist(tmp_path):
     levels = {name: [f"{name}{i}" for i in range(9)] for name in "abc"}
     economics = "value_per_point = 50000\ncost_per_reaction = 1\ncost_per_round = 0"

@@ -52,6 +52,7 @@ def amounts(text):
 
 
 @pytest.mark.parametrize("seed", range(len(TOPS)))
+@pytest.mark.usefixtures("rough")
 def test_page_one_is_consistent(tmp_path, seed):
     rng = np.random.default_rng(seed)
     size = int(rng.integers(6, 20))
@@ -161,6 +162,7 @@ def test_signs_of_a_filled_down_column(tmp_path, cells, flagged):
 
 
 @pytest.mark.parametrize("missing", ["n.d.", ""])
+@pytest.mark.usefixtures("rough")
 def test_a_best_reaction_without_its_second_result_is_named(tmp_path, missing):
     screen = small_screen().assign(purity=[*range(88, 99), missing])
     advice = advice_for(tmp_path, screen, rest='[requirement]\nresponse = "purity"\nat_least = 90')
@@ -169,6 +171,7 @@ def test_a_best_reaction_without_its_second_result_is_named(tmp_path, missing):
     assert "gave 55%, but is not counted, because it has no purity value" in text
 
 
+@pytest.mark.usefixtures("rough")
 def test_a_tie_is_pointed_out_when_locking_in(tmp_path):
     advice = advice_for(tmp_path, small_screen(yields=[*range(10, 60, 5), 99.1, 99.3]))
     assert "The winner ties with 1 other" in page_one(advice)[1]
@@ -180,6 +183,7 @@ def test_a_model_that_advises_the_opposite_is_on_page_one():
     assert "(gaussian) would run another round" in page_one(own, [other])[1]
 
 
+@pytest.mark.usefixtures("rough")
 def test_untried_settings_and_vague_names_are_spelled_out(tmp_path):
     levels = {"first": ["a", "b"], "second": ["a", "b"], "Temp (°C)": [20, 50, 80, 110]}
     screen = grid(levels | {"Temp (°C)": [20, 50, 80]}).assign(**{"yield": range(4, 64, 5)})
@@ -193,6 +197,7 @@ def test_no_interaction_is_claimed_among_dead_ligands():
     assert not sv.effects(example_fit("plateau")).pairs.head(20).level.isin(dead.index).any()
 
 
+@pytest.mark.usefixtures("rough", "blank_figures")
 def test_what_was_tested_of_assay_error_is_said(cli, tmp_path):
     cli("report", write_study(tmp_path))
     first = pages(tmp_path / "out" / "memo.pdf")[0]

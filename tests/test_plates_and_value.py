@@ -10,6 +10,8 @@ from screenvoi.phrases import money
 from screenvoi.reading.plates import plate_size
 from screenvoi.studies.worksheet import placed, sheet_to_fill
 
+pytestmark = pytest.mark.usefixtures("rough")
+
 COSTS = "cost_per_reaction = 500\ncost_per_round = 2000"
 MANY = {"ligand": [f"L{n:02}" for n in range(20)], "base": ["KOH", "DBU", "TEA"], "heat": [40, 80]}
 

@@ -34,6 +34,7 @@ def test_results_in_words():
     assert (WASTE.range_text(50, 75), WASTE.gain_text(2)) == ("100 to 200 kg", "8.0 kg")
 
 
+@pytest.mark.usefixtures("rough")
 def test_another_range_and_direction_change_the_figures_but_not_the_decision(tmp_path):
     fit = sv.fit(loaded(tmp_path))
     as_yield = decided(fit, value_per_point=4000)

@@ -13,6 +13,8 @@ from helpers import decision, edit, grid, pages
 
 import screenvoi as sv
 
+pytestmark = pytest.mark.usefixtures("rough", "blank_figures")
+
 ECONOMICS = ["--value-per-point", 5000, "--cost-per-reaction", 1500, "--cost-per-round", 10000]
 LEVELS = {"ligand": ["XPhos", "SPhos", "dppf"], "base": ["KOH", "DBU"], "temp": [40, 70, 100]}
 RNG = np.random.default_rng(4)

@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 from helpers import LEVELS, decision, edit, grid, pages, write_study
 
+pytestmark = pytest.mark.usefixtures("rough")
+
 LIMITS = """
 [[requirement]]
 response = "ee"

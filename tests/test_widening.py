@@ -33,6 +33,7 @@ def plate():
     return table.assign(**{"yield": (by_ligand * scale).round(1)})
 
 
+@pytest.mark.usefixtures("rough")
 def test_an_untouched_draft_is_widened_and_its_filled_sheet_is_taken_back(cli, tmp_path):
     plate().to_csv(tmp_path / "plate.csv", index=False)
     assert cli("init", tmp_path / "plate.csv", *MONEY)[0] == cli("report", tmp_path)[0] == 0
@@ -149,6 +150,7 @@ def test_a_new_name_is_priced_as_one_that_was_listed_but_never_run(tmp_path):
     )
 
 
+@pytest.mark.usefixtures("rough", "blank_figures")
 def test_check_and_audit_work_on_a_widened_study(cli, tmp_path, brief_sensitivity):
     levels = PLATE | {"base": ["KOH", "DBU", "TEA"]}
     rest = '[round]\nwiden = true\n[constants]\n"Temperature (°C)" = 80'
@@ -161,6 +163,7 @@ def test_check_and_audit_work_on_a_widened_study(cli, tmp_path, brief_sensitivit
     assert sv.predict(fit, grid(PLATE)[4:5])["mean"].item() == pytest.approx(36, abs=5)
 
 
+@pytest.mark.usefixtures("rough", "blank_figures")
 def test_lock_in_says_that_widening_would_not_pay_either(cli, tmp_path):
     screen = plate().drop(columns="Temperature (°C)")
     economics = "value_per_point = 200\ncost_per_reaction = 500\ncost_per_round = 2000"
@@ -212,6 +215,7 @@ def test_a_blind_replay_shows_only_the_plate_and_fills_places_from_the_table(tmp
                         assert found == asked
 
 
+@pytest.mark.usefixtures("rough")
 def test_a_blind_campaign_adds_up(cli, tmp_path, table):
     options = ["--start", "plate", "--blind", "--size", 8, "--screens", 2, "--rounds", 2]
     assert cli("replay", table, *options, "--out", tmp_path / "replay")[0] == 0
