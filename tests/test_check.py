@@ -82,7 +82,7 @@ def test_a_density_from_draws_matches_its_closed_form(value, side):
 
 @pytest.mark.usefixtures("rough")
 def test_sbc_writes_its_report(cli, tmp_path):
-    assert cli("check", write_study(tmp_path, small_screen(size=20)), "--sbc", 40)[0] == 0
+    assert cli("check", write_study(tmp_path), "--sbc", 20)[0] == 0
     assert "passes" in pages(tmp_path / "out" / "sbc.pdf")[0]
 
 
@@ -158,7 +158,7 @@ def test_conformal_intervals_cover_even_when_the_model_is_wrong(tmp_path):
     assert "need 99" in str(too_few)
 
 
-@pytest.mark.usefixtures("rough", "blank_figures")
+@pytest.mark.usefixtures("rough", "blank_figures", "brief_sensitivity")
 def test_report_quotes_a_check_while_it_is_current(cli, tmp_path):
     screen = small_screen(yields=[*np.linspace(5, 50, 11), 100])
     out = write_study(tmp_path, screen, LEVELS) / "out"

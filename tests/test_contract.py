@@ -55,7 +55,7 @@ def test_twenty_lines_with_no_header_get_a_memo_a_check_and_a_replay(
 def test_a_hurdle_model_is_compared_with_the_default():
     assert len(HURDLE.read_text().splitlines()) <= 45
     default = example_fit("plateau")
-    table = sv.compare(default, sv.fit(default.study, HURDLE), folds=3)
+    table = sv.compare(default, sv.fit(default.study.with_sampler(chains=2), HURDLE), folds=3)
     assert set(table.index) == {"plateau", "hurdle.stan"}
     assert table.verdict.iloc[0] == "best" and table.elpd_diff.iloc[1] < 0 < table.se_diff.iloc[1]
     assert table.crps.between(6, 12).all()

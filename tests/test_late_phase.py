@@ -176,7 +176,6 @@ def test_a_better_round_with_nothing_shared_is_not_explained_away(tmp_path):
     assert "taken as it reads" in repr(found)
 
 
-@pytest.mark.usefixtures("rough")
 def test_better_conditions_do_not_hide_a_day_that_reads_low(tmp_path):
     def second(first):
         repeats = first[-3:].assign(**{"yield": first["yield"][-3:] - [9, 11, 10]})

@@ -99,7 +99,6 @@ def analysis(tmp_path_factory):
     return with_scenarios(with_evidence(decided), folder / "out")
 
 
-@pytest.mark.usefixtures("rough")
 def test_rendering_never_reaches_stan_or_the_pricing(analysis, tmp_path):
     assert {each.kind for each in analysis.scenarios} == {
         "model",

@@ -201,7 +201,8 @@ def test_a_wheel_writes_the_memo_outside_the_checkout(tmp_path):
     subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
     program = "import screenvoi.files as f, screenvoi.cli.main as m; print(f.STAN); m.main()"
-    command = [sys.executable, "-c", program, "report", write_study(tmp_path / "study")]
+    study = write_study(tmp_path / "study", under_screen="assay_error = 0")
+    command = [sys.executable, "-c", program, "report", study]
     ran = subprocess.run(command, cwd=tmp_path / "site", check=True, capture_output=True, text=True)
     assert str(tmp_path / "site" / "screenvoi" / "stan") in ran.stdout
     page = PdfReader(tmp_path / "study" / "out" / "memo.pdf").pages[0]

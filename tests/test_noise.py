@@ -70,9 +70,9 @@ def test_replicates_separate_true_yield_from_repeat_noise(replicated):
     assert errors[0] < errors[1]
     assert 0.8 < ((found.q05 <= truth) & (truth <= found.q95)).mean() <= 1
     assert advice.decision.tried.expected.max() < advice.decision.tried.measured.max()
-    draws = advice.fit.shortlist
+    draws, many = advice.fit.survey, advice.fit.shortlist
     scatter, level = (draws.yields - draws.truth).std(0), draws.truth.mean(0)
-    assert (draws.yields - draws.truth).mean() == pytest.approx(0, abs=0.15)
+    assert (many.yields - many.truth).mean() == pytest.approx(0, abs=0.15)
     assert scatter[level > 40].mean() == pytest.approx(13, abs=2.5)
     assert scatter[level < 20].mean() < 0.9 * scatter[level > 40].mean()
 
