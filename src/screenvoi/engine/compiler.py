@@ -30,9 +30,9 @@ from screenvoi.scratch import UNFINISHED, remove_abandoned, working_folder
 FLAGS = "-march=native -fno-math-errno"
 # The default model runs most often, and its indices are tested. The header would check them again.
 FOR_THE_DEFAULT_MODEL = "-O3 -DNDEBUG -DSTAN_NO_RANGE_CHECKS"
-FOR_OTHERS_SHIPPED_WITH_GCC = "-O2"
-# With -O1 and less inlining, Clang is up to twice as quick and the program about as fast.
-FOR_OTHERS_WITH_CLANG = "-mllvm -inline-threshold=140 -mllvm -inlinehint-threshold=140"
+FOR_OTHERS_SHIPPED = "-O2"
+# An edit is waited for. Less inlining saves a fifth of Clang's time, and the program runs as fast.
+FOR_EDITED_WITH_CLANG = "-mllvm -inline-threshold=140 -mllvm -inlinehint-threshold=140"
 FOR_THE_HEADER = "-Xclang -emit-pch -fpch-instantiate-templates -Xclang -fno-pch-timestamp"
 ENTRY_POINTS = b"using stan_model ="  # how they start, at the end of the C++ that stanc writes
 MOVE_CACHE = "set SCREENVOI_CACHE to another folder"
@@ -40,7 +40,7 @@ MOVE_CACHE = "set SCREENVOI_CACHE to another folder"
 
 def build_folder(toolchain: Toolchain) -> Path:
     processor = np.show_config(mode="dicts")["SIMD Extensions"]
-    flags = FLAGS, FOR_THE_DEFAULT_MODEL, FOR_OTHERS_SHIPPED_WITH_GCC
+    flags = FLAGS, FOR_THE_DEFAULT_MODEL, FOR_OTHERS_SHIPPED
     key = [str(toolchain.cmdstan), toolchain.version, flags, processor]
     return cache_folder() / "programs" / hashlib.sha256(json.dumps(key).encode()).hexdigest()[:12]
 
@@ -91,9 +91,10 @@ def _link(program: Program, toolchain: Toolchain, scratch: Path) -> Path:
 def _flags(program: Program, toolchain: Toolchain) -> str:
     if program.shipped_as() == f"{DEFAULT_MODEL}.stan":
         return FOR_THE_DEFAULT_MODEL
-    if header := _header(toolchain):
-        return f"-include-pch {header} {FOR_OTHERS_WITH_CLANG}"
-    return FOR_OTHERS_SHIPPED_WITH_GCC if program.is_shipped() else ""
+    if not (header := _header(toolchain)):
+        return FOR_OTHERS_SHIPPED if program.is_shipped() else ""
+    optimising = FOR_OTHERS_SHIPPED if program.is_shipped() else FOR_EDITED_WITH_CLANG
+    return f"-include-pch {header} {optimising}"
 
 
 def _main_object(toolchain: Toolchain) -> Path:
