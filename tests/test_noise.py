@@ -50,8 +50,8 @@ def test_noise_never_beats_knowing_the_truth(seed, noise):
     assert (gain <= noisy.value[300:].max(1) - noisy.incumbent[300:] + 1e-9).all()
 
 
-@pytest.fixture
-def replicated(tmp_path, rough):
+@pytest.fixture(scope="module")
+def replicated(tmp_path_factory):
     rng, table = np.random.default_rng(1), grid(WIDE)
     latent = np.repeat(np.linspace(-1.5, 0.7, 8), 6) + rng.normal(0, 0.5, 48)
     truth = 100 * expit(latent[:, None] + 0.6 * rng.normal(size=20_000)).mean(1)
@@ -59,7 +59,7 @@ def replicated(tmp_path, rough):
     screen = table.iloc[rows].assign(
         **{"yield": 100 * expit(latent[rows] + rng.normal(0, 0.6, len(rows)))}
     )
-    folder = write_study(tmp_path, screen, WIDE)
+    folder = write_study(tmp_path_factory.mktemp("replicated"), screen, WIDE)
     return decided(sv.fit(sv.load_study(folder))), truth
 
 
@@ -70,9 +70,9 @@ def test_replicates_separate_true_yield_from_repeat_noise(replicated):
     assert errors[0] < errors[1]
     assert 0.8 < ((found.q05 <= truth) & (truth <= found.q95)).mean() <= 1
     assert advice.decision.tried.expected.max() < advice.decision.tried.measured.max()
-    draws, many = advice.fit.survey, advice.fit.shortlist
+    draws = advice.fit.survey
     scatter, level = (draws.yields - draws.truth).std(0), draws.truth.mean(0)
-    assert (many.yields - many.truth).mean() == pytest.approx(0, abs=0.15)
+    assert (draws.yields - draws.truth).mean() == pytest.approx(0, abs=0.1)
     assert scatter[level > 40].mean() == pytest.approx(13, abs=2.5)
     assert scatter[level < 20].mean() < 0.9 * scatter[level > 40].mean()
 
