@@ -29,18 +29,24 @@ from screenvoi.scratch import UNFINISHED, remove_abandoned, working_folder
 # The time goes into Cholesky factors, which this processor's vector instructions speed up.
 FLAGS = "-march=native -fno-math-errno"
 # The default model runs most often, and its indices are tested. The header would check them again.
-FOR_THE_DEFAULT_MODEL = "-O3 -DNDEBUG -DSTAN_NO_RANGE_CHECKS"
-FOR_OTHERS_SHIPPED = "-O2"
-# An edit is waited for. Less inlining saves a fifth of Clang's time, and the program runs as fast.
-FOR_EDITED_WITH_CLANG = "-mllvm -inline-threshold=140 -mllvm -inlinehint-threshold=140"
+FOR_THE_DEFAULT_MODEL = "-O3 -fno-unroll-loops -DNDEBUG -DSTAN_NO_RANGE_CHECKS"
+# Eigen unrolls and vectorises its own loops. Clang is slow to do it again, and gains little.
+FOR_OTHERS_WITH_CLANG = (
+    "-O2 -fno-unroll-loops -fno-vectorize -fno-slp-vectorize "
+    "-mllvm -inline-threshold=140 -mllvm -inlinehint-threshold=140"
+)
+FOR_OTHERS_SHIPPED_WITH_GCC = "-O2"
 FOR_THE_HEADER = "-Xclang -emit-pch -fpch-instantiate-templates -Xclang -fno-pch-timestamp"
 ENTRY_POINTS = b"using stan_model ="  # how they start, at the end of the C++ that stanc writes
+# A program's blocks become one class, which holds up to eight copies of each and mostly calls
+# functions. Those are optimised all the same, and GCC passes over this line.
+BLOCKS, UNOPTIMISED = b"\nclass program_model final", b"\n#pragma clang optimize off"
 MOVE_CACHE = "set SCREENVOI_CACHE to another folder"
 
 
 def build_folder(toolchain: Toolchain) -> Path:
     processor = np.show_config(mode="dicts")["SIMD Extensions"]
-    flags = FLAGS, FOR_THE_DEFAULT_MODEL, FOR_OTHERS_SHIPPED
+    flags = FLAGS, FOR_THE_DEFAULT_MODEL, FOR_OTHERS_WITH_CLANG, FOR_OTHERS_SHIPPED_WITH_GCC
     key = [str(toolchain.cmdstan), toolchain.version, flags, processor]
     return cache_folder() / "programs" / hashlib.sha256(json.dumps(key).encode()).hexdigest()[:12]
 
@@ -84,6 +90,7 @@ def _once(product: Path, build: Callable[[Path], Path]) -> Path:
 def _link(program: Program, toolchain: Toolchain, scratch: Path) -> Path:
     log.info("Compiling %s (once for each edit, a minute or two)", program.name)
     source = _translated(program, "program", toolchain, scratch)
+    source.write_bytes(source.read_bytes().replace(BLOCKS, UNOPTIMISED + BLOCKS))
     _make(source.with_suffix(".o"), toolchain, scratch, CXXFLAGS_PROGRAM=_flags(program, toolchain))
     return _make(source.with_suffix(""), toolchain, scratch, CMDSTAN_MAIN_O=_main_object(toolchain))
 
@@ -91,10 +98,9 @@ def _link(program: Program, toolchain: Toolchain, scratch: Path) -> Path:
 def _flags(program: Program, toolchain: Toolchain) -> str:
     if program.shipped_as() == f"{DEFAULT_MODEL}.stan":
         return FOR_THE_DEFAULT_MODEL
-    if not (header := _header(toolchain)):
-        return FOR_OTHERS_SHIPPED if program.is_shipped() else ""
-    optimising = FOR_OTHERS_SHIPPED if program.is_shipped() else FOR_EDITED_WITH_CLANG
-    return f"-include-pch {header} {optimising}"
+    if header := _header(toolchain):
+        return f"-include-pch {header} {FOR_OTHERS_WITH_CLANG}"
+    return FOR_OTHERS_SHIPPED_WITH_GCC if program.is_shipped() else ""
 
 
 def _main_object(toolchain: Toolchain) -> Path:
