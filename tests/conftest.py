@@ -16,7 +16,7 @@ from screenvoi.models import forecast, prior
 
 pytest_plugins = ["shortcuts"]
 
-gc.set_threshold(200_000)  # as the command does
+gc.set_threshold(200_000, 20, 100)  # a full collection reads every imported library
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

@@ -1,4 +1,5 @@
 import json
+import shutil
 import sys
 from functools import cache
 from pathlib import Path
@@ -81,6 +82,13 @@ def stan_data(folder, model="plateau"):
     data = StanData(study, chosen_model(study, model))
     new = NewRuns(study.untried, np.full(len(study.untried), NOT_RUN))
     return json.loads(dump_stan_json(data.for_forecast(new)))
+
+
+def example_alone(folder):
+    """A copy of the example without its compared models, which have a test of their own."""
+    shutil.copytree(EXAMPLE, folder, ignore=shutil.ignore_patterns("out"), dirs_exist_ok=True)
+    edit(folder / "study.toml", "compare =", "# compare =")
+    return folder
 
 
 @cache

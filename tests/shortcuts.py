@@ -14,9 +14,8 @@ from screenvoi.engine import diagnostics
 from screenvoi.engine.program import Program
 from screenvoi.evaluation import replay, sensitivity
 from screenvoi.models import forecast
+from screenvoi.output import files
 from screenvoi.validation import changed
-
-WITH_NOISY_REFITS = "layers noise outputs page_one whole_campaigns"
 
 
 @pytest.fixture
@@ -25,13 +24,13 @@ def rough(monkeypatch):
 
     def brief(program, asked, usual=Program.sampler):
         full = usual(program, asked)
-        shorter = {"chains": 2, "warmup": min(full.warmup, 200), "draws": min(full.draws, 300)}
+        shorter = {"chains": 2, "warmup": min(full.warmup, 150), "draws": min(full.draws, 200)}
         return changed(full, **shorter | asked.model_dump(exclude_unset=True))
 
     monkeypatch.setattr(Program, "sampler", brief)
     monkeypatch.setattr(diagnostics, "FULL", diagnostics.BRIEF)
-    monkeypatch.setattr(forecast, "PRICING_DRAWS", 1800)
-    monkeypatch.setattr(forecast, "SURVEY_DRAWS", (100, 300))
+    monkeypatch.setattr(forecast, "PRICING_DRAWS", 1200)
+    monkeypatch.setattr(forecast, "SURVEY_DRAWS", (100, 200))
 
 
 @pytest.fixture
@@ -46,38 +45,31 @@ def blank_figures(monkeypatch):
     monkeypatch.setattr(ggplot, "save", save)
 
 
-@pytest.fixture(autouse=True)
-def replays_in_this_process(request, monkeypatch):
-    """Workers take longer to start than a small replay takes."""
-    if request.module.__name__ != "test_replay":
-        monkeypatch.setattr(replay, "run_jobs", lambda work, jobs, _: (work(job) for job in jobs))
-
-
-@pytest.fixture(autouse=True)
-def brief_plans(request, monkeypatch):
-    """Every memo prices a plan of two rounds, but few tests look at its figures."""
-    if request.module.__name__ not in ("test_campaigns", "test_page_one"):
-        monkeypatch.setattr(two_rounds, "DRAWS", 48)
-
-
-@pytest.fixture(autouse=True)
-def few_windows(request, monkeypatch):
-    """So does every memo with a numeric factor draw an operating window."""
-    if request.module.__name__ not in ("test_late_phase", "test_objectives", "test_memo"):
-        monkeypatch.setattr(analysis, "operating_window", lambda *_: None)
-
-
-@pytest.fixture(autouse=True)
-def few_noisy_refits(request, monkeypatch):
-    """And every memo of exact yields fits them again with an assay error."""
-    if request.module.__name__.removeprefix("test_") not in WITH_NOISY_REFITS.split():
-        rest = [kind for kind in analysis.MEMO_SCENARIOS if kind is not analysis._assay_error]
-        monkeypatch.setattr(analysis, "MEMO_SCENARIOS", rest)
-
-
 @pytest.fixture
 def brief_sensitivity(monkeypatch):
     """For a test that a command runs: two of the priors and two of the reactions."""
     for name in ("_priors", "_reactions"):
         every = getattr(sensitivity, name)
         monkeypatch.setattr(sensitivity, name, lambda x, every=every: islice(every(x), 2))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def only_what_the_module_looks_at(request):
+    """Every memo would do all of this. The scope lets it reach a module's shared fixtures too."""
+
+    def is_outside(modules):
+        return request.module.__name__.removeprefix("test_") not in modules.split()
+
+    with pytest.MonkeyPatch.context() as patch:
+        if is_outside("replay"):  # workers take longer to start than a small replay takes
+            patch.setattr(replay, "run_jobs", lambda work, jobs, _: (work(job) for job in jobs))
+        if is_outside("campaigns page_one"):
+            patch.setattr(two_rounds, "DRAWS", 48)
+        if is_outside("late_phase objectives memo"):
+            patch.setattr(analysis, "operating_window", lambda *_: None)
+        if is_outside("layers noise outputs page_one whole_campaigns"):
+            rest = [kind for kind in analysis.MEMO_SCENARIOS if kind is not analysis._assay_error]
+            patch.setattr(analysis, "MEMO_SCENARIOS", rest)
+        if is_outside("kinetics layers machine objectives outputs own_models"):
+            patch.setattr(files, "write_netcdf", lambda _, path: path.write_bytes(b"left out"))
+        yield

@@ -76,7 +76,7 @@ def test_a_plan_is_never_recommended_against_the_verdict():
         assert advice.verdict == "buy" or not advice.two_rounds.recommended
 
 
-@pytest.mark.usefixtures("blank_figures")
+@pytest.mark.usefixtures("rough", "blank_figures")
 def test_a_campaign_through_the_command_line(tmp_path, cli):
     table, out = complete_table(), tmp_path / "out"
     write_study(tmp_path, table.sample(8, random_state=3), LEVELS, economics=CHEAP_ROUNDS)

@@ -53,6 +53,7 @@ def test_psis_loo_matches_exact_refits_where_k_is_low(fit):
     assert loo.log_density[rows].tolist() == pytest.approx(exact.tolist(), abs=0.3)
 
 
+@pytest.mark.usefixtures("rough")
 def test_k_fold_takes_over_where_loo_cannot_compare(fit):
     calm = psis_loo(fit).assign(k=0.1)
     assert why_not_loo([fit], [calm], USUAL_LIMITS) is None

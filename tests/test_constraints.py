@@ -22,6 +22,7 @@ from screenvoi.output.pages.bench import cost_lines
 pytestmark = pytest.mark.usefixtures("rough")
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_the_plate_example_obeys_its_rules_and_its_costs_add_up(cli, tmp_path):
     study = tomllib.loads((ROOT / "data" / "plates" / "study.toml").read_text())
     assert cli("report", ROOT / "data" / "plates", "--out", tmp_path)[0] == 0

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import (
-    EXAMPLE,
     PROGRAMS,
     decided,
     decision,
+    example_alone,
     example_fit,
     grid,
     loaded,
@@ -35,7 +35,8 @@ def test_twenty_lines_with_no_header_get_a_memo_a_check_and_a_replay(
     cli, tmp_path, brief_sensitivity
 ):
     assert len(ADDITIVE.read_text().splitlines()) <= 20
-    assert cli("report", EXAMPLE, "--model", ADDITIVE, "--out", tmp_path / "example")[0] == 0
+    example = example_alone(tmp_path / "arylation")
+    assert cli("report", example, "--model", ADDITIVE, "--out", tmp_path / "example")[0] == 0
     memo = pages(tmp_path / "example" / "memo.pdf")
     assert f"Run {decision(tmp_path / 'example')['recommended_k']} more" in memo[0]
     assert "priors alone" not in " ".join(memo)  # two of its parameters have no prior
@@ -55,7 +56,8 @@ def test_twenty_lines_with_no_header_get_a_memo_a_check_and_a_replay(
 def test_a_hurdle_model_is_compared_with_the_default():
     assert len(HURDLE.read_text().splitlines()) <= 45
     default = example_fit("plateau")
-    table = sv.compare(default, sv.fit(default.study.with_sampler(chains=2), HURDLE), folds=3)
+    short = default.study.with_sampler(chains=2, warmup=300, draws=500)
+    table = sv.compare(default, sv.fit(short, HURDLE), folds=3)
     assert set(table.index) == {"plateau", "hurdle.stan"}
     assert table.verdict.iloc[0] == "best" and table.elpd_diff.iloc[1] < 0 < table.se_diff.iloc[1]
     assert table.crps.between(6, 12).all()
@@ -178,7 +180,7 @@ def test_forecasts_on_another_scale_fail_the_checks(cli, tmp_path, slip):
 def test_calibration_catches_a_wrong_density_and_a_forecast_that_ignores_the_screen(
     tmp_path, slip, missed
 ):
-    found = sv.sbc(weighed(tmp_path, slip)[0], simulations=60)
+    found = sv.sbc(weighed(tmp_path, slip)[0], simulations=30 if missed else 60)
     assert found.passed == (missed is None)
     assert missed is None or found.p_values.filter(like=missed).min() < 0.01
 

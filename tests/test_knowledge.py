@@ -209,7 +209,7 @@ def test_an_earlier_screen_lowers_the_prior_median_of_the_ceiling_at_most(tmp_pa
     assert place.std() == pytest.approx(1.8 * np.sqrt(1 - carry**2), abs=0.12)
 
 
-@pytest.mark.usefixtures("rough")
+@pytest.mark.usefixtures("rough", "blank_figures")
 def test_a_screen_overrules_a_wrong_earlier_ceiling_and_is_saved_with_it(tmp_path):
     forecast = grid().assign(measured=np.nan, mean=np.arange(24.0) / 4)
     study = sv.load_study(knowing(tmp_path, forecast, PREDICTOR))

@@ -2,8 +2,9 @@ import io
 import re
 import shutil
 
+import pandas as pd
 import pytest
-from helpers import ROOT, edit, small_screen, write_study
+from helpers import ROOT, example_alone, small_screen, write_study
 from manual import follow, save_files
 
 pytestmark = pytest.mark.usefixtures("rough", "blank_figures")
@@ -21,8 +22,8 @@ def test_the_commands_run_as_written(page, cli, tmp_path, monkeypatch, brief_sen
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("sys.stdin", io.StringIO("5000\n1500\n10000\n"))
     shutil.copytree(ROOT / "data", "data", ignore=shutil.ignore_patterns("out"))
-    # The example's compared models have a test of their own, and only add time here.
-    edit(tmp_path / "data" / "arylation" / "study.toml", "compare =", "# compare =")
+    example_alone(tmp_path / "data" / "arylation")
+    pd.read_csv(large := "data/lock-in/screen.csv")[::2].to_csv(large, index=False)
     shutil.copy("data/trial/units.csv", ".")
     small_screen().to_excel("results.xlsx", index=False)
     write_study(tmp_path / "path" / "to" / "study")

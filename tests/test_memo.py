@@ -74,7 +74,7 @@ def test_the_example(cli, tmp_path):
     assert found["provenance"]["stan_source_hash"][:16] in page_with("Provenance", text)
 
 
-@pytest.mark.usefixtures("rough")
+@pytest.mark.usefixtures("rough", "blank_figures")
 def test_the_lock_in_example(cli, tmp_path):
     cli("report", ROOT / "data" / "lock-in", "--out", tmp_path)
     assert decision(tmp_path)["verdict"] == "lock_in"
@@ -119,6 +119,7 @@ def test_a_filled_sheet_that_the_study_lacks_heads_page_one(cli, tmp_path):
     assert "Results are missing" not in memo(cli, write_study(tmp_path, pasted))[0]
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_failed_checks_put_no_price_on_page_one(cli, tmp_path):
     first = memo(cli, write_study(tmp_path, rest="[sampler]\ndraws = 10\nretries = 0"))[0]
     assert "No recommendation" in first

@@ -12,6 +12,7 @@ from scipy.stats import norm
 import screenvoi as sv
 from screenvoi.decision.noisy import NoisyGains
 from screenvoi.models.fit import sample_posterior
+from screenvoi.models.forecast import Request
 from screenvoi.models.model import chosen_model
 from screenvoi.models.stan_data import StanData
 from screenvoi.saved.fits import saved_fit, saved_posterior, write_fit
@@ -60,7 +61,7 @@ def replicated(tmp_path_factory):
         **{"yield": 100 * expit(latent[rows] + rng.normal(0, 0.6, len(rows)))}
     )
     folder = write_study(tmp_path_factory.mktemp("replicated"), screen, WIDE)
-    return decided(sv.fit(sv.load_study(folder))), truth
+    return decided(sv.fit(sv.load_study(folder).with_sampler(chains=2, retries=0))), truth
 
 
 def test_replicates_separate_true_yield_from_repeat_noise(replicated):
@@ -70,7 +71,7 @@ def test_replicates_separate_true_yield_from_repeat_noise(replicated):
     assert errors[0] < errors[1]
     assert 0.8 < ((found.q05 <= truth) & (truth <= found.q95)).mean() <= 1
     assert advice.decision.tried.expected.max() < advice.decision.tried.measured.max()
-    draws = advice.fit.survey
+    draws = advice.fit.posterior.draw(Request(np.arange(48), 10_000, 200))
     scatter, level = (draws.yields - draws.truth).std(0), draws.truth.mean(0)
     assert (draws.yields - draws.truth).mean() == pytest.approx(0, abs=0.1)
     assert scatter[level > 40].mean() == pytest.approx(13, abs=2.5)
@@ -96,6 +97,7 @@ def test_with_everything_run_the_advice_is_to_rerun_the_leaders(tmp_path, cli):
     assert repeats["yield"].mean() > 50
 
 
+@pytest.mark.usefixtures("rough")
 def test_yields_are_exact_unless_something_is_known_of_the_noise(tmp_path):
     screen = small_screen()
     failed_twice = loaded(tmp_path, pd.concat([screen, screen[:1]]))

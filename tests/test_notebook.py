@@ -46,6 +46,7 @@ def test_levels_come_from_the_columns_or_their_categories():
         assert len(study.screen) == 11
 
 
+@pytest.mark.usefixtures("rough")
 def test_priors_reach_the_program_and_fits_under_them_compare(fit):
     vague = sv.fit(fit.study, priors={"noise": (4, 0.05)})
     assert vague.scalars["noise"].mean() == pytest.approx(np.exp(4), rel=0.1)

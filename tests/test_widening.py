@@ -33,7 +33,7 @@ def plate():
     return table.assign(**{"yield": (by_ligand * scale).round(1)})
 
 
-@pytest.mark.usefixtures("rough")
+@pytest.mark.usefixtures("rough", "blank_figures")
 def test_an_untouched_draft_is_widened_and_its_filled_sheet_is_taken_back(cli, tmp_path):
     plate().to_csv(tmp_path / "plate.csv", index=False)
     assert cli("init", tmp_path / "plate.csv", *MONEY)[0] == cli("report", tmp_path)[0] == 0
@@ -132,6 +132,7 @@ def test_widening_keeps_what_was_listed_and_never_names_a_setting_beyond_it(
     assert all(isinstance(x, str) or min(levels["conc"]) <= x <= max(levels["conc"]) for x in shown)
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_a_new_name_is_priced_as_one_that_was_listed_but_never_run(tmp_path):
     screen, more = plate().drop(columns="Temperature (°C)"), [f"L{n}" for n in range(4)]
     studies = [
