@@ -15,7 +15,7 @@ PIP := $(BIN)/python -m pip install --quiet --root-user-action ignore --no-compi
 BYTECODE := $(BIN)/python -m compileall -qq -j 0 -x '/tests/' .venv/lib/python*/site-packages src || true
 STUDY ?= data/arylation
 
-.PHONY: report quick test lint bench setup setup-and-lint
+.PHONY: report quick test lint bench setup pytest
 
 report: .venv/installed
 	@$(BIN)/screenvoi setup --no-compile
@@ -25,20 +25,18 @@ else
 	@$(BIN)/screenvoi report "$(STUDY)" --out-under reports
 endif
 
-quick: setup-and-lint
-	$(BIN)/pytest -n 2 -q -m quick
+quick: WHICH := -m quick
+quick test: .venv/test-tools
+	@$(MAKE) --no-print-directory -j 2 lint pytest WHICH="$(WHICH)"
 
-test: setup-and-lint
-	$(BIN)/pytest -n 2 -q
+pytest: setup
+	$(BIN)/pytest -n 2 -q $(WHICH)
 
-# Side by side, since each leaves a core idle.
-setup-and-lint: .venv/test-tools
-	@$(MAKE) --no-print-directory -j 2 setup lint
-
+# mypy takes whichever core the compiler leaves idle.
 lint: .venv/test-tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	nice $(BIN)/mypy
 
 bench: setup
 	$(BIN)/python benchmarks/speed.py $(if $(TABLES),--tables "$(TABLES)")
@@ -46,10 +44,10 @@ bench: setup
 setup: .venv/test-tools
 	@$(BIN)/screenvoi setup --quiet
 
-.venv/test-tools: .venv/installed
+.venv/test-tools: pyproject.toml .venv/built
 	$(PIP) --editable ".[dev]"
 	@$(BYTECODE)
-	@touch $@
+	@touch $@ .venv/installed
 
 .venv/installed: pyproject.toml .venv/built
 	$(PIP) --editable .

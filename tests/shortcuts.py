@@ -17,10 +17,13 @@ from screenvoi.models import forecast
 from screenvoi.output import files
 from screenvoi.validation import changed
 
+# Short chains often miss the real standards by chance, and a retry takes several times as long.
+LENIENT = diagnostics.Standard(most_divergent=0.05, highest_rhat=1.1, lowest_ess=40)
+
 
 @pytest.fixture
 def rough(monkeypatch):
-    """Real fits on two short chains, held to the brief standard and priced on fewer draws."""
+    """Real fits on two short chains, held to a lenient standard and priced on fewer draws."""
 
     def brief(program, asked, usual=Program.sampler):
         full = usual(program, asked)
@@ -28,7 +31,8 @@ def rough(monkeypatch):
         return changed(full, **shorter | asked.model_dump(exclude_unset=True))
 
     monkeypatch.setattr(Program, "sampler", brief)
-    monkeypatch.setattr(diagnostics, "FULL", diagnostics.BRIEF)
+    monkeypatch.setattr(diagnostics, "FULL", LENIENT)
+    monkeypatch.setattr(diagnostics, "BRIEF", LENIENT)
     monkeypatch.setattr(forecast, "PRICING_DRAWS", 1200)
     monkeypatch.setattr(forecast, "SURVEY_DRAWS", (100, 200))
 

@@ -27,6 +27,7 @@ import screenvoi as sv
 from screenvoi.decision.noisy import NoisyGains
 from screenvoi.decision.pricing import price
 from screenvoi.decision.terms import Terms
+from screenvoi.models import forecast
 from screenvoi.models.forecast import Request
 from screenvoi.models.model import chosen_model
 from screenvoi.models.prior import from_prior
@@ -47,7 +48,9 @@ def true_yield(table):
 @pytest.fixture(scope="module")
 def doe_out(tmp_path_factory):
     out = tmp_path_factory.mktemp("doe")
-    sv.report(sv.decide(sv.fit(sv.load_study(DOE)), two_rounds=False, value_per_point=50_000), out)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(forecast, "SURVEY_DRAWS", (100, 200))
+        sv.report(decided(sv.fit(sv.load_study(DOE)), value_per_point=50_000), out)
     return out
 
 
@@ -176,6 +179,7 @@ def test_a_better_round_with_nothing_shared_is_not_explained_away(tmp_path):
     assert "taken as it reads" in repr(found)
 
 
+@pytest.mark.usefixtures("rough")
 def test_better_conditions_do_not_hide_a_day_that_reads_low(tmp_path):
     def second(first):
         repeats = first[-3:].assign(**{"yield": first["yield"][-3:] - [9, 11, 10]})

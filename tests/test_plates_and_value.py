@@ -68,7 +68,6 @@ def test_a_plate_with_no_leader_takes_its_best_result_as_reference(tmp_path):
         assert len(plate.merge(best, on=list(LEVELS))) == 2
 
 
-@pytest.mark.usefixtures("blank_figures")
 def test_a_plate_keeps_to_its_reagents_and_pays_for_its_references(cli, tmp_path):
     rules = "[round]\nwells = 24\nmost_plates = 1\nmost_reagents = 3\nreference_wells = 2"
     economics = "value_per_point = 50000\ncost_per_reaction = 100\ncost_per_round = 2000"

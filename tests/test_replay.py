@@ -124,7 +124,7 @@ def test_differences_between_models_have_paired_errors():
 
 def test_replay_resumes_and_a_cluster_that_loses_a_worker_agrees(cli, table, tmp_path):
     out = tmp_path / "local"
-    options = ["replay", table, "--size", "8", "--screens", "4", "--model", "plateau", "logit"]
+    options = ["replay", table, "--size", "8", "--screens", "8"]
     running = subprocess.Popen([COMMAND, *options, "--out", out], stderr=subprocess.PIPE)
     while not finished(out):
         assert running.poll() is None
@@ -136,7 +136,7 @@ def test_replay_resumes_and_a_cluster_that_loses_a_worker_agrees(cli, table, tmp
     keys = [json.loads(line)[0] for line in (out / JOURNAL).read_text().split("\n") if line]
     assert len(keys) == len(set(keys)) == 8
     local = pd.read_csv(out / "replay.csv")
-    assert local.problem.tolist() == ["one", "one", "two", "two"] * 2
+    assert local.problem.tolist() == ["one"] * 4 + ["two"] * 4
     assert "always lock in" in pages(out / "replay.pdf")[0]
 
     quiet = {"dashboard_address": None, "host": "127.0.0.1", "silence_logs": 50}
