@@ -15,7 +15,7 @@ PIP := $(BIN)/python -m pip install --quiet --root-user-action ignore --no-compi
 BYTECODE := $(BIN)/python -m compileall -qq -j 0 -x '/tests/' .venv/lib/python*/site-packages src || true
 STUDY ?= data/arylation
 
-.PHONY: report quick test lint bench setup pytest
+.PHONY: report quick test lint bench setup setup-and-lint
 
 report: .venv/installed
 	@$(BIN)/screenvoi setup --no-compile
@@ -25,14 +25,16 @@ else
 	@$(BIN)/screenvoi report "$(STUDY)" --out-under reports
 endif
 
-quick: WHICH := -m quick
-quick test: .venv/test-tools
-	@$(MAKE) --no-print-directory -j 2 lint pytest WHICH="$(WHICH)"
+quick: setup-and-lint
+	$(BIN)/pytest -n 2 -q -m quick
 
-pytest: setup
-	$(BIN)/pytest -n 2 -q $(WHICH)
+test: setup-and-lint
+	$(BIN)/pytest -n 2 -q
 
-# mypy takes whichever core the compiler leaves idle.
+# Side by side, with mypy in the gaps where one part of a program waits for another.
+setup-and-lint: .venv/test-tools
+	@$(MAKE) --no-print-directory -j 2 setup lint
+
 lint: .venv/test-tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .

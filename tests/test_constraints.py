@@ -82,7 +82,8 @@ def test_plant_costs_change_the_incumbent_and_the_winner(tmp_path):
     assert not advice.appraisal.at_value(advice.break_even * 0.9).pricing.best
 
 
-def test_reactions_under_way_count_and_are_not_proposed_again(tmp_path):
+def test_reactions_under_way_count_and_are_not_proposed_again(tmp_path, monkeypatch):
+    monkeypatch.setattr("screenvoi.models.forecast.PRICING_DRAWS", 9600)  # two prices are compared
     free = advice_for(tmp_path)
     free.batch[list(LEVELS)].to_csv(tmp_path / "running.csv", index=False)
     waiting = advice_for(tmp_path, rest='[round]\nunder_way = "running.csv"')
