@@ -136,7 +136,7 @@ def test_replay_resumes_and_a_cluster_that_loses_a_worker_agrees(cli, table, tmp
     keys = [json.loads(line)[0] for line in (out / JOURNAL).read_text().split("\n") if line]
     assert len(keys) == len(set(keys)) == 8
     local = pd.read_csv(out / "replay.csv")
-    assert local.problem.tolist() == ["one"] * 4 + ["two"] * 4
+    assert local.problem.tolist() == ["one", "two"] * 4
     assert "always lock in" in pages(out / "replay.pdf")[0]
 
     quiet = {"dashboard_address": None, "host": "127.0.0.1", "silence_logs": 50}
