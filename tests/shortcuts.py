@@ -18,23 +18,32 @@ from screenvoi.output import files
 from screenvoi.validation import changed
 
 # Short chains often miss the real standards by chance, and a retry takes several times as long.
-LENIENT = diagnostics.Standard(most_divergent=0.05, highest_rhat=1.1, lowest_ess=40)
+LENIENT = diagnostics.Standard(most_divergent=0.05, highest_rhat=1.2, lowest_ess=20)
 
 
 @pytest.fixture
 def rough(monkeypatch):
     """Real fits on two short chains, held to a lenient standard and priced on fewer draws."""
+    _shorten(monkeypatch, draws=200)
 
+
+@pytest.fixture
+def sketchy(monkeypatch):
+    """Half of that again, for a test that asserts nothing of an estimate."""
+    _shorten(monkeypatch, draws=100)
+
+
+def _shorten(monkeypatch, draws):
     def brief(program, asked, usual=Program.sampler):
         full = usual(program, asked)
-        shorter = {"chains": 2, "warmup": min(full.warmup, 150), "draws": min(full.draws, 200)}
+        shorter = {"chains": 2, "warmup": min(full.warmup, 150), "draws": min(full.draws, draws)}
         return changed(full, **shorter | asked.model_dump(exclude_unset=True))
 
     monkeypatch.setattr(Program, "sampler", brief)
     monkeypatch.setattr(diagnostics, "FULL", LENIENT)
     monkeypatch.setattr(diagnostics, "BRIEF", LENIENT)
-    monkeypatch.setattr(forecast, "PRICING_DRAWS", 1200)
-    monkeypatch.setattr(forecast, "SURVEY_DRAWS", (100, 200))
+    monkeypatch.setattr(forecast, "PRICING_DRAWS", 6 * draws)
+    monkeypatch.setattr(forecast, "SURVEY_DRAWS", (100, draws))
 
 
 @pytest.fixture

@@ -142,7 +142,7 @@ def test_a_round_stays_paid_for_when_the_next_fit_crashes(tmp_path, monkeypatch)
     assert played.sent in first
 
 
-@pytest.mark.usefixtures("rough", "blank_figures")
+@pytest.mark.usefixtures("sketchy", "blank_figures")
 def test_replay_with_hidden_replicates_over_several_rounds(tmp_path, cli):
     table = pd.concat([complete_table().assign(substrate=name) for name in "ppppqqqq"])
     share = table["yield"] / 100
@@ -159,7 +159,7 @@ def test_replay_with_hidden_replicates_over_several_rounds(tmp_path, cli):
     assert rows.realised.tolist() == pytest.approx((gained - rows.spent).tolist(), abs=1)
 
 
-@pytest.mark.usefixtures("rough")
+@pytest.mark.usefixtures("sketchy")
 def test_replay_starts_from_given_screens(tmp_path, cli):
     table = EXAMPLE / "all_yields.csv"
     own = pd.read_csv(table).sample(15, random_state=0).assign(chemist=["x"] * 10 + ["y"] * 5)

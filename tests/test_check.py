@@ -81,7 +81,7 @@ def test_a_density_from_draws_matches_its_closed_form(value, side):
     assert np.mean(found) == pytest.approx(exact, abs=0.07)
 
 
-@pytest.mark.usefixtures("rough")
+@pytest.mark.usefixtures("sketchy", "blank_figures")
 def test_sbc_writes_its_report(cli, tmp_path):
     assert cli("check", write_study(tmp_path), "--sbc", 20)[0] == 0
     assert "passes" in pages(tmp_path / "out" / "sbc.pdf")[0]
@@ -159,7 +159,7 @@ def test_conformal_intervals_cover_even_when_the_model_is_wrong(tmp_path):
     assert "need 99" in str(too_few)
 
 
-@pytest.mark.usefixtures("rough", "blank_figures", "brief_sensitivity")
+@pytest.mark.usefixtures("sketchy", "blank_figures", "brief_sensitivity")
 def test_report_quotes_a_check_while_it_is_current(cli, tmp_path):
     screen = small_screen(yields=[*np.linspace(5, 50, 11), 100])
     out = write_study(tmp_path, screen, LEVELS) / "out"
@@ -185,10 +185,10 @@ def test_report_quotes_a_check_while_it_is_current(cli, tmp_path):
     assert "conformal_low" not in pd.read_csv(out / "predictions.csv")
 
 
-@pytest.mark.usefixtures("rough")
+@pytest.mark.usefixtures("rough", "brief_sensitivity")
 def test_the_verdict_claims_only_what_was_done(fit):
     checked = sv.check(decided(fit), folds=2)
-    assert "priors lower and higher" in checked.verdicts[-1]
+    assert "1 prior lower and higher" in checked.verdicts[-1]
     no_priors = replace(checked, sensitivity=checked.sensitivity.query("kind != 'prior'"))
     assert "No prior was varied" in no_priors.verdicts[-1]
     assert "lower and higher" not in no_priors.verdicts[-1]

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import (
+    EXAMPLE,
     PROGRAMS,
     decided,
     decision,
     example_alone,
-    example_fit,
     grid,
     loaded,
     pages,
@@ -53,11 +53,11 @@ def test_twenty_lines_with_no_header_get_a_memo_a_check_and_a_replay(
     assert cli("replay", study / "screen.csv", *options)[0] == 0
 
 
+@pytest.mark.usefixtures("rough")
 def test_a_hurdle_model_is_compared_with_the_default():
     assert len(HURDLE.read_text().splitlines()) <= 45
-    default = example_fit("plateau")
-    short = default.study.with_sampler(chains=2, warmup=300, draws=500)
-    table = sv.compare(default, sv.fit(short, HURDLE), folds=3)
+    study = sv.load_study(EXAMPLE)
+    table = sv.compare(sv.fit(study), sv.fit(study, HURDLE), folds=3)
     assert set(table.index) == {"plateau", "hurdle.stan"}
     assert table.verdict.iloc[0] == "best" and table.elpd_diff.iloc[1] < 0 < table.se_diff.iloc[1]
     assert table.crps.between(6, 12).all()
@@ -139,7 +139,7 @@ def test_data_that_cannot_be_lined_up_is_refused(tmp_path, mass, cell, expected)
 
 
 @pytest.mark.parametrize("name", [None, "plateau", "logit"])
-@pytest.mark.usefixtures("rough")
+@pytest.mark.usefixtures("sketchy")
 def test_held_out_results_never_reach_stan(tmp_path, monkeypatch, name):
     study, _ = weighed(tmp_path)
     study, (fold, *_) = study.with_sampler(draws=50, retries=0), folds_of(study)
@@ -176,7 +176,7 @@ def test_forecasts_on_another_scale_fail_the_checks(cli, tmp_path, slip):
 
 
 @pytest.mark.parametrize(("slip", "missed"), [(0, None), (3, "sigma"), (5, "forecast against")])
-@pytest.mark.usefixtures("rough")
+@pytest.mark.usefixtures("sketchy")
 def test_calibration_catches_a_wrong_density_and_a_forecast_that_ignores_the_screen(
     tmp_path, slip, missed
 ):

@@ -7,7 +7,7 @@ import pytest
 from helpers import ROOT, example_alone, small_screen, write_study
 from manual import follow, save_files
 
-pytestmark = pytest.mark.usefixtures("rough", "blank_figures")
+pytestmark = pytest.mark.usefixtures("sketchy", "blank_figures")
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 WITH_COMMANDS = [

@@ -84,7 +84,7 @@ def test_the_lock_in_example(cli, tmp_path):
 
 
 @pytest.mark.parametrize("name", ODD_SCREENS)
-@pytest.mark.usefixtures("rough")
+@pytest.mark.usefixtures("sketchy")
 def test_odd_screens_keep_page_one_to_one_page(cli, tmp_path, name):
     levels, screen, expected = ODD_SCREENS[name]
     screen = small_screen(levels, 6) if screen is None else screen
@@ -105,7 +105,7 @@ def test_a_full_plate_is_locked_in_only_if_no_gain_could_pay(cli, tmp_path, top,
     assert ("until more levels are listed" in first) == (verdict == "nothing_listed")
 
 
-@pytest.mark.usefixtures("rough", "blank_figures")
+@pytest.mark.usefixtures("sketchy", "blank_figures")
 def test_a_filled_sheet_that_the_study_lacks_heads_page_one(cli, tmp_path):
     write_study(tmp_path, rest="[round]\ntime_for_two = false")
     assert "Results are missing" not in memo(cli, tmp_path)[0]
@@ -126,7 +126,7 @@ def test_failed_checks_put_no_price_on_page_one(cli, tmp_path):
     assert "$" not in first
 
 
-@pytest.mark.usefixtures("rough")
+@pytest.mark.usefixtures("sketchy")
 def test_names_stay_text(cli, tmp_path):
     names = ["<b>", "$x$", "{{ 1 }}", "=1+1", "α-Ω", r"$\oops{$", "<img src=x>"]
     levels = {"<i>": names, "b": [1, 2]}
@@ -146,7 +146,7 @@ def test_only_the_default_priors_have_a_track_record(tmp_path):
     assert not track_record(chosen_model(changed))
 
 
-@pytest.mark.usefixtures("rough", "blank_figures")
+@pytest.mark.usefixtures("sketchy", "blank_figures")
 def test_a_study_can_bring_a_template_but_it_can_fetch_nothing(cli, tmp_path):
     asked = []
 

@@ -183,7 +183,6 @@ def test_the_incumbent_is_a_mean_and_a_limit_is_drawn(tmp_path):
     assert advice.incumbent.mean == pytest.approx(drawn.mean(), abs=0.01)
 
 
-@pytest.mark.usefixtures("rough")
 def test_cheap_reactions_are_not_held_to_the_shortlist(tmp_path):
     levels = {name: [f"{name}{i}" for i in range(9)] for name in "abc"}
     economics = "value_per_point = 50000\ncost_per_reaction = 1\ncost_per_round = 0"

@@ -22,7 +22,7 @@ def copy(cli, tmp_path):
     return tmp_path / "my-plateau.stan"
 
 
-@pytest.mark.usefixtures("rough", "blank_figures")
+@pytest.mark.usefixtures("sketchy", "blank_figures")
 def test_the_tutorial_works_as_written(cli, tmp_path, monkeypatch, brief_sensitivity):
     monkeypatch.chdir(tmp_path)
     study = write_study(tmp_path / "my-study")
