@@ -38,7 +38,7 @@ setup-and-lint: .venv/test-tools
 lint: .venv/test-tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	nice $(BIN)/mypy
+	nice -n 6 $(BIN)/mypy
 
 bench: setup
 	$(BIN)/python benchmarks/speed.py $(if $(TABLES),--tables "$(TABLES)")

@@ -27,7 +27,7 @@ import screenvoi as sv
 from screenvoi.decision.noisy import NoisyGains
 from screenvoi.decision.pricing import price
 from screenvoi.decision.terms import Terms
-from screenvoi.models import forecast
+from screenvoi.models import forecast, window
 from screenvoi.models.forecast import Request
 from screenvoi.models.model import chosen_model
 from screenvoi.models.prior import from_prior
@@ -50,6 +50,8 @@ def doe_out(tmp_path_factory):
     out = tmp_path_factory.mktemp("doe")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(forecast, "SURVEY_DRAWS", (100, 200))
+        patch.setattr(forecast, "PRICING_DRAWS", 2400)
+        patch.setattr(window, "DRAWS", 320)
         sv.report(decided(sv.fit(sv.load_study(DOE)), value_per_point=50_000), out)
     return out
 

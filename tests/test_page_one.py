@@ -128,6 +128,7 @@ def suspects_of(tmp_path, screen):
     return advice, decision_record(advice)["suspects"], page_one(advice)[1]
 
 
+@pytest.mark.usefixtures("rough")
 def test_a_mistyped_winner_is_named_but_not_dropped(tmp_path):
     screen = smooth_screen()
     assert not suspects_of(tmp_path, screen)[1]
@@ -141,6 +142,7 @@ def test_a_mistyped_winner_is_named_but_not_dropped(tmp_path):
     )
 
 
+@pytest.mark.usefixtures("rough")
 def test_wild_repeats_are_named_and_so_is_the_highest_result(tmp_path):
     screen = smooth_screen()
     screen = pd.concat([screen, screen[screen.ligand == "PPh3"][:1].assign(**{"yield": 90})])

@@ -137,6 +137,7 @@ def test_thresholds_on_several_responses(tmp_path):
     assert "9 used, 1 not yet run, 3 left out as undecided" in record.study.sources.account[1]
 
 
+@pytest.mark.usefixtures("rough")
 def test_a_bare_list_with_one_factor_a_repeat_and_a_setting_off_the_grid(tmp_path):
     levels = {"heat": list(range(20, 130, 10)), "base": ["P"]}
     rows = "Heat;Base\n100;p\n100;P\n105;P\n110;P\n120;P\n"
@@ -156,6 +157,7 @@ def test_the_example_is_a_recording_of_true_successes():
     assert (record.truth[record.outcome == SUCCESS] == SUCCESS).all()
 
 
+@pytest.mark.usefixtures("rough")
 def test_the_command_writes_every_candidate_and_keeps_text_as_text(tmp_path, cli):
     section = '[screen]\nfile = "record.csv"\nresponse = "yield"\n[precedent]'
     status, said = cli("precedent", study(tmp_path, recorded(d=0.1), section=section), "--top", 9)

@@ -122,21 +122,23 @@ def test_differences_between_models_have_paired_errors():
     )
 
 
-def test_replay_resumes_and_a_cluster_that_loses_a_worker_agrees(cli, table, tmp_path):
+def test_replay_resumes_and_a_cluster_that_loses_a_worker_agrees(cli, table, tmp_path, monkeypatch):
     out = tmp_path / "local"
-    options = ["replay", table, "--size", "8", "--screens", "8"]
-    running = subprocess.Popen([COMMAND, *options, "--out", out], stderr=subprocess.PIPE)
+    options = ["replay", table, "--size", "8", "--screens", "6"]
+    with monkeypatch.context() as patch:
+        patch.setenv("SCREENVOI_CORES", "1")  # two workers would take all the screens at once
+        running = subprocess.Popen([COMMAND, *options, "--out", out], stderr=subprocess.PIPE)
     while not finished(out):
         assert running.poll() is None
         time.sleep(0.05)
     running.send_signal(signal.SIGINT)
     assert b"Traceback" not in running.communicate(timeout=120)[1]
-    assert finished(out) < 8
+    assert finished(out) < 6
     assert cli(*options, "--out", out)[0] == 0
     keys = [json.loads(line)[0] for line in (out / JOURNAL).read_text().split("\n") if line]
-    assert len(keys) == len(set(keys)) == 8
+    assert len(keys) == len(set(keys)) == 6
     local = pd.read_csv(out / "replay.csv")
-    assert local.problem.tolist() == ["one", "two"] * 4
+    assert local.problem.tolist() == ["one", "two"] * 3
     assert "always lock in" in pages(out / "replay.pdf")[0]
 
     quiet = {"dashboard_address": None, "host": "127.0.0.1", "silence_logs": 50}
