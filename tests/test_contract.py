@@ -176,11 +176,11 @@ def test_forecasts_on_another_scale_fail_the_checks(cli, tmp_path, slip):
 
 
 @pytest.mark.parametrize(("slip", "missed"), [(0, None), (3, "sigma"), (5, "forecast against")])
-@pytest.mark.usefixtures("sketchy")
+@pytest.mark.usefixtures("rough")
 def test_calibration_catches_a_wrong_density_and_a_forecast_that_ignores_the_screen(
     tmp_path, slip, missed
 ):
-    found = sv.sbc(weighed(tmp_path, slip)[0], simulations=30)
+    found = sv.sbc(weighed(tmp_path, slip)[0], simulations=30 if missed else 60)
     assert found.passed == (missed is None)
     assert missed is None or found.p_values.filter(like=missed).min() < 0.01
 
