@@ -86,7 +86,7 @@ def stan_data(folder, model="plateau"):
 
 def example_alone(folder):
     """A copy of the example without its compared models, which have a test of their own."""
-    shutil.copytree(EXAMPLE, folder, ignore=shutil.ignore_patterns("out"), dirs_exist_ok=True)
+    shutil.copytree(EXAMPLE, folder, ignore=shutil.ignore_patterns("out"))
     edit(folder / "study.toml", "compare =", "# compare =")
     return folder
 

@@ -81,7 +81,7 @@ def test_a_density_from_draws_matches_its_closed_form(value, side):
     assert np.mean(found) == pytest.approx(exact, abs=0.07)
 
 
-@pytest.mark.usefixtures("sketchy", "blank_figures")
+@pytest.mark.usefixtures("sketchy")
 def test_sbc_writes_its_report(cli, tmp_path):
     assert cli("check", write_study(tmp_path), "--sbc", 20)[0] == 0
     assert "passes" in pages(tmp_path / "out" / "sbc.pdf")[0]

@@ -21,9 +21,10 @@ WITH_COMMANDS = [
 def test_the_commands_run_as_written(page, cli, tmp_path, monkeypatch, brief_sensitivity):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("sys.stdin", io.StringIO("5000\n1500\n10000\n"))
-    shutil.copytree(ROOT / "data", "data", ignore=shutil.ignore_patterns("out"))
+    shutil.copytree(ROOT / "data", "data", ignore=shutil.ignore_patterns("out", "arylation"))
     example_alone(tmp_path / "data" / "arylation")
-    pd.read_csv(large := "data/lock-in/screen.csv")[::2].to_csv(large, index=False)
+    lock_in = "data/lock-in/screen.csv"  # several pages fit it many times, so halve it
+    pd.read_csv(lock_in)[::2].to_csv(lock_in, index=False)
     shutil.copy("data/trial/units.csv", ".")
     small_screen().to_excel("results.xlsx", index=False)
     write_study(tmp_path / "path" / "to" / "study")

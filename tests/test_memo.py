@@ -119,7 +119,6 @@ def test_a_filled_sheet_that_the_study_lacks_heads_page_one(cli, tmp_path):
     assert "Results are missing" not in memo(cli, write_study(tmp_path, pasted))[0]
 
 
-@pytest.mark.usefixtures("blank_figures")
 def test_failed_checks_put_no_price_on_page_one(cli, tmp_path):
     first = memo(cli, write_study(tmp_path, rest="[sampler]\ndraws = 10\nretries = 0"))[0]
     assert "No recommendation" in first

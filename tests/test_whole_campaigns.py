@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from helpers import LEVELS, decision, edit, grid, pages, write_study
 
-pytestmark = pytest.mark.usefixtures("sketchy", "blank_figures")
+pytestmark = pytest.mark.usefixtures("sketchy")
 
 LIMITS = """
 [[requirement]]
