@@ -22,6 +22,9 @@ import numpy as np
 draws = np.random.default_rng(1).normal(size=(4, 200, 3)).cumsum(1)
 def rhat():
     return arviz_process.statistic("rhat", draws, chain_axis=0, draw_axis=1)
+def every_statistic():
+    ess = arviz_process.statistic("ess", draws, chain_axis=0, draw_axis=1)
+    return np.hstack([rhat(), ess, *arviz_process.statistic("psislw", draws[0, :, 0])])
 """
 
 
@@ -38,12 +41,12 @@ try:
     arviz_process.statistic("rhat", draws, method="no such method")
 except ValueError:
     print("refused")
-theirs = rhat()
+theirs = every_statistic()
 print("arviz_stats" in sys.modules)
 (second,) = multiprocessing.active_children()
 second.kill()
 second.join()
-print(np.array_equal(rhat(), theirs), "arviz_stats" in sys.modules)
+print(np.array_equal(every_statistic(), theirs), "arviz_stats" in sys.modules)
 """)
     assert said == (["refused", "False", "True", "True"], "")
 

@@ -4,6 +4,7 @@ ArviZ takes as long to import as all that precedes sampling, during which a seco
 """
 
 import multiprocessing
+import sys
 import threading
 import warnings
 from contextlib import suppress
@@ -49,6 +50,8 @@ def _computed(name: str, arguments: tuple[Any, ...], options: dict[str, Any]) ->
 def _serve(requests: Connection, parents_end: Connection) -> None:
     parents_end.close()  # so that the parent's death ends the requests
     warnings.simplefilter("ignore")  # callers judge the figures themselves
+    # ArviZ works on arrays without xarray, and then imports in two thirds of the time.
+    sys.modules["xarray"] = None  # type: ignore[assignment]
     with suppress(Exception):  # the parent then computes it, and meets the same error
         import_module(ARVIZ)
         while True:
