@@ -34,7 +34,7 @@ def substrates_page(analysis: Analysis) -> dict[str, Any] | None:
     order = np.argsort(typical, kind="stable")
     worth = typical - response.no_process
     hard = [shortened(names[n], 40) for n in order if worth[n] < HARD * np.median(worth)]
-    title = f"No {study.plant.across} is much harder than the rest"
+    title = f"No {study.plant.across} stands out as hard"
     if hard:
         title = (
             f"The hard ones: {in_words(hard)}"
