@@ -242,4 +242,5 @@ def test_a_round_of_mostly_listed_levels_is_not_headed_by_its_new_ones(tmp_path)
         )
 
     assert heading(new[0], *listed[:3]) == "Run 4 more reactions, 1 of them with a new ligand"
+    assert heading(listed[0], new[0]) == "Run 2 more reactions, 1 of them with a new ligand"
     assert heading(new[0], listed[0]).startswith("Try another ligand")

@@ -26,8 +26,9 @@ def headline(analysis: Analysis, longest_name: int = 1000) -> str:
     if decision.verdict == "needs_value":
         return _what_it_must_be_worth(analysis)
     if decision.verdict == "widen":
-        new = int(analysis.study.space.is_new[decision.to_run].sum())
-        if 2 * new < len(decision.to_run):
+        is_new = analysis.study.space.is_new[decision.to_run]
+        new, listed = int(is_new.sum()), int((~is_new).sum())
+        if listed > new or (listed == new and not is_new[0]):  # the first chosen adds the most
             what = widened_factors(analysis.study, decision.to_run)
             return f"{buying_text(decision)}, {new:,} of them with a new {what}"
         return widening_text(analysis.study, decision.to_run)

@@ -209,7 +209,7 @@ def _what_a_round_adds(analysis: Analysis) -> str:
     if 0 < repeats < best.size:
         size += f" ({counted(repeats, 'repeat')} among them)"
     if study.space.is_new[best.conditions].any():
-        size += " that brings in new levels"
+        size += " with new levels"
     gain = study.response.improvement(best.expected_gain, only=decision.verdict == "lock_in")
     counting = ", with any change in plant costs counted in" if study.lab.costs_of("plant") else ""
     returns = f"{gain}{counting}, at a cost of {study.economics.exact(best.cost)}"
